@@ -1,0 +1,75 @@
+import { type Command, Option } from 'commander';
+import { localConnection } from '#clients/sdk/index.ts';
+import type { Context } from '../context.ts';
+import { integerBetween } from '../options.ts';
+import { note } from '../output.ts';
+
+interface UpFlags {
+  detach?: boolean;
+  port?: number;
+  listen?: string;
+  separate?: boolean;
+  supervised?: boolean;
+}
+
+const supervisedOption = (): Option => new Option('--supervised').hideHelp();
+
+export function addDaemonCommands(program: Command, context: Context): void {
+  const { home } = context;
+
+  program
+    .command('up')
+    .description('start Overdeck, and keep it running')
+    .option('--detach', 'return once it is up, and leave it in the background')
+    .option(
+      '--port <n>',
+      "the gateway's port, remembered for next time; 0 picks a free one (at first: 31410)",
+      integerBetween(0, 65535),
+    )
+    .option('--listen <address>', "the gateway's address, remembered for next time (at first: 127.0.0.1)")
+    .option('--separate', 'run each service in a process of its own')
+    .addOption(supervisedOption())
+    .action(async ({ detach, supervised, ...options }: UpFlags) => {
+      context.requireLocal('up');
+      context.isDaemon = true;
+      // Our children start in another directory, where a relative home would mean something else.
+      process.env.ODCTL_HOME = home.root;
+      const { supervise, superviseDetached, superviseForParent } = await import('#services/supervisor/up.ts');
+      const { listProcesses } = await import('#services/supervisor/status-file.ts');
+      const announce = (stop: string): void => {
+        const { url } = localConnection(home);
+        context.show(
+          { url, home: home.root },
+          () => `Overdeck is running at ${url}\n${stop} stops it and leaves the agents running.`,
+        );
+      };
+      if (supervised) return superviseForParent(home, options);
+      if (!detach) return supervise(home, options, { progress: note, ready: () => announce('Ctrl-C') });
+      if (Object.keys(options).length === 0 && listProcesses(home).length > 0) return announce('`odctl down`');
+      return superviseDetached(options, { progress: note, ready: () => announce('`odctl down`') });
+    });
+
+  program
+    .command('down')
+    .description('stop Overdeck; agents keep running')
+    .action(async () => {
+      context.requireLocal('down');
+      const { endRecordedProcesses } = await import('#services/supervisor/status-file.ts');
+      const stopped = await endRecordedProcesses(home);
+      context.show({ stopped }, () =>
+        stopped ? 'Overdeck has stopped. Agents keep running.' : `\`odctl up\` is not running in ${home.root}.`,
+      );
+    });
+
+  program
+    .command('service')
+    .description('run services in this process, for a service manager to supervise')
+    .argument('<name...>', 'nats, sessions or gateway')
+    .addOption(supervisedOption())
+    .action(async (names: string[], { supervised = false }: { supervised?: boolean }) => {
+      context.requireLocal('service');
+      context.isDaemon = true;
+      const { hostServices } = await import('#services/supervisor/host.ts');
+      await hostServices(home, names, { supervised });
+    });
+}

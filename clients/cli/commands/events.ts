@@ -1,0 +1,82 @@
+import { basename } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type DeliveredEvent, watchEvents } from '#clients/sdk/index.ts';
+import { ID_PATTERN } from '#shared/contract/subjects.ts';
+import type { Context } from '../context.ts';
+import { note, print, printJson, printLines } from '../output.ts';
+import { eventLine } from '../views.ts';
+
+const RECENT_EVENTS = 100;
+
+interface EventFlags {
+  all?: boolean;
+  since?: string;
+  match?: string;
+  follow?: boolean;
+}
+
+export function addEventCommands(program: Command, context: Context): void {
+  program
+    .command('events')
+    .description(`print the newest ${RECENT_EVENTS} events, or with --follow those to come`)
+    .addOption(new Option('--all', 'start at the oldest event that is kept').conflicts('since'))
+    .option('--since <cursor>', 'start after this cursor, which every event has with --json')
+    .option('--match <subject>', "only those whose subject matches, such as 'od.evt.*.session.*.question.asked'")
+    .option('-f, --follow', 'do not stop at the newest event')
+    .action(async ({ all, since, match, follow }: EventFlags) => {
+      const { client, json } = context;
+      const { cursor: until } = await client.events.head.query();
+      const onlyRecent = !all && since === undefined;
+      let recent: DeliveredEvent[] = [];
+      // With a filter, the newest matches may lie anywhere in the stream.
+      const last = onlyRecent && !match ? RECENT_EVENTS : undefined;
+      let page = { cursor: onlyRecent && follow ? until : since, more: true };
+      while (page.more) {
+        const { events, ...next } = await client.events.list.query({ since: page.cursor, until, last, match });
+        if (onlyRecent) recent = [...recent, ...(events as DeliveredEvent[])].slice(-RECENT_EVENTS);
+        else await printLines(events as DeliveredEvent[], json, eventLine);
+        page = next;
+      }
+      await printLines(recent, json, eventLine);
+      if (!follow) return;
+
+      const onConnection = (connected: boolean): void =>
+        note(connected ? 'the gateway is back; no event was missed' : 'lost the gateway; waiting for it');
+      await watchEvents(client, { since: page.cursor ?? until, match, onConnection }, (event) => {
+        if (json) printJson(event);
+        else print(eventLine(event));
+      });
+    });
+
+  program
+    .command('transcript')
+    .description("print the events in an engine's transcript file; needs no daemon")
+    .argument('<engine>', 'claude or codex')
+    .argument('<file>')
+    .option('--session <id>', "the session id to put in the events (default: from the file's name)", sessionId)
+    .action(async (engine: string, path: string, flags: { session?: string }) => {
+      const { readTranscriptFile } = await import('#services/supervisor/transcript.ts');
+      const session =
+        flags.session ??
+        (basename(path, '.jsonl')
+          .toLowerCase()
+          .replace(/[^a-z0-9_-]+/g, '-') ||
+          'transcript');
+      let count = 0;
+      for await (const events of readTranscriptFile({
+        engine,
+        path,
+        session,
+        onDamage: (problem) => note(`${path}: ${problem}`),
+      })) {
+        count += events.length;
+        await printLines(events, context.json, eventLine);
+      }
+      if (count === 0) note(`${path} holds no turns of ${engine}.`);
+    });
+}
+
+function sessionId(value: string): string {
+  if (ID_PATTERN.test(value)) return value;
+  throw new InvalidArgumentError('Use lower-case letters, digits, dashes and underscores.');
+}

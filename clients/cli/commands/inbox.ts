@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+import type { Context } from '../context.ts';
+import { age, indent, oneLine } from '../output.ts';
+import { noteUnreachable, questionText } from '../views.ts';
+
+const HEADLINES = { question: 'needs an answer', failure: 'failed', finished: 'finished' };
+
+export function addInboxCommands(program: Command, context: Context): void {
+  const inbox = program
+    .command('inbox')
+    .description('list who needs you: questions, longest wait first, then failures, then finished and unseen')
+    .action(async () => {
+      const { items, unreachable } = await context.client.inbox.list.query();
+      noteUnreachable(unreachable);
+      context.show(items, () => {
+        const entries = items.map((item) => {
+          const body =
+            item.need === 'question' && item.question ? questionText(item, item.question) : oneLine(item.summary, 300);
+          const place = `${item.engine} on ${item.machineName}${item.stale ? ', stale' : ''}`;
+          return `${item.name} ${HEADLINES[item.need]}, ${age(item.since)} (${place})\n${indent(body)}`.trimEnd();
+        });
+        return entries.join('\n\n') || (unreachable.length > 0 ? '' : 'Nobody needs you.');
+      });
+      if (unreachable.length > 0) process.exitCode = 1;
+    });
+
+  inbox
+    .command('seen')
+    .description('take failures and finishes off the list; `session peek` and `attach` do so too')
+    .argument('[S]', 'only those of this session')
+    .action(async (session?: string) => {
+      const { client } = context;
+      const sessionId = session && (await client.sessions.show.query({ session })).id;
+      context.show(await client.inbox.markSeen.mutate({ sessionId }), ({ marked }) => `Marked ${marked} as seen.`);
+    });
+}

@@ -1,0 +1,144 @@
+import type { Command } from 'commander';
+import { type Client, eventsOf, type PromptView, waitForPrompt, watchEvents } from '#clients/sdk/index.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import { readChoices } from '../choices.ts';
+import type { Context } from '../context.ts';
+import { seconds, withTimeout } from '../options.ts';
+import { age, indent, note } from '../output.ts';
+
+const SEND_TIMEOUT_SECONDS = 600;
+const BOUNCE_WATCH_MS = 10_000;
+
+/** The commands that say something to an agent. */
+export function addTalkCommands(group: Command, context: Context): void {
+  const command = (name: string, description: string): Command =>
+    group.command(name).description(description).argument('<S>', 'the session');
+
+  command('send', 'send a prompt, and wait until the engine has recorded it')
+    .argument('<text>', 'the prompt, or - to read it from stdin')
+    .option('--queue', 'return once it is queued')
+    .option('--key <key>', 'an idempotency key: sending again with the same one is safe')
+    .option('--timeout <seconds>', 'stop waiting, and exit 124', seconds, SEND_TIMEOUT_SECONDS)
+    .action(async (session: string, given: string, flags: { queue?: boolean; key?: string; timeout: number }) => {
+      const { client } = context;
+      const text = given === '-' ? await readStdin() : given;
+      const [{ cursor: since }, before] = await Promise.all([
+        client.events.head.query(),
+        client.sessions.show.query({ session }),
+      ]);
+      const sent = await client.sessions.send.mutate({ session, text, idempotencyKey: flags.key });
+      if (flags.queue && sent.status === 'queued') return context.show(sent, () => `Queued for ${before.name}.`);
+
+      const explain = (): string =>
+        `the prompt is still queued after ${flags.timeout} s, and will go in when it can. \`odctl session unqueue ${session}\` takes it back.`;
+      const onHeld = (reason: string): void => note(`queued, because ${reason}`);
+      const prompt = await withTimeout(flags.timeout, explain, (signal) =>
+        waitForPrompt(client, sent, { since, signal, onHeld }),
+      );
+      context.show(prompt, () => (prompt.status === 'delivered' ? `Delivered to ${before.name}.` : ''));
+      if (prompt.status !== 'delivered') {
+        const verdict = prompt.status === 'unknown' ? 'may not have been' : 'was not';
+        throw new OverdeckError(
+          'FAILED',
+          `the prompt ${verdict} delivered: ${prompt.reason}. See \`odctl session peek ${session}\`.`,
+        );
+      }
+      if (before.state === 'limited' && sent.status === 'queued' && !text.startsWith('/'))
+        await failIfBounced(client, prompt, since);
+    });
+
+  command('answer', 'answer the open question')
+    .argument(
+      '<choice...>',
+      "an option's number or label, yes or no, or your own words; one for each part of the question",
+    )
+    .option('--question <id>', 'only if this is still the open question; `odctl inbox` shows the id')
+    .option('--text', 'take the choices as your own words, even if they look like options')
+    .action(async (session: string, words: string[], flags: { question?: string; text?: boolean }) => {
+      const { client } = context;
+      const { name, state, question } = await client.sessions.show.query({ session });
+      if (!question) throw new OverdeckError('CONFLICT', `${name} has no open question; it is ${state}.`);
+      if (flags.question !== undefined && flags.question !== question.questionId) {
+        throw new OverdeckError('CONFLICT', 'that question is no longer open. A different one is: see `odctl inbox`.');
+      }
+      const answers = readChoices(question.questions, words, { literal: flags.text === true });
+      const { cursor: since } = await client.events.head.query();
+      const result = await client.sessions.answer.mutate({ session, questionId: question.questionId, answers });
+      if (result.prompt) {
+        const { prompt: queued } = result;
+        const explain = (): string => 'the answer is queued as a prompt, and will go in when it can.';
+        const prompt = await withTimeout(SEND_TIMEOUT_SECONDS, explain, (signal) =>
+          waitForPrompt(client, queued, { since, signal, onHeld: note }),
+        );
+        if (prompt.status !== 'delivered')
+          throw new OverdeckError('FAILED', `the answer did not arrive: ${prompt.reason}.`);
+      }
+      context.show(
+        { questionId: result.questionId, answers: result.answers },
+        () => `Answered ${name}: ${result.answers.join('; ')}`,
+      );
+    });
+
+  command('interrupt', 'stop the running turn, or dismiss the open dialog').action(async (session: string) => {
+    context.show(await context.client.sessions.interrupt.mutate({ session }), ({ interrupted }) =>
+      interrupted ? `Interrupted ${session}.` : `${session} has no turn to interrupt.`,
+    );
+  });
+
+  command('prompts', 'list the newest prompts, with their text and what became of them').action(
+    async (session: string) => {
+      context.show(
+        await context.client.sessions.prompts.query({ session }),
+        (prompts) => prompts.map(promptText).join('\n') || 'No prompts yet.',
+      );
+    },
+  );
+
+  command('unqueue', 'take back the prompts that are not yet typed').action(async (session: string) => {
+    context.show(
+      await context.client.sessions.unqueue.mutate({ session }),
+      (prompts) => prompts.map(promptText).join('\n') || 'No prompt was waiting.',
+    );
+  });
+}
+
+function promptText({ status, reason, createdAt, text }: PromptView): string {
+  return `${age(createdAt)} ago, ${status}${reason ? `: ${reason}` : ''}\n${indent(text)}`;
+}
+
+/** An engine at its usage limit records a prompt and does nothing with it. That must not pass for success. */
+async function failIfBounced(client: Client, prompt: PromptView, since: string): Promise<void> {
+  const signal = AbortSignal.timeout(BOUNCE_WATCH_MS);
+  const limit = await watchEvents(client, { since, match: eventsOf(prompt.sessionId), signal }, ({ type, data }) => {
+    if (type === 'session.turn.ended') return data.limit ?? null;
+    return type === 'session.text' || type === 'session.tool.started' || type === 'session.question.asked'
+      ? null
+      : undefined;
+  }).catch((error: unknown) => (signal.aborted ? null : Promise.reject(error)));
+  if (limit)
+    throw new OverdeckError(
+      'FAILED',
+      `the prompt arrived, but the engine is still at its usage limit: ${limit.message}`,
+    );
+}
+
+async function readStdin(): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > LIMITS.requestBytes) {
+      throw new OverdeckError(
+        'TOO_LARGE',
+        `the text is over the limit of ${LIMITS.promptBytes} bytes. Put it in a file and name the file.`,
+      );
+    }
+  }
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
+  } catch {
+    throw new OverdeckError('INVALID', 'stdin is not UTF-8 text. Save it as UTF-8 and try again.');
+  }
+}

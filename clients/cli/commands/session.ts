@@ -1,0 +1,156 @@
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError } from 'commander';
+import { type SessionState, toClientError, waitForState } from '#clients/sdk/index.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { SESSION_STATES } from '#shared/contract/states.ts';
+import { shellQuote } from '#shared/exec/quote.ts';
+import type { Context } from '../context.ts';
+import { integerBetween, seconds, withTimeout } from '../options.ts';
+import { noteUnreachable, sessionDetails, sessionTable } from '../views.ts';
+
+interface StartFlags {
+  name?: string;
+  cwd?: string;
+  machine?: string;
+  prompt?: string;
+  model?: string;
+  effort?: string;
+  resume?: string;
+  env?: Record<string, string>;
+}
+
+/** The commands that start, watch and end sessions. */
+export function addSessionCommands(group: Command, context: Context): void {
+  const command = (name: string, description: string): Command =>
+    group.command(name).description(description).argument('<S>', 'the session');
+
+  group
+    .command('start')
+    .description('start an agent in a pane of its own')
+    .usage('[options] <engine> [-- engine-args...]')
+    .argument('<engine>', 'claude, codex or shell')
+    .argument('[engine-args...]', 'passed to the engine, at every resume too')
+    .option('--name <name>', "default: the directory's name")
+    .option('--cwd <dir>', "default: the current directory, or with --resume the conversation's")
+    .option('--machine <machine>', 'default: the hub')
+    .option('--prompt <text>', 'send this once the engine is ready')
+    .option('--model <model>')
+    .option('--effort <effort>')
+    .option('--resume <id>', "continue a conversation begun elsewhere, by the engine's own id")
+    .option(
+      '--env <K=V>',
+      'set a variable for the engine; K alone takes the value it has here (repeatable)',
+      addVariable,
+    )
+    .action(async (engine: string, args: string[], flags: StartFlags) => {
+      if (args.length > 0 && !process.argv.includes('--')) {
+        throw new OverdeckError(
+          'INVALID',
+          `unexpected "${args[0]}". Give a prompt with --prompt, and the engine's own arguments after --.`,
+        );
+      }
+      const useAsGiven = context.isRemote || flags.cwd?.startsWith('~') || (flags.resume && flags.cwd === undefined);
+      const cwd = useAsGiven ? flags.cwd : resolve(flags.cwd ?? '.');
+      const session = await context.client.sessions.start.mutate({ ...flags, engine, args, cwd });
+      context.show(session, () => `Started ${session.name} (${session.id}): ${session.engine} in ${session.cwd}`);
+    });
+
+  group
+    .command('ls')
+    .description('list the sessions')
+    .action(async () => {
+      const { sessions, unreachable } = await context.client.sessions.list.query();
+      noteUnreachable(unreachable);
+      context.show(sessions, sessionTable);
+    });
+
+  command('show', 'describe a session, with its open question').action(async (session: string) => {
+    context.show(await context.client.sessions.show.query({ session }), sessionDetails);
+  });
+
+  command('wait', 'wait until a session is in a state')
+    .requiredOption('--for <state>', `${SESSION_STATES.join(', ')}; or several, with commas`, readStates)
+    .option('--timeout <seconds>', 'then exit 124', seconds)
+    .action(async (session: string, flags: { for: SessionState[]; timeout?: number }) => {
+      const explain = (): string =>
+        `${session} did not become ${flags.for.join(' or ')} in ${flags.timeout} s. See \`odctl session show ${session}\`.`;
+      const state = await withTimeout(flags.timeout, explain, (signal) =>
+        waitForState(context.client, session, flags.for, signal),
+      );
+      context.show({ state }, () => state);
+    });
+
+  command('peek', "print what a session's pane shows")
+    .option('--scrollback <lines>', 'also this many lines above the screen', integerBetween(0, 10_000))
+    .action(async (session: string, { scrollback }: { scrollback?: number }) => {
+      context.show(await context.client.sessions.peek.query({ session, scrollback }), ({ text }) => text);
+      await markSeen(context, session);
+    });
+
+  command('attach', "use a session's pane in this terminal; C-b d detaches").action((session: string) =>
+    attach(context, session),
+  );
+
+  command('stop', "end a session's process, and keep its conversation").action(async (session: string) => {
+    context.show(
+      await context.client.sessions.stop.mutate({ session }),
+      ({ name }) => `Stopped ${name}. \`odctl session resume ${name}\` continues it.`,
+    );
+  });
+
+  command('resume', 'continue a stopped or gone session in the same conversation').action(async (session: string) => {
+    context.show(await context.client.sessions.resume.mutate({ session }), ({ name, state }) => `${name} is ${state}.`);
+  });
+
+  command('rm', "stop a session and forget it; its files and the engine's transcript stay").action(
+    async (session: string) => {
+      context.show(await context.client.sessions.remove.mutate({ session }), ({ name }) => `Removed ${name}.`);
+    },
+  );
+}
+
+async function attach(context: Context, session: string): Promise<void> {
+  const { tmux, socket, target } = await context.client.sessions.attachment.query({ session });
+  const args = ['-u', '-S', socket, 'attach-session', '-t', target];
+  if (context.isRemote)
+    throw new OverdeckError(
+      'FAILED',
+      `the pane is on the hub. Run there, or through \`ssh -t\`: ${shellQuote(tmux, ...args)}`,
+    );
+  if (!process.stdin.isTTY)
+    throw new OverdeckError('INVALID', 'attach needs a terminal. `odctl session peek` prints the screen.');
+  const { spawnSync } = await import('node:child_process');
+  // Without TMUX, this also works from inside the user's own tmux.
+  const { status } = spawnSync(tmux, args, { stdio: 'inherit', env: { ...process.env, TMUX: undefined } });
+  process.exitCode = status === 0 ? 0 : 1;
+  await markSeen(context, session);
+}
+
+/** Looking is all that was asked for, so it is no failure if a read-only token cannot leave a mark, or the session has gone. */
+async function markSeen({ client }: Context, session: string): Promise<void> {
+  try {
+    await client.inbox.markSeen.mutate({ sessionId: (await client.sessions.show.query({ session })).id });
+  } catch (error) {
+    if (toClientError(error).code === 'INTERNAL') throw error;
+  }
+}
+
+function addVariable(assignment: string, variables: Record<string, string> = {}): Record<string, string> {
+  const [, name = '', value = process.env[name]] = /^([A-Za-z_]\w*)(?:=(.*))?$/s.exec(assignment) ?? [];
+  if (name && value !== undefined) return { ...variables, [name]: value };
+  // Not commander's own error, which would print the value.
+  throw new OverdeckError(
+    'INVALID',
+    name
+      ? `--env ${name}: that variable is not set here.`
+      : '--env takes NAME=VALUE, with letters, digits and _ in the name.',
+  );
+}
+
+function readStates(value: string): SessionState[] {
+  return value.split(',').map((word) => {
+    const state = SESSION_STATES.find((candidate) => candidate === word.trim().toLowerCase());
+    if (!state) throw new InvalidArgumentError(`Use ${SESSION_STATES.join(', ')}.`);
+    return state;
+  });
+}

@@ -1,0 +1,56 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { toClientError } from '#clients/sdk/index.ts';
+import packageJson from '#package.json' with { type: 'json' };
+import { ERROR_CODES, hasErrno } from '#shared/contract/errors.ts';
+import { addAccessCommands } from './commands/access.ts';
+import { addDaemonCommands } from './commands/daemon.ts';
+import { addEventCommands } from './commands/events.ts';
+import { addHealthCommands } from './commands/health.ts';
+import { addInboxCommands } from './commands/inbox.ts';
+import { addSessionCommands } from './commands/session.ts';
+import { addTalkCommands } from './commands/session-talk.ts';
+import { Context } from './context.ts';
+import { note } from './output.ts';
+
+const MISUSE = ERROR_CODES.INVALID.exit;
+
+const program = new Command('odctl')
+  .description('Overdeck: a control deck for coding agents.')
+  .version(packageJson.version)
+  .option('--json', 'print JSON: one document, or one a line for a stream')
+  .option('--hub <url>', 'use the hub at this address, with the token in ODCTL_TOKEN or --token-file')
+  .option('--token-file <file>', 'read the token from this file')
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError: (message) => note(message.trim().replace(/^error: /, '')) })
+  .showHelpAfterError('Add --help to see the usage.')
+  .exitOverride();
+
+const context = new Context(program);
+addDaemonCommands(program, context);
+addHealthCommands(program, context);
+addInboxCommands(program, context);
+const session = program
+  .command('session')
+  .description('start agents and work with them; S is an id, a name or machine/name');
+addSessionCommands(session, context);
+addTalkCommands(session, context);
+addEventCommands(program, context);
+addAccessCommands(program, context);
+
+// `odctl events | head` is no failure.
+process.stdout.on('error', (error) => hasErrno(error, 'EPIPE') && !context.isDaemon && process.exit());
+
+try {
+  await program.parseAsync();
+} catch (thrown) {
+  if (thrown instanceof CommanderError) {
+    process.exitCode = thrown.exitCode === 0 ? 0 : MISUSE;
+  } else {
+    const error = toClientError(thrown);
+    note(error.message);
+    process.exitCode = ERROR_CODES[error.code].exit;
+  }
+}
+// A socket that is still trying to reconnect must not keep a finished command alive.
+process.stdout.write('', () => process.exit());

@@ -1,0 +1,30 @@
+import { InvalidArgumentError } from 'commander';
+import { OverdeckError } from '#shared/contract/errors.ts';
+
+const MAX_TIMER_SECONDS = 2_000_000;
+
+export function integerBetween(min: number, max: number): (value: string) => number {
+  return (value) => {
+    if (/^\d+$/.test(value) && Number(value) >= min && Number(value) <= max) return Number(value);
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+}
+
+export function seconds(value: string): number {
+  if (/^\d*\.?\d+$/.test(value) && Number(value) > 0 && Number(value) <= MAX_TIMER_SECONDS) return Number(value);
+  throw new InvalidArgumentError(`Give a number of seconds above 0, up to ${MAX_TIMER_SECONDS}.`);
+}
+
+/** Runs `work` with a signal that aborts after `timeoutSeconds`, if given, and reports that as a timeout. */
+export async function withTimeout<T>(
+  timeoutSeconds: number | undefined,
+  explain: () => string,
+  work: (signal?: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const signal = timeoutSeconds === undefined ? undefined : AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
+  try {
+    return await work(signal);
+  } catch (error) {
+    throw signal?.aborted ? new OverdeckError('TIMEOUT', explain()) : error;
+  }
+}

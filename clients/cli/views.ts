@@ -1,0 +1,100 @@
+import type { OverdeckEvent, Question, SessionView } from '#clients/sdk/index.ts';
+import { shellQuote } from '#shared/exec/quote.ts';
+import { age, clock, indent, note, oneLine, table } from './output.ts';
+
+export function sessionTable(sessions: (SessionView & { stale: boolean })[]): string {
+  if (sessions.length === 0) return 'No sessions. Start one with `odctl session start claude`.';
+  const rows = sessions.map((session) => [
+    session.name,
+    `${session.state}${session.stale ? ' (stale)' : ''}`,
+    age(session.stateSince),
+    session.engine,
+    [session.model, session.effort].filter(Boolean).join(' ') || '-',
+    session.machineName,
+    session.cwd.replace(/\s/g, ' '),
+  ]);
+  return table([['NAME', 'STATE', 'FOR', 'ENGINE', 'MODEL', 'MACHINE', 'DIRECTORY'], ...rows]);
+}
+
+export function sessionDetails(session: SessionView): string {
+  const { usage, lastTurn, limit, question } = session;
+  const fields = {
+    name: `${session.name} (${session.id})`,
+    state: `${session.state} for ${age(session.stateSince)}`,
+    reason: session.reason,
+    limit: limit && `${limit.message}${limit.resetsAt ? ` (until ${new Date(limit.resetsAt).toLocaleString()})` : ''}`,
+    engine: [session.engine, session.model, session.effort].filter(Boolean).join(' '),
+    place: `${session.machineName}:${session.cwd}`,
+    conversation: session.conversationId,
+    transcript: session.transcript,
+    tokens:
+      session.conversationId &&
+      `${usage.input} in, ${usage.output} out, ${usage.cacheRead} cache read, ${usage.cacheWrite} cache write`,
+    running: session.currentTool,
+    background: session.backgroundTasks > 0 && `${session.backgroundTasks} tasks`,
+    queued: session.queuedPrompts > 0 && `${session.queuedPrompts} prompts`,
+    undelivered: session.undeliveredPrompt?.reason,
+    'last turn': lastTurn && `${lastTurn.outcome} ${age(lastTurn.endedAt)} ago: ${lastTurn.recap}`,
+  };
+  const rows = Object.entries(fields).flatMap(([name, value]) => (value ? [[name, oneLine(value, 300)]] : []));
+  return [table(rows), ...(question ? [questionText(session, question)] : [])].join('\n\n');
+}
+
+/** The question in full, with a command that answers this question and no later one. */
+export function questionText({ name }: SessionView, { questionId, questions }: Question): string {
+  const items = questions.map(({ text, options, descriptions, multiple }) => {
+    const rows = options.map(
+      (label, index) => `${index + 1}. ${label}${descriptions?.[index] ? `: ${descriptions[index]}` : ''}`,
+    );
+    return [`${text}${multiple ? ' (one or more)' : ''}`, indent(rows.join('\n'))].filter(Boolean).join('\n');
+  });
+  const answerable = questions.every(({ options, freeText }) => options.length > 0 || freeText);
+  const command = answerable
+    ? `answer ${name} --question ${shellQuote(questionId)}${' CHOICE'.repeat(questions.length)}`
+    : `attach ${name}`;
+  return [...items, `$ odctl session ${command}`].join('\n');
+}
+
+export function eventLine(event: OverdeckEvent): string {
+  return `${clock(event.time)}  ${event.subject}  ${event.type.replace(/^session\./, '').padEnd(16)}  ${oneLine(gist(event), 160)}`.trimEnd();
+}
+
+function gist({ type, data }: OverdeckEvent): string {
+  switch (type) {
+    case 'session.started':
+    case 'session.restored':
+    case 'session.removed':
+    case 'session.gone':
+      return `${data.name} (${data.engine}) ${data.reason ?? ''}`;
+    case 'session.state.changed':
+      return `${data.name}: ${data.previous} -> ${data.state}`;
+    case 'session.settings.changed':
+      return `${data.model ?? ''} ${data.effort ?? ''}`;
+    case 'session.prompt.changed':
+      return [data.status, data.reason].filter(Boolean).join(': ');
+    case 'session.turn.started':
+    case 'session.turn.steered':
+      return data.prompt;
+    case 'session.text':
+      return data.text;
+    case 'session.tool.started':
+      return `${data.tool}: ${data.summary}`;
+    case 'session.tool.ended':
+      return `${data.tool}: ${data.ok ? 'ok' : 'failed'}`;
+    case 'session.question.asked':
+      return data.questions.map(({ text }) => text).join(' ');
+    case 'session.question.closed':
+      return data.answer ?? '';
+    case 'session.turn.ended':
+      return [data.outcome, data.recap].filter(Boolean).join(': ');
+    case 'session.warning':
+      return data.message;
+    default:
+      return JSON.stringify(data);
+  }
+}
+
+/** A list that lacks a machine must not pass for a whole one. */
+export function noteUnreachable(unreachable: { reason: string }[]): void {
+  for (const { reason } of unreachable) note(`this list may be out of date: ${reason}`);
+}

@@ -1,0 +1,49 @@
+import { createTRPCClient, httpLink, isTRPCClientError, splitLink, type TRPCClient, type TRPCLink } from '@trpc/client';
+import { observable, type Unsubscribable } from '@trpc/server/observable';
+import type { GatewayRouter } from '#services/gateway/router.ts';
+import { isErrorCode, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import { lightFetch } from './light-fetch.ts';
+
+export interface Connection {
+  /** The gateway's origin, such as `http://127.0.0.1:31410`. */
+  url: string;
+  token: string;
+}
+
+export type Client = TRPCClient<GatewayRouter>;
+
+/** A typed client. Subscriptions share one WebSocket, which is open only while there are any, and they resume by themselves. */
+export function createClient({ url, token }: Connection): Client {
+  const endpoint = `${url.replace(/\/+$/, '')}/trpc`;
+  const headers = { authorization: `Bearer ${token}` };
+  return createTRPCClient<GatewayRouter>({
+    links: [
+      splitLink({
+        condition: ({ type }) => type === 'subscription',
+        true: lazyLink(async () => (await import('./socket-link.ts')).socketLink(endpoint, headers)),
+        false: httpLink({ url: endpoint, headers, fetch: lightFetch }),
+      }),
+    ],
+  });
+}
+
+/** The gateway's error code and message for anything that a call threw. */
+export function toClientError(thrown: unknown): OverdeckError {
+  const code: unknown = isTRPCClientError(thrown) ? thrown.data?.errorCode : undefined;
+  return isErrorCode(code) && thrown instanceof Error
+    ? new OverdeckError(code, thrown.message, { cause: thrown })
+    : toOverdeckError(thrown);
+}
+
+/** Loads a link at its first use, since most commands never subscribe. */
+function lazyLink(load: () => Promise<TRPCLink<GatewayRouter>>): TRPCLink<GatewayRouter> {
+  return (runtime) => {
+    let loaded: Promise<ReturnType<TRPCLink<GatewayRouter>>> | undefined;
+    return (call) =>
+      observable((observer) => {
+        loaded ??= load().then((link) => link(runtime));
+        const subscription: Promise<Unsubscribable> = loaded.then((link) => link(call).subscribe(observer));
+        return () => void subscription.then(({ unsubscribe }) => unsubscribe());
+      });
+  };
+}

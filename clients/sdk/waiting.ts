@@ -1,0 +1,103 @@
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { DeliveredEvent } from '#shared/contract/events.ts';
+import type { PromptView } from '#shared/contract/session.ts';
+import type { SessionState } from '#shared/contract/states.ts';
+import { type Client, toClientError } from './client.ts';
+
+export interface WatchOptions {
+  since: string;
+  match?: string;
+  /** Aborting it rejects with its reason. */
+  signal?: AbortSignal;
+  /** Told when the gateway is lost, and when it is back. */
+  onConnection?(connected: boolean): void;
+}
+
+/** Hands each event after `since` to `visit`, across restarts of the gateway, until `visit` returns something. */
+export function watchEvents<T>(
+  client: Client,
+  options: WatchOptions,
+  visit: (event: DeliveredEvent) => T | undefined,
+): Promise<T> {
+  const { since, match, signal, onConnection } = options;
+  let release = (): void => {};
+  return new Promise<T>((resolve, reject) => {
+    signal?.throwIfAborted();
+    let connected = true;
+    const subscription = client.events.subscribe.subscribe(
+      { since, match },
+      {
+        onData({ data }) {
+          try {
+            const result = visit(data as DeliveredEvent);
+            if (result !== undefined) resolve(result);
+          } catch (error) {
+            reject(error);
+          }
+        },
+        onError: (error) => reject(toClientError(error)),
+        onConnectionStateChange({ state, error }) {
+          const now = state === 'pending' || (connected && !error);
+          if (now !== connected) onConnection?.(now);
+          connected = now;
+        },
+      },
+    );
+    const abort = (): void => reject(signal?.reason);
+    signal?.addEventListener('abort', abort);
+    release = () => {
+      signal?.removeEventListener('abort', abort);
+      subscription.unsubscribe();
+    };
+  }).finally(() => release());
+}
+
+export function eventsOf(sessionId: string): string {
+  return `od.evt.*.session.${sessionId}.>`;
+}
+
+/** Resolves with the first of `states` that the session is in or passes through. Rejects if it can no longer get there by itself. */
+export async function waitForState(
+  client: Client,
+  session: string,
+  states: SessionState[],
+  signal?: AbortSignal,
+): Promise<SessionState> {
+  const { id, name } = await client.sessions.show.query({ session }, { signal });
+  const { cursor, sessions } = await client.sessions.list.query(undefined, { signal });
+  const ended = (how: string): OverdeckError =>
+    new OverdeckError('FAILED', `${name} ${how}, so it will not become ${states.join(' or ')}.`);
+  const judge = (state: SessionState | undefined, final: boolean, reason?: string | null): SessionState | undefined => {
+    if (state && states.includes(state)) return state;
+    if (final) throw ended(state ? `is ${state}${reason ? ` (${reason})` : ''}` : 'was removed');
+    return undefined;
+  };
+  const row = sessions.find((candidate) => candidate.id === id);
+  return (
+    judge(row?.state, !row || row.state === 'stopped' || (row.state === 'gone' && !row.restoring), row?.reason) ??
+    watchEvents(client, { since: cursor, match: eventsOf(id), signal }, ({ type, data }) => {
+      if (type === 'session.state.changed') return judge(data.state, data.state === 'stopped');
+      return type === 'session.gone' ? judge(data.state, !data.restoring, data.reason) : undefined;
+    })
+  );
+}
+
+export interface PromptWait extends Pick<WatchOptions, 'since' | 'signal'> {
+  /** Told why the prompt cannot go in yet. */
+  onHeld?(reason: string): void;
+}
+
+/** Resolves once a prompt is no longer queued. `since` must be a cursor from before it was sent. */
+export async function waitForPrompt(
+  client: Client,
+  prompt: PromptView,
+  { since, signal, onHeld }: PromptWait,
+): Promise<PromptView> {
+  if (prompt.status !== 'queued') return prompt;
+  return watchEvents(client, { since, match: eventsOf(prompt.sessionId), signal }, ({ type, data }) => {
+    if (type !== 'session.prompt.changed' || data.promptId !== prompt.promptId) return undefined;
+    if (data.status !== 'queued') return { ...prompt, status: data.status, reason: data.reason ?? null };
+    if (data.reason) onHeld?.(data.reason);
+    return undefined;
+  });
+}

@@ -1,0 +1,23 @@
+// Runs `npm ci` in the given folder unless its lock file is already installed for this Node.
+// Plain JavaScript, because on a fresh clone nothing that could run TypeScript is installed yet.
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+const folder = process.argv[2];
+const stampFile = join(folder, 'node_modules', '.installed');
+const stamp = createHash('sha256')
+  .update(readFileSync(join(folder, 'package-lock.json')))
+  .update(process.versions.modules)
+  .digest('hex');
+
+if (!existsSync(stampFile) || readFileSync(stampFile, 'utf8') !== stamp) {
+  console.error(`Installing the packages of ${join(folder, 'package.json')}`);
+  const { status } = spawnSync('npm', ['ci', '--include=dev', '--loglevel=error'], {
+    cwd: folder,
+    stdio: ['ignore', 2, 2],
+  });
+  if (status !== 0) process.exit(1);
+  writeFileSync(stampFile, stamp);
+}

@@ -1,0 +1,164 @@
+import type { EventStream, StoredMessage } from '#shared/bus/stream.ts';
+import { OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import { type DeliveredEvent, envelopeSchema, liveSubject } from '#shared/contract/events.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import { subjectMatcher } from '#shared/contract/subjects.ts';
+import { Wakeup } from '#shared/time/wakeup.ts';
+import { expired, fromCursor, type Position, requireReachable, toCursor } from './cursor.ts';
+
+const FETCH_BATCH = 100;
+const RECENT_EVENTS = 256;
+const MAX_SCANNED = 10_000;
+const MAX_PAGE_BYTES = 4 * 1024 * 1024;
+const RECHECK_MS = 5000;
+const RETRY_MS = 250;
+
+export interface EventPage {
+  events: DeliveredEvent[];
+  /** Pass this as `since` to go on. */
+  cursor: string;
+  /** The stream has more after `cursor`. */
+  more: boolean;
+}
+
+/**
+ * Reads the stream by sequence number, with no consumer on the server: a reader's position is all of its
+ * state, so it cannot skip or repeat. Live events are only a way to wake readers and save them a fetch.
+ */
+export class EventFeed {
+  readonly close: () => void;
+  readonly #stored = new Wakeup();
+  /** The newest events, by connection generation and sequence number. */
+  readonly #recent = new Map<string, StoredMessage>();
+  #storedCount = 0;
+  #followers = 0;
+
+  constructor(private readonly stream: EventStream) {
+    this.close = stream.onStored((message) => {
+      this.#recent.set(`${stream.bus.generation} ${message.seq}`, message);
+      if (this.#recent.size > RECENT_EVENTS) this.#recent.delete(this.#recent.keys().next().value ?? '');
+      this.#storedCount += 1;
+      this.#stored.wake();
+    });
+  }
+
+  async head(): Promise<Position> {
+    const { epoch, last } = await this.stream.ensure();
+    return { epoch, seq: last };
+  }
+
+  /** A page from `since`, or else from `last` events before the end, or else from the oldest. It stops at `until`. */
+  async list(query: {
+    since?: string;
+    until?: string;
+    last?: number;
+    match?: string;
+    limit: number;
+  }): Promise<EventPage> {
+    const wanted = filterFor(query.match);
+    const range = await this.stream.ensure();
+    const oldest = Math.max(range.first - 1, query.last === undefined ? 0 : range.last - query.last);
+    const position = query.since ? fromCursor(query.since) : { epoch: range.epoch, seq: oldest };
+    requireReachable(position, range);
+    const last = Math.min(range.last, query.until ? fromCursor(query.until).seq : range.last);
+    const stopAt = Math.min(last, position.seq + MAX_SCANNED);
+    const events: DeliveredEvent[] = [];
+    let bytes = 0;
+    while (position.seq < stopAt && events.length < query.limit && bytes < MAX_PAGE_BYTES) {
+      for (const message of await this.#fetch(position, stopAt)) {
+        if (events.length === query.limit) break;
+        const event = deliver(message, position);
+        if (!event || !wanted(event)) continue;
+        events.push(event);
+        bytes += message.data.length;
+      }
+    }
+    return { events, cursor: toCursor(position), more: position.seq < last };
+  }
+
+  /** Every event after `since`, or from now on. It waits out a bus that is down and a client that is slow. */
+  async *follow(
+    query: { since?: string; match?: string },
+    client: { signal?: AbortSignal; isCongested?: () => boolean },
+  ): AsyncGenerator<DeliveredEvent> {
+    const wanted = filterFor(query.match);
+    const position = query.since ? fromCursor(query.since) : await this.head();
+    if (this.#followers >= LIMITS.subscriptions) {
+      throw new OverdeckError(
+        'TOO_LARGE',
+        `the gateway already has ${LIMITS.subscriptions} subscriptions, which is the limit.`,
+      );
+    }
+    this.#followers += 1;
+    try {
+      const checked = { generation: -1, storedCount: -1 };
+      while (!client.signal?.aborted) {
+        const messages = client.isCongested?.() ? null : await this.#next(position, checked);
+        if (messages === null) await new Wakeup().next(RETRY_MS, client.signal);
+        for (const message of messages ?? []) {
+          const event = deliver(message, position);
+          if (event && wanted(event)) yield event;
+        }
+        if (messages !== null && this.#isCurrent(position, checked)) await this.#stored.next(RECHECK_MS, client.signal);
+      }
+    } finally {
+      this.#followers -= 1;
+    }
+  }
+
+  /** Nothing has been stored since the reader last saw the end of the stream. */
+  #isCurrent(position: Position, checked: { generation: number; storedCount: number }): boolean {
+    return checked.storedCount === this.#storedCount && !this.#recent.has(`${checked.generation} ${position.seq + 1}`);
+  }
+
+  /** The messages after `position`, or null if the bus cannot be asked just now. */
+  async #next(
+    position: Position,
+    checked: { generation: number; storedCount: number },
+  ): Promise<StoredMessage[] | null> {
+    const { generation } = this.stream.bus;
+    const storedCount = this.#storedCount;
+    const recent = generation === checked.generation && this.#recent.get(`${generation} ${position.seq + 1}`);
+    if (recent) {
+      checked.storedCount = storedCount;
+      return [recent];
+    }
+    try {
+      const range = await this.stream.ensure();
+      requireReachable(position, range);
+      const messages = await this.#fetch(position, range.last);
+      Object.assign(checked, {
+        generation,
+        storedCount: position.seq + messages.length === range.last ? storedCount : -1,
+      });
+      return messages;
+    } catch (error) {
+      if (toOverdeckError(error).code === 'CURSOR_EXPIRED') throw error;
+      return null;
+    }
+  }
+
+  async #fetch({ seq }: Position, last: number): Promise<StoredMessage[]> {
+    const count = Math.min(FETCH_BATCH, last - seq);
+    const messages = await Promise.all(Array.from({ length: count }, (_, index) => this.stream.get(seq + 1 + index)));
+    if (messages.every((message) => message !== null)) return messages;
+    throw expired('events after it have aged out');
+  }
+}
+
+function filterFor(pattern: string | undefined): (event: DeliveredEvent) => boolean {
+  const matches = subjectMatcher(pattern ?? '>');
+  return (event) => matches(liveSubject(event));
+}
+
+/** Moves `position` past the message. Gives null for one that is no event. */
+function deliver({ seq, data }: StoredMessage, position: Position): DeliveredEvent | null {
+  position.seq = seq;
+  try {
+    const event: unknown = JSON.parse(new TextDecoder().decode(data));
+    envelopeSchema.parse(event);
+    return { ...(event as DeliveredEvent), cursor: toCursor(position) };
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,105 @@
+import { and, eq } from 'drizzle-orm';
+import type { Store } from '#shared/store/open.ts';
+import { seen } from './schema.ts';
+import type { Listing, SessionRow } from './session-list.ts';
+
+const NEEDS = ['question', 'failure', 'finished'] as const;
+
+export interface Attention {
+  need: (typeof NEEDS)[number];
+  since: string;
+  /** The question, the error or the recap. */
+  summary: string;
+  /** Names this very occurrence, so that marking it seen cannot hide a newer one. */
+  mark: string;
+}
+
+export type InboxItem = SessionRow & Attention;
+
+/** Every reason for which a session wants the user, the most pressing first. */
+export function attentionFor(session: SessionRow): Attention[] {
+  const { question, state, lastTurn, undeliveredPrompt } = session;
+  const reasons: Attention[] = [];
+  if (question && state === 'waiting') {
+    const summary = question.questions.map(({ text }) => text).join('\n');
+    reasons.push({ need: 'question', since: question.askedAt, summary, mark: `question:${question.questionId}` });
+  }
+  if (state === 'gone' && !session.restoring) {
+    reasons.push({
+      need: 'failure',
+      since: session.stateSince,
+      summary: session.reason ?? '',
+      mark: `gone:${session.stateSince}`,
+    });
+  }
+  if (undeliveredPrompt && state !== 'stopped') {
+    const { at, reason, promptId } = undeliveredPrompt;
+    reasons.push({
+      need: 'failure',
+      since: at,
+      summary: `a prompt did not arrive: ${reason}`,
+      mark: `prompt:${promptId}`,
+    });
+  }
+  if (lastTurn && lastTurn.outcome !== 'interrupted' && (state === 'idle' || state === 'limited')) {
+    const need = lastTurn.outcome === 'failed' ? 'failure' : 'finished';
+    reasons.push({ need, since: lastTurn.endedAt, summary: lastTurn.recap, mark: `turn:${lastTurn.turnId}` });
+  }
+  return reasons;
+}
+
+/** Who needs the user. The one definition, for every client. */
+export class Inbox {
+  constructor(private readonly store: Store) {}
+
+  /** Questions, then failures, then finishes, each with the longest wait first. */
+  items({ sessions }: Listing): InboxItem[] {
+    const marks = new Set(
+      this.store.db
+        .select()
+        .from(seen)
+        .all()
+        .map(({ sessionId, mark }) => `${sessionId} ${mark}`),
+    );
+    return sessions
+      .flatMap((session) => {
+        const attention = attentionFor(session).find(({ mark }) => !marks.has(`${session.id} ${mark}`));
+        return attention ? { ...session, ...attention } : [];
+      })
+      .sort((a, b) => NEEDS.indexOf(a.need) - NEEDS.indexOf(b.need) || a.since.localeCompare(b.since));
+  }
+
+  /** Marks what these sessions show now as seen, or only `mark` if given. A question stays until it is answered. */
+  markSeen(sessions: SessionRow[], mark?: string): number {
+    const { db } = this.store;
+    let marked = 0;
+    this.store.transaction(() => {
+      for (const session of sessions) {
+        for (const attention of attentionFor(session)) {
+          if (attention.need === 'question' || (mark !== undefined && attention.mark !== mark)) continue;
+          marked += db
+            .insert(seen)
+            .values({ sessionId: session.id, mark: attention.mark })
+            .onConflictDoNothing()
+            .run().changes;
+        }
+      }
+    });
+    return marked;
+  }
+
+  /** Drops the marks that can never apply again. It needs a listing in which every machine answered. */
+  prune({ sessions, unreachable }: Listing): void {
+    if (unreachable.length > 0) return;
+    const { db } = this.store;
+    const current = new Map(sessions.map((session) => [session.id, session]));
+    for (const { sessionId, mark } of db.select().from(seen).all()) {
+      const { lastTurn, undeliveredPrompt, stateSince } = current.get(sessionId) ?? {};
+      if ([`turn:${lastTurn?.turnId}`, `prompt:${undeliveredPrompt?.promptId}`, `gone:${stateSince}`].includes(mark))
+        continue;
+      db.delete(seen)
+        .where(and(eq(seen.sessionId, sessionId), eq(seen.mark, mark)))
+        .run();
+    }
+  }
+}

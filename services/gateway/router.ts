@@ -1,0 +1,148 @@
+import { tracked } from '@trpc/server';
+import { z } from 'zod';
+import packageJson from '#package.json' with { type: 'json' };
+import type { SessionsRouter } from '#services/sessions/router.ts';
+import { busUrl, READER_USER } from '#shared/bus/connect.ts';
+import { procedure, router, toTRPCError } from '#shared/bus/procedures.ts';
+import { SCOPES } from '#shared/contract/access.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { LIVE_PREFIX, STORED_PREFIX, STREAM_NAME } from '#shared/contract/subjects.ts';
+import { readLog } from '#shared/home/log-file.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import { toCursor } from './cursor.ts';
+import type { EventFeed } from './event-feed.ts';
+import type { Inbox } from './inbox.ts';
+import type { Machines } from './machines.ts';
+import { SessionList } from './session-list.ts';
+import type { Tokens } from './tokens.ts';
+
+export type GatewayRouter = ReturnType<typeof createGatewayRouter>;
+
+export interface GatewayParts {
+  context: ServiceContext;
+  machines: Machines;
+  feed: EventFeed;
+  inbox: Inbox;
+  tokens: Tokens;
+}
+
+const read = procedure('read');
+const admin = procedure('admin');
+
+const eventQuery = z.object({ since: z.string().optional(), match: z.string().max(200).optional() });
+const tokenName = z.string().regex(/^[\w.-]{1,64}$/, 'use up to 64 letters, digits, dots, dashes or underscores');
+
+/** The public API. docs/api.md describes it. */
+export function createGatewayRouter({ context, machines, feed, inbox, tokens }: GatewayParts) {
+  const { home, identity, machine, bus } = context;
+  const sessionList = new SessionList(machines, feed);
+
+  return router({
+    status: read.query(async ({ ctx }) => {
+      const listing = bus.connected ? await sessionList.read(ctx.caller) : null;
+      const sessions: Record<string, number> = {};
+      for (const { state } of listing?.sessions ?? []) sessions[state] = (sessions[state] ?? 0) + 1;
+      return {
+        version: packageJson.version,
+        machine: machine.id,
+        machineName: machine.name,
+        home: home.root,
+        tmuxSocket: home.tmuxSocket,
+        caller: ctx.caller,
+        sessions,
+        problems: listing?.unreachable.map(({ reason }) => reason) ?? ['NATS is down.'],
+      };
+    }),
+
+    sessions: {
+      list: read.query(({ ctx }) => sessionList.read(ctx.caller)),
+      ...machines.forward<SessionsRouter>('sessions')({
+        show: 'query',
+        history: 'query',
+        peek: 'query',
+        attachment: 'query',
+        prompts: 'query',
+        prompt: 'query',
+        start: 'mutation',
+        send: 'mutation',
+        unqueue: 'mutation',
+        answer: 'mutation',
+        interrupt: 'mutation',
+        stop: 'mutation',
+        resume: 'mutation',
+        remove: 'mutation',
+      }),
+    },
+
+    inbox: {
+      list: read.query(async ({ ctx }) => {
+        const listing = await sessionList.read(ctx.caller);
+        return { cursor: listing.cursor, items: inbox.items(listing), unreachable: listing.unreachable };
+      }),
+      /** Without `sessionId`, marks everything. */
+      markSeen: procedure('operate')
+        .input(z.object({ sessionId: z.string().optional(), mark: z.string().optional() }))
+        .mutation(async ({ ctx, input: { sessionId, mark } }) => {
+          const listing = await sessionList.read(ctx.caller);
+          const chosen = listing.sessions.filter(({ id }) => sessionId === undefined || id === sessionId);
+          if (sessionId && chosen.length === 0)
+            throw new OverdeckError('NOT_FOUND', `there is no session with the id ${sessionId}.`);
+          inbox.prune(listing);
+          return { marked: inbox.markSeen(chosen, mark) };
+        }),
+    },
+
+    events: {
+      head: read.query(async () => ({ cursor: toCursor(await feed.head()) })),
+      list: read
+        .input(
+          eventQuery
+            .extend({
+              until: z.string().optional(),
+              last: z.number().int().nonnegative().optional(),
+              limit: z.number().int().min(1).max(1000).default(500),
+            })
+            .prefault({}),
+        )
+        .query(({ input }) => feed.list(input)),
+      /** A tRPC client sends `lastEventId` by itself when it reconnects. */
+      subscribe: read
+        .input(eventQuery.extend({ lastEventId: z.string().nullish() }).prefault({}))
+        .subscription(async function* ({ input, ctx, signal }) {
+          const query = { since: input.lastEventId ?? input.since, match: input.match };
+          try {
+            for await (const event of feed.follow(query, { signal, isCongested: ctx.isCongested }))
+              yield tracked(event.cursor, event);
+          } catch (error) {
+            throw toTRPCError(error);
+          }
+        }),
+    },
+
+    bus: {
+      credentials: admin.query(() => ({
+        url: busUrl(identity),
+        user: READER_USER,
+        password: identity.bus.readerPassword,
+        subject: `${LIVE_PREFIX}.>`,
+        stream: STREAM_NAME,
+        streamSubject: `${STORED_PREFIX}.>`,
+      })),
+    },
+
+    tokens: {
+      list: admin.query(() => tokens.list()),
+      add: admin
+        .input(z.object({ name: tokenName, scope: z.enum(SCOPES) }))
+        .mutation(({ input }) => ({ ...input, token: tokens.create(input) })),
+      remove: admin.input(z.object({ name: z.string() })).mutation(({ input }) => {
+        tokens.revoke(input.name);
+        return input;
+      }),
+    },
+
+    logs: admin
+      .input(z.object({ offset: z.number().int().nonnegative().optional() }).prefault({}))
+      .query(({ input }) => readLog(home, input.offset)),
+  });
+}

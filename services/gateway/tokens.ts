@@ -1,0 +1,66 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { eq } from 'drizzle-orm';
+import type { Caller } from '#shared/contract/access.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { readTextIfPresent, writePrivateFile } from '#shared/home/files.ts';
+import type { Home } from '#shared/home/paths.ts';
+import type { Store } from '#shared/store/open.ts';
+import { tokens } from './schema.ts';
+
+/** The name of the admin token in the home's `token` file. */
+const OWNER = 'owner';
+
+/** Client tokens. Only their hashes are stored. */
+export class Tokens {
+  /** Told the name of each token as it is revoked. */
+  onRevoked: (name: string) => void = () => {};
+
+  /** Gives the home a new owner token if its file is missing, empty or not the one on record. */
+  constructor(
+    private readonly store: Store,
+    home: Home,
+  ) {
+    if (this.identify(readTextIfPresent(home.token)?.trim() ?? '')?.name === OWNER) return;
+    store.db.delete(tokens).where(eq(tokens.name, OWNER)).run();
+    writePrivateFile(home.token, `${this.create({ name: OWNER, scope: 'admin' })}\n`);
+  }
+
+  identify(token: string): Caller | undefined {
+    return this.store.db
+      .select({ name: tokens.name, scope: tokens.scope })
+      .from(tokens)
+      .where(eq(tokens.hash, hashOf(token)))
+      .get();
+  }
+
+  create({ name, scope }: Caller): string {
+    const token = `odt_${randomBytes(32).toString('base64url')}`;
+    const row = { name, scope, hash: hashOf(token), createdAt: new Date().toISOString() };
+    if (this.store.db.insert(tokens).values(row).onConflictDoNothing().run().changes === 1) return token;
+    throw new OverdeckError(
+      'CONFLICT',
+      `there is already a token named ${name}. Choose another name, or remove that one.`,
+    );
+  }
+
+  list(): (Caller & { createdAt: string })[] {
+    const { name, scope, createdAt } = tokens;
+    return this.store.db.select({ name, scope, createdAt }).from(tokens).orderBy(createdAt).all();
+  }
+
+  revoke(name: string): void {
+    if (name === OWNER)
+      throw new OverdeckError(
+        'CONFLICT',
+        'to replace the owner token, delete the `token` file in the home and restart.',
+      );
+    if (this.store.db.delete(tokens).where(eq(tokens.name, name)).run().changes === 0) {
+      throw new OverdeckError('NOT_FOUND', `there is no token named ${name}. See \`odctl token ls\`.`);
+    }
+    this.onRevoked(name);
+  }
+}
+
+function hashOf(token: string): string {
+  return createHash('sha256').update(token).digest('hex');
+}

@@ -1,0 +1,46 @@
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { Engine, TranscriptFormat } from './engines/engine.ts';
+import { newBinding } from './follower.ts';
+import type { Binding } from './store/schema.ts';
+import { linesOf } from './transcript/read-file.ts';
+import { endOfFile } from './transcript/tail.ts';
+
+const MAX_OPENING_LINES = 200;
+
+/**
+ * Binds to a conversation that was begun elsewhere, and finds the directory it ran in. Reading starts at the
+ * transcript's end: its past questions and turns are no news, and must not call anyone.
+ */
+export async function adoptConversation(
+  engine: Engine,
+  id: string,
+  env: NodeJS.ProcessEnv,
+): Promise<{ binding: Binding; cwd?: string }> {
+  const format = engine.transcript;
+  if (!format) throw new OverdeckError('INVALID', `a ${engine.name} session has no conversation to resume.`);
+  const path = format.locate(id, env);
+  if (!path) {
+    throw new OverdeckError(
+      'NOT_FOUND',
+      `${engine.name} has no conversation ${id} on this machine. Check the id, or name the engine's home with --env.`,
+    );
+  }
+  const binding = newBinding(format, id, { path, begun: true, time: new Date().toISOString(), ...endOfFile(path) });
+  return { binding, cwd: await recordedCwd(format, path) };
+}
+
+async function recordedCwd(format: TranscriptFormat, path: string): Promise<string | undefined> {
+  let linesLeft = MAX_OPENING_LINES;
+  for await (const lines of linesOf(path)) {
+    for (const { text } of lines) {
+      if (linesLeft-- === 0) return undefined;
+      try {
+        const cwd = format.cwdOf(JSON.parse(text?.trim() ?? ''));
+        if (cwd) return cwd;
+      } catch {
+        // A damaged line names no directory; a later one may.
+      }
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,145 @@
+import { randomUUID } from 'node:crypto';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { Answer, PromptView } from '#shared/contract/session.ts';
+import { pollUntil } from '#shared/time/poll.ts';
+import { type AnsweredItem, asPrompt, checkAnswers, inWords } from './answers.ts';
+import type { OpenQuestion } from './ledger.ts';
+import { EngineExited, type Observer } from './observer.ts';
+import { promptView } from './prompts/queue.ts';
+import { pasteable } from './prompts/text.ts';
+import { now, type Session } from './session.ts';
+import { fingerprint } from './terminal/dialog.ts';
+import { Form } from './terminal/form.ts';
+import type { Pane } from './terminal/pane.ts';
+
+const EFFECT_TIMEOUT_MS = 5000;
+const LOOK_INTERVAL_MS = 80;
+
+export interface AnswerRequest {
+  questionId: string;
+  answers: Answer[];
+  by: string;
+}
+
+export interface AnswerResult {
+  questionId: string;
+  /** Each answer in words. */
+  answers: string[];
+  /** A question that does not block the engine is answered by queueing this prompt. */
+  prompt: PromptView | null;
+}
+
+/** Answers and interrupts on the user's behalf. Each returns once the engine shows the effect. */
+export class Controls {
+  constructor(private readonly parts: { session: Session; pane: Pane; observer: Observer }) {}
+
+  async answer({ questionId, answers, by }: AnswerRequest): Promise<AnswerResult> {
+    const { session, observer } = this.parts;
+    await observer.look();
+    const question = this.#openQuestion(questionId);
+    const answered = checkAnswers(question.questions, answers);
+    const given = { answers: answered.map(inWords), by };
+
+    if (!question.blocking && question.given && session.prompts.length > 0) {
+      throw new OverdeckError('CONFLICT', 'an answer to that question is already on its way.');
+    }
+    const prompt = question.blocking
+      ? null
+      : promptView(session.prompts.add(pasteable(asPrompt(answered)), randomUUID(), now()));
+    const result = { questionId, answers: given.answers, prompt };
+    question.given = given;
+    session.commit();
+    if (prompt) return result;
+
+    try {
+      await this.#fillIn(question, answered);
+    } catch (error) {
+      question.given = undefined;
+      session.commit();
+      throw error;
+    }
+    if (await this.#effect(() => !this.#isOpen(question))) return result;
+    throw new OverdeckError(
+      'TIMEOUT',
+      'the answer was typed, but the question is still open. See `odctl session peek`.',
+    );
+  }
+
+  /** False if there was nothing to interrupt. No key is pressed then: Esc on an idle agent opens menus. */
+  async interrupt(): Promise<boolean> {
+    const { session, pane, observer } = this.parts;
+    const { keys, transcript } = session.engine;
+    const before = await observer.look();
+    if (!transcript) {
+      await pane.press(keys.interrupt);
+      return true;
+    }
+    const { activity } = session.record;
+    const { turn } = activity;
+    const dialog = session.question?.blocking ? session.question : undefined;
+    if (!turn && !dialog) return false;
+
+    const isOver = (): boolean => (turn ? activity.turn !== turn : dialog !== undefined && !this.#isOpen(dialog));
+    // The first Esc may only close a menu, or leave vim's insert mode.
+    const press = (): Promise<boolean> => pane.press(keys.interrupt).then(() => this.#effect(isOver));
+    if (!(await press()) && !(await press())) {
+      throw new OverdeckError('TIMEOUT', 'the engine did not stop after Esc. See `odctl session peek`.');
+    }
+
+    // Text that appeared in an empty box is the interrupted prompt handed back, and would block the next one.
+    const after = await observer.look();
+    const wasEmpty = before.kind === 'input' && before.draft === '';
+    if (keys.clearInput && wasEmpty && after.kind === 'input' && after.draft !== '' && !activity.turn)
+      await pane.press(keys.clearInput);
+    return true;
+  }
+
+  async #fillIn(question: OpenQuestion, answered: AnsweredItem[]): Promise<void> {
+    const { session, pane, observer } = this.parts;
+    const form = new Form({
+      look: async () => {
+        const view = await observer.look();
+        this.#openQuestion(question.questionId);
+        if (view.kind !== 'dialog') return null;
+        // A new permission hook that is not yet accounted for may mean that these same words are a newer request.
+        const isOurs = question.screen
+          ? fingerprint(view.dialog) === question.screen.fingerprint && !observer.isUnsure
+          : view.role === 'choice';
+        return isOurs ? { dialog: view.dialog, everything: observer.screen.lines.join('') } : null;
+      },
+      press: (...keys) => pane.press(...keys),
+      paste: async (text) => {
+        for (const piece of session.engine.pastes(text)) await pane.paste(piece);
+      },
+    });
+    if (!question.screen) return session.engine.answerChoice?.(form, answered);
+    await form.moveTo(answered[0]?.answer.options[0] ?? 0);
+    await form.confirm();
+  }
+
+  #openQuestion(questionId: string): OpenQuestion {
+    const { session } = this.parts;
+    const question = session.record.activity.questions.find((open) => open.questionId === questionId);
+    if (question) return question;
+    const next = session.question ? 'A different one is: see `odctl inbox`.' : 'Nothing was answered.';
+    throw new OverdeckError('CONFLICT', `that question is no longer open. ${next}`);
+  }
+
+  #isOpen(question: OpenQuestion): boolean {
+    return this.parts.session.record.activity.questions.includes(question);
+  }
+
+  /** The engine's exit counts as an effect too: "No, exit" is an answer like any other. */
+  async #effect(happened: () => boolean): Promise<boolean> {
+    const check = async (): Promise<boolean> => {
+      await this.parts.observer.look();
+      return happened();
+    };
+    try {
+      return (await pollUntil(check, { timeoutMs: EFFECT_TIMEOUT_MS, intervalMs: LOOK_INTERVAL_MS })) !== null;
+    } catch (error) {
+      if (error instanceof EngineExited) return true;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { readTextIfPresent } from '#shared/home/files.ts';
+import type { ModelSettings, RunningEngine } from '../engine.ts';
+
+function claudeHome(env: NodeJS.ProcessEnv): string {
+  return env.CLAUDE_CONFIG_DIR || join(env.HOME ?? homedir(), '.claude');
+}
+
+export function locateTranscript(conversationId: string, env: NodeJS.ProcessEnv): string | null {
+  const projects = join(claudeHome(env), 'projects');
+  if (!existsSync(projects)) return null;
+  const candidates = readdirSync(projects).map((project) => join(projects, project, `${conversationId}.jsonl`));
+  return candidates.find((path) => existsSync(path)) ?? null;
+}
+
+const configSchema = z.object({
+  model: z.string().optional(),
+  effortLevel: z.string().optional(),
+  modelSettings: z.record(z.string(), z.object({ effortLevel: z.string().optional() })).optional(),
+});
+
+export function readConfig({ cwd, env }: { cwd: string; env: NodeJS.ProcessEnv }): ModelSettings {
+  const weakestFirst = [
+    join(claudeHome(env), 'settings.json'),
+    join(cwd, '.claude', 'settings.json'),
+    join(cwd, '.claude', 'settings.local.json'),
+  ];
+  const config: z.infer<typeof configSchema> = {};
+  for (const path of weakestFirst)
+    Object.assign(config, configSchema.parse(JSON.parse(readTextIfPresent(path)?.trim() || '{}')));
+  const model = env.ANTHROPIC_MODEL || config.model;
+  return { model, effort: config.modelSettings?.[model ?? '']?.effortLevel ?? config.effortLevel };
+}
+
+/**
+ * `busy`, `waiting`, `shell` (only background shells run) or `idle`, from the file that Claude keeps for each
+ * of its processes. The file is undocumented, so callers must do without it.
+ */
+export function processStatus({ pid, env }: RunningEngine): string | undefined {
+  const text = readTextIfPresent(join(claudeHome(env), 'sessions', `${pid}.json`));
+  return text === null ? undefined : (/"status":\s*"(\w+)"/.exec(text)?.[1] ?? 'busy');
+}

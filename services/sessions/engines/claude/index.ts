@@ -1,0 +1,26 @@
+import type { Engine } from '../engine.ts';
+import { answerChoice } from './answer.ts';
+import { locateTranscript, readConfig } from './home.ts';
+import { launch } from './launch.ts';
+import { pastes } from './pastes.ts';
+import { atRest, initialMemory, readRecord } from './records.ts';
+import { readScreen } from './screen.ts';
+
+/** Claude Code. The quirks noted in this folder were seen in 2.1.358. */
+export const claude: Engine = {
+  name: 'claude',
+  program: () => 'claude',
+  launch,
+  readScreen,
+  pastes,
+  keys: { interrupt: 'Escape', clearInput: 'C-c' },
+  answerChoice,
+  readConfig,
+  transcript: {
+    initialMemory,
+    read: readRecord,
+    atRest,
+    locate: locateTranscript,
+    cwdOf: (record) => (typeof record.cwd === 'string' ? record.cwd : undefined),
+  },
+};

@@ -1,0 +1,12 @@
+const PIECE = /(?:[^\n]{0,200}\n){0,2}[^\n]{0,200}/gu;
+const MAX_PIECES = 48;
+
+/**
+ * Claude folds a paste of three line breaks or about 800 characters, and hands it to the model as quoted
+ * material instead of the user's own words. So an ordinary prompt goes in small pieces, and only one the
+ * size of a document goes whole.
+ */
+export function pastes(prompt: string): string[] {
+  const pieces = (prompt.match(PIECE) ?? []).filter(Boolean);
+  return pieces.length <= MAX_PIECES ? pieces : [prompt];
+}

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+
+// Only the fields that Overdeck reads. Everything else in a record is dropped unread.
+
+const count = z.number().catch(0);
+const text = z.string().optional().catch(undefined);
+
+const block = z.object({
+  type: z.string(),
+  text,
+  id: text,
+  name: text,
+  input: z.unknown().optional(),
+  tool_use_id: text,
+  is_error: z.boolean().nullish(),
+  content: z.unknown().optional(),
+});
+export type Block = z.infer<typeof block>;
+
+export const contentSchema = z.union([z.array(block), z.string()]);
+
+export const userSchema = z.object({
+  uuid: text,
+  turnOrigin: text,
+  isMeta: z.boolean().nullish(),
+  isCompactSummary: z.boolean().nullish(),
+  message: z.object({ content: contentSchema }),
+  toolUseResult: z.unknown().optional(),
+});
+export type UserRecord = z.infer<typeof userSchema>;
+
+export const toolResultSchema = z.object({
+  status: text,
+  agentId: text,
+  description: text,
+  backgroundTaskId: text,
+  task_id: text,
+  shell_id: text,
+  answers: z.record(z.string(), z.coerce.string()).optional().catch(undefined),
+});
+
+export const assistantSchema = z.object({
+  timestamp: text,
+  effort: text,
+  error: text,
+  isApiErrorMessage: z.boolean().nullish(),
+  isAbortedMidStream: z.boolean().nullish(),
+  message: z.object({
+    id: text,
+    model: text,
+    stop_reason: text,
+    content: contentSchema,
+    usage: z
+      .object({
+        input_tokens: count,
+        cache_read_input_tokens: count,
+        cache_creation_input_tokens: count,
+        output_tokens: count,
+      })
+      .nullish(),
+  }),
+});
+export type AssistantRecord = z.infer<typeof assistantSchema>;
+
+export const askSchema = z.object({
+  questions: z.array(
+    z.object({
+      question: z.string(),
+      multiSelect: z.boolean().catch(false),
+      options: z.array(z.object({ label: z.string(), description: z.string().catch('') })),
+    }),
+  ),
+});
+
+export const queuedCommandSchema = z.object({ type: z.literal('queued_command'), prompt: contentSchema });

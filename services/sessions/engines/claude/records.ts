@@ -1,0 +1,185 @@
+import type { Fact } from '../facts.ts';
+import { resetTime } from '../reset-time.ts';
+import { toolSummary } from '../tool-summary.ts';
+import {
+  type AssistantRecord,
+  askSchema,
+  assistantSchema,
+  type Block,
+  contentSchema,
+  queuedCommandSchema,
+  toolResultSchema,
+  type UserRecord,
+  userSchema,
+} from './record-schemas.ts';
+
+export interface Memory {
+  /** Whether this is a sub-agent's own file. Older versions mixed a sub-agent's records into the parent's. */
+  sidechain: boolean | null;
+  /** The open turn began with `turnOrigin`, so it will end with `turn_duration`. Older ones have neither. */
+  endsExplicitly: boolean;
+  /** The last message looked like a turn's last word. Older versions left `stop_reason` out of some. */
+  lastWord: 'certain' | 'likely' | null;
+  /** What was last typed with `/` or `!`, in case it turns out to start a turn. */
+  command: string | null;
+}
+
+export function initialMemory(): Memory {
+  return { sidechain: null, endsExplicitly: false, lastWord: null, command: null };
+}
+
+export function readRecord(record: Record<string, unknown>, memory: Memory): Fact[] {
+  if (record.type === 'user' || record.type === 'assistant') memory.sidechain ??= record.isSidechain === true;
+  if (record.isSidechain === true && !memory.sidechain) return [];
+  switch (record.type) {
+    case 'user':
+      return readUser(userSchema.parse(record), memory);
+    case 'assistant':
+      return readAssistant(assistantSchema.parse(record), memory);
+    case 'system':
+      return record.subtype === 'turn_duration' ? [{ type: 'turn-end', outcome: 'completed' }] : [];
+    case 'call-started':
+      return [{ type: 'tool-running', callId: String(record.toolUseId) }];
+    case 'queue-operation':
+      if (record.operation !== 'enqueue' || typeof record.content !== 'string') return [];
+      return [{ type: 'prompt-accepted', prompt: unwrapPastes(record.content) }];
+    case 'attachment':
+      return readAttachment(record.attachment);
+    default:
+      return [];
+  }
+}
+
+export function atRest(memory: Memory, final: boolean): Fact[] {
+  const over = memory.lastWord === 'certain' || (final && memory.lastWord === 'likely');
+  return over && !memory.endsExplicitly ? [{ type: 'turn-end', outcome: 'completed' }] : [];
+}
+
+function readUser(record: UserRecord, memory: Memory): Fact[] {
+  const { content } = record.message;
+  const results = typeof content === 'string' ? [] : content.filter((block) => block.type === 'tool_result');
+  if (results.length > 0) {
+    memory.lastWord = null;
+    return results.flatMap((block) => readToolResult(block, record.toolUseResult));
+  }
+  const text = textOf(content);
+  if (!record.turnOrigin) {
+    if (record.isMeta || record.isCompactSummary) return [];
+    if (text.startsWith('[Request interrupted by user')) return [{ type: 'turn-end', outcome: 'interrupted' }];
+    if (/^<(local-command-|bash-std)/.test(text)) return settingsChangedBy(text);
+    memory.command = typedCommand(text);
+    if (memory.command !== null) return [];
+  }
+  const ended = endedTasks(text);
+  const automatic = record.turnOrigin ? record.turnOrigin !== 'human' : ended.length > 0;
+  const prompt = text.startsWith('<bash-std') ? (memory.command ?? text) : (typedCommand(text) ?? unwrapPastes(text));
+  Object.assign(memory, { endsExplicitly: Boolean(record.turnOrigin), lastWord: null, command: null });
+  return [...ended, { type: 'turn-start', turnId: record.uuid, prompt, origin: automatic ? 'automatic' : 'human' }];
+}
+
+function readToolResult(block: Block, details: unknown): Fact[] {
+  const result = toolResultSchema.safeParse(details).data ?? {};
+  const facts: Fact[] = [];
+  if (result.agentId) {
+    facts.push({ type: 'task-start', taskId: result.agentId, subagent: true, description: result.description ?? '' });
+    if (result.status !== 'async_launched') facts.push({ type: 'task-end', taskId: result.agentId });
+  }
+  const backgrounded = result.backgroundTaskId ?? backgroundedCall(block);
+  if (backgrounded) facts.push({ type: 'task-start', taskId: backgrounded, subagent: false, description: '' });
+  const stopped = result.task_id ?? result.shell_id;
+  if (stopped) facts.push({ type: 'task-end', taskId: stopped });
+  return [
+    ...facts,
+    { type: 'tool-end', callId: block.tool_use_id ?? '', ok: !block.is_error, answers: result.answers },
+  ];
+}
+
+/** A slow MCP call is moved to the background, and says so only in its result's text. */
+function backgroundedCall(block: Block): string | undefined {
+  const opening = textOf(contentSchema.safeParse(block.content).data ?? '').slice(0, 400);
+  return /^MCP tool .* moved to the background as task (\w+)/.exec(opening)?.[1];
+}
+
+function readAssistant(record: AssistantRecord, memory: Memory): Fact[] {
+  const { id, model, usage, content, stop_reason: stopReason } = record.message;
+  if (record.isApiErrorMessage) {
+    const error = textOf(content);
+    const limited = record.error === 'rate_limit' || /usage limit reached/i.test(error);
+    const limit = limited ? { message: error, resetsAt: resetTime(error, record.timestamp) } : undefined;
+    return [{ type: 'turn-end', outcome: 'failed', error, limit }];
+  }
+  // Written on resume to close what a killed process left open. No model said it.
+  if (model === '<synthetic>') return [];
+
+  const facts: Fact[] = [];
+  if (memory.command !== null) facts.push({ type: 'turn-start', prompt: memory.command, origin: 'human' });
+  memory.command = null;
+  if (model) facts.push({ type: 'settings', model, effort: record.effort });
+  for (const block of typeof content === 'string' ? [{ type: 'text', text: content }] : content) {
+    memory.lastWord = block.type === 'text' && !record.isAbortedMidStream ? lastWord(stopReason, memory) : null;
+    if (block.type === 'text' && block.text?.trim())
+      facts.push({ type: 'text', text: block.text, final: memory.lastWord !== null });
+    if (block.type === 'tool_use') facts.push(readToolUse(block));
+  }
+  if (id && usage) {
+    const { input_tokens: input, cache_read_input_tokens: cacheRead, cache_creation_input_tokens: cacheWrite } = usage;
+    facts.push({ type: 'usage', messageId: id, usage: { input, cacheRead, cacheWrite, output: usage.output_tokens } });
+  }
+  return facts;
+}
+
+function lastWord(stopReason: string | undefined, memory: Memory): Memory['lastWord'] {
+  if (stopReason === undefined) return memory.endsExplicitly ? null : 'likely';
+  return ['end_turn', 'stop_sequence', 'refusal'].includes(stopReason) ? 'certain' : null;
+}
+
+function readToolUse({ id: callId = '', name: tool = '', input }: Block): Fact {
+  const asked = tool === 'AskUserQuestion' ? askSchema.safeParse(input).data : undefined;
+  if (!asked) return { type: 'tool-start', callId, tool, summary: toolSummary(input) };
+  const items = asked.questions.map(({ question, options, multiSelect }) => ({
+    text: question,
+    options: options.map(({ label }) => label),
+    descriptions: options.map(({ description }) => description),
+    multiple: multiSelect,
+    freeText: true,
+  }));
+  return { type: 'question', callId, items, blocking: true };
+}
+
+/** What arrives during a turn is attached to it, and gets no `user` record. */
+function readAttachment(attachment: unknown): Fact[] {
+  const queued = queuedCommandSchema.safeParse(attachment).data;
+  if (!queued) return [];
+  const text = textOf(queued.prompt);
+  const ended = endedTasks(text);
+  return ended.length > 0 ? ended : [{ type: 'steer', prompt: unwrapPastes(text) }];
+}
+
+function endedTasks(text: string): Fact[] {
+  if (!text.startsWith('<task-notification>')) return [];
+  return [...text.matchAll(/<task-id>([^<]+)<\/task-id>/g)].map(([, taskId = '']) => ({ type: 'task-end', taskId }));
+}
+
+function settingsChangedBy(output: string): Fact[] {
+  const effort = /^<local-command-stdout>Set effort level to (\w+)/.exec(output)?.[1];
+  if (effort) return [{ type: 'settings', effort }];
+  const model = /^<local-command-stdout>Set model to \W*(?:\d+m)?([A-Za-z][\w-]*(?: [\d.]*\d)?)/.exec(output)?.[1];
+  return model ? [{ type: 'settings', model }] : [];
+}
+
+function typedCommand(text: string): string | null {
+  if (!/^<(command-(name|message)|bash-input)>/.test(text)) return null;
+  const tag = (name: string): string | undefined => new RegExp(`<${name}>([^]*?)</${name}>`).exec(text)?.[1];
+  const shellCommand = tag('bash-input');
+  return shellCommand === undefined
+    ? `${tag('command-name') ?? ''} ${tag('command-args') ?? ''}`.trim()
+    : `!${shellCommand}`;
+}
+
+function unwrapPastes(text: string): string {
+  return text.replace(/\n{0,2}<pasted_content id="\w+">\n|\n<\/pasted_content id="\w+">/g, '').trim();
+}
+
+function textOf(content: string | Block[]): string {
+  return typeof content === 'string' ? content : content.flatMap((block) => block.text ?? []).join('\n');
+}

@@ -1,0 +1,28 @@
+import { findDialog } from '../../terminal/dialog.ts';
+import { findInputBox, type Screen } from '../../terminal/screen.ts';
+import type { RunningEngine, ScreenView } from '../engine.ts';
+import { processStatus } from './home.ts';
+
+export function readScreen(screen: Screen, running: RunningEngine): ScreenView {
+  const box = findInputBox(screen);
+  if (box) {
+    const effort = /^\s*\S (\w+) · \/effort$/.exec(box.lineAbove)?.[1];
+    return { kind: 'input', draft: box.draft, activity: activity(screen, running), settings: effort ? { effort } : {} };
+  }
+  const dialog = findDialog(screen, /^[─▔]{10}/);
+  if (!dialog) return { kind: 'unknown' };
+  if (/^Ask\b/.test(dialog.text)) return { kind: 'dialog', role: 'choice', dialog };
+  const asksLeave = /^Do you want to (?!use this API key)/m.test(dialog.text);
+  return { kind: 'dialog', role: asksLeave ? 'permission' : 'other', dialog };
+}
+
+/** Esc before the first output leaves no record and fires no hook: this is the only sign that the turn is over. */
+function activity(screen: Screen, running: RunningEngine): 'between-turns' | 'idle' | undefined {
+  const status = processStatus(running);
+  if (status === 'idle') return 'idle';
+  if (status === 'shell') return 'between-turns';
+  // The hint is only a fallback, since a draft or a narrow pane can hide it.
+  return status === undefined && !screen.lines.some((line) => line.includes('esc to int'))
+    ? 'between-turns'
+    : undefined;
+}

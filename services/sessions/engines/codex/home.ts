@@ -1,0 +1,26 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { parse as parseToml } from 'smol-toml';
+import { z } from 'zod';
+import { readTextIfPresent } from '#shared/home/files.ts';
+import type { ModelSettings } from '../engine.ts';
+
+function codexHome(env: NodeJS.ProcessEnv): string {
+  return env.CODEX_HOME || join(env.HOME ?? homedir(), '.codex');
+}
+
+export function locateTranscript(conversationId: string, env: NodeJS.ProcessEnv): string | null {
+  const sessions = join(codexHome(env), 'sessions');
+  if (!existsSync(sessions)) return null;
+  const files = readdirSync(sessions, { recursive: true, encoding: 'utf8' });
+  const file = files.find((name) => name.endsWith(`-${conversationId}.jsonl`));
+  return file ? join(sessions, file) : null;
+}
+
+const configSchema = z.object({ model: z.string().optional(), model_reasoning_effort: z.string().optional() });
+
+export function readConfig({ env }: { env: NodeJS.ProcessEnv }): ModelSettings {
+  const config = configSchema.parse(parseToml(readTextIfPresent(join(codexHome(env), 'config.toml')) ?? ''));
+  return { model: config.model, effort: config.model_reasoning_effort };
+}

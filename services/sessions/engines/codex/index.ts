@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import type { Engine } from '../engine.ts';
+import { answerChoice } from './answer.ts';
+import { locateTranscript, readConfig } from './home.ts';
+import { launch } from './launch.ts';
+import { initialMemory, readRecord } from './records.ts';
+import { readScreen } from './screen.ts';
+
+/** OpenAI's Codex CLI. The quirks noted in this folder were seen in 0.177.3. */
+export const codex: Engine = {
+  name: 'codex',
+  program: () => 'codex',
+  launch,
+  readScreen,
+  pastes: (prompt) => [prompt],
+  keys: { interrupt: 'Escape' },
+  answerChoice,
+  readConfig,
+  transcript: {
+    initialMemory,
+    read: readRecord,
+    locate: locateTranscript,
+    cwdOf: (record) => z.object({ cwd: z.string() }).safeParse(record.payload).data?.cwd,
+  },
+};

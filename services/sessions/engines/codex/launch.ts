@@ -1,0 +1,49 @@
+import { createHash } from 'node:crypto';
+import { option, refuseConversationArguments } from '../arguments.ts';
+import type { LaunchPlan, LaunchRequest } from '../engine.ts';
+
+const DEFAULT_HOOK_TIMEOUT_SECONDS = 600;
+
+export function launch({ resume, model, effort, args, hooks }: LaunchRequest): LaunchPlan {
+  refuseConversationArguments(args.slice(0, 1), ['resume', 'fork']);
+  const { report, pause } = hooks;
+  return {
+    args: [
+      ...(resume ? ['resume', resume] : []),
+      // With its shared server, turns would outlive their pane and run with another pane's environment.
+      '--no-daemon',
+      ...hookArguments({
+        SessionStart: report,
+        UserPromptSubmit: report,
+        PreToolUse: pause,
+        PermissionRequest: report,
+      }),
+      ...option('-m', model),
+      ...option('-c', effort && `model_reasoning_effort=${tomlString(effort)}`),
+      ...args.filter((arg) => arg !== '--no-daemon'),
+    ],
+  };
+}
+
+/** Passes each hook along with the hash that marks it as reviewed. The user's own hooks keep needing review. */
+function hookArguments(commands: Record<string, string>): string[] {
+  const definitions: string[] = [];
+  const trust: string[] = [];
+  for (const [event, command] of Object.entries(commands)) {
+    const snakeCase = event.replace(/(?<=.)[A-Z]/g, '_$&').toLowerCase();
+    // Codex hashes this very JSON, with its keys sorted.
+    const reviewed = {
+      event_name: snakeCase,
+      hooks: [{ async: false, command, timeout: DEFAULT_HOOK_TIMEOUT_SECONDS, type: 'command' }],
+    };
+    const hash = createHash('sha256').update(JSON.stringify(reviewed)).digest('hex');
+    definitions.push('-c', `hooks.${event}=[{hooks=[{type="command",command=${tomlString(command)}}]}]`);
+    trust.push(`"/<session-flags>/config.toml:${snakeCase}:0:0"={trusted_hash="sha256:${hash}"}`);
+  }
+  return [...definitions, '-c', `hooks.state={${trust.join(',')}}`];
+}
+
+/** A JSON string is also a TOML basic string. */
+function tomlString(text: string): string {
+  return JSON.stringify(text);
+}

@@ -1,0 +1,87 @@
+import type { Answer, QuestionItem } from '#shared/contract/session.ts';
+import type { Dialog } from '../terminal/dialog.ts';
+import type { Form } from '../terminal/form.ts';
+import type { Screen } from '../terminal/screen.ts';
+import type { Fact } from './facts.ts';
+
+/** Everything Overdeck knows about one kind of agent. To add one, implement this and list it in index.ts. */
+export interface Engine {
+  name: string;
+  /** The program's name, or its absolute path. */
+  program(env: NodeJS.ProcessEnv): string;
+  /** Throws `INVALID` for options that the engine cannot honour. */
+  launch(request: LaunchRequest): LaunchPlan;
+  readScreen(screen: Screen, running: RunningEngine): ScreenView;
+  /** Splits a prompt into the pastes that put exactly that text in the input box. */
+  pastes(prompt: string): string[];
+  /** As tmux names them. `clearInput` is for engines that hand an interrupted prompt back. */
+  keys: { interrupt: string; clearInput?: string };
+  /** Absent for an engine that keeps no record. Its prompts count as delivered once they are typed. */
+  transcript?: TranscriptFormat;
+  /** Fills in the engine's own form for a blocking question, one answer for each item. */
+  answerChoice?(form: Form, items: { item: QuestionItem; answer: Answer }[]): Promise<void>;
+  /** The model and effort that the engine's config files choose. */
+  readConfig?(place: { cwd: string; env: NodeJS.ProcessEnv }): ModelSettings;
+}
+
+export interface ModelSettings {
+  model?: string;
+  /** Null means the model's default. */
+  effort?: string | null;
+}
+
+export interface LaunchRequest {
+  cwd: string;
+  /** The conversation to continue, or null for a new one. */
+  resume: string | null;
+  model?: string;
+  effort?: string;
+  /** The user's own arguments. */
+  args: string[];
+  /** Shell commands: `report` hands a hook's input to Overdeck, and `pause` only waits while it types. */
+  hooks: { report: string; pause: string };
+  /** Where the plan's files will be. */
+  folder: string;
+}
+
+export interface LaunchPlan {
+  args: string[];
+  /** Text by file name, written with mode 0600. */
+  files?: Record<string, string>;
+  /** Set if the engine lets us choose the id of a new conversation. */
+  conversationId?: string;
+}
+
+export interface RunningEngine {
+  program: string;
+  pid: number;
+  env: NodeJS.ProcessEnv;
+}
+
+export type ScreenView =
+  | {
+      kind: 'input';
+      /** What is typed in the input box and not yet submitted. */
+      draft: string;
+      /**
+       * Set only where the transcript can be silent about it. `busy` is work that has no turn;
+       * `between-turns` rules out an open turn, and `idle` rules out background tasks as well.
+       */
+      activity?: 'busy' | 'between-turns' | 'idle';
+      settings?: ModelSettings;
+    }
+  | { kind: 'dialog'; role: 'permission' | 'choice' | 'other'; dialog: Dialog }
+  | { kind: 'unknown' };
+
+/** `Memory` is what the reader carries from one record to the next. It is stored as JSON. */
+export interface TranscriptFormat<Memory = unknown> {
+  initialMemory(): Memory;
+  /** Gives nothing for a record of an unknown type, and throws for a known one of the wrong shape. */
+  read(record: Record<string, unknown>, memory: Memory): Fact[];
+  /** What follows from there being no more records: for now, or (`final`) for good. */
+  atRest?(memory: Memory, final: boolean): Fact[];
+  /** The file that holds a conversation. */
+  locate(conversationId: string, env: NodeJS.ProcessEnv): string | null;
+  /** The directory that the conversation ran in, if this record names it. */
+  cwdOf(record: Record<string, unknown>): string | undefined;
+}

@@ -1,0 +1,27 @@
+import type { Outcome, QuestionItem, Usage, UsageLimit } from '#shared/contract/session.ts';
+
+/**
+ * What a transcript record says, in terms that no engine owns. Facts may be repeated, late or missing;
+ * the ledger turns them into events that keep the contract's guarantees.
+ */
+export type Fact =
+  | { type: 'turn-start'; turnId?: string; prompt: string; origin: 'human' | 'automatic' }
+  /** Without an outcome, the turn counts as completed if its last word was a final text. */
+  | { type: 'turn-end'; outcome?: Outcome; turnId?: string; error?: string; limit?: UsageLimit }
+  /** The engine took a prompt that it will act on later. */
+  | { type: 'prompt-accepted'; prompt: string }
+  /** A prompt joined the running turn. */
+  | { type: 'steer'; prompt: string }
+  | { type: 'text'; text: string; final: boolean }
+  | { type: 'tool-start'; callId: string; tool: string; summary: string }
+  /** The call got its permission, and now runs. */
+  | { type: 'tool-running'; callId: string }
+  /** Also closes the question that this call asked, with `answers` keyed by the text of each item. */
+  | { type: 'tool-end'; callId: string; ok: boolean; answers?: Record<string, string> }
+  /** A blocking question holds the turn. Any other is answered with a prompt, during the turn or after it. */
+  | { type: 'question'; callId: string; items: QuestionItem[]; blocking: boolean }
+  | { type: 'task-start'; taskId: string; subagent: boolean; description: string }
+  | { type: 'task-end'; taskId: string }
+  /** The totals so far for one model response. Repeats of a `messageId` replace the earlier figure. */
+  | { type: 'usage'; messageId: string; usage: Usage }
+  | { type: 'settings'; model?: string; effort?: string | null };

@@ -1,0 +1,13 @@
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { claude } from './claude/index.ts';
+import { codex } from './codex/index.ts';
+import type { Engine } from './engine.ts';
+import { shell } from './shell/index.ts';
+
+export const ENGINES: readonly Engine[] = [claude, codex, shell];
+
+export function engineNamed(name: string): Engine {
+  const engine = ENGINES.find((candidate) => candidate.name === name.toLowerCase());
+  if (engine) return engine;
+  throw new OverdeckError('INVALID', `there is no engine "${name}". Use ${ENGINES.map((e) => e.name).join(', ')}.`);
+}

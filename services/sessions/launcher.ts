@@ -1,0 +1,111 @@
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { findProgram, programFolders } from '#shared/exec/find-program.ts';
+import { identify } from '#shared/exec/process-identity.ts';
+import { shellQuote } from '#shared/exec/quote.ts';
+import type { Home } from '#shared/home/paths.ts';
+import type { LaunchPlan } from './engines/engine.ts';
+import { HookSpool } from './hooks/spool.ts';
+import type { Session } from './session.ts';
+import type { Run } from './store/schema.ts';
+import type { Tmux } from './terminal/tmux.ts';
+
+export const ENV_NAME = /^[A-Za-z_]\w*$/;
+
+/** Variables that describe where Overdeck itself was started, and would mislead an agent. */
+const NOT_INHERITED =
+  /^(TMUX(_PANE)?|TERM(_PROGRAM.*)?|(OLD)?PWD|SHLVL|_|COLUMNS|LINES|INIT_CWD|npm_(package|lifecycle|command|execpath|node|config_(local_|global_)?prefix).*|CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT|CHILD_SESSION)|ODCTL_TOKEN|(BASH|SHELL)OPTS|E?UID|PPID)$/;
+
+export interface Launch extends LaunchPlan {
+  token: string;
+  program: string;
+}
+
+/** Starts an engine's process in a pane. */
+export class Launcher {
+  constructor(
+    private readonly home: Home,
+    private readonly tmux: Tmux,
+  ) {}
+
+  /** Checks all that can be checked, and changes nothing. */
+  plan(session: Session): Launch {
+    const { engine, env, record } = session;
+    const { cwd, binding, launch } = record;
+    if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+      throw new OverdeckError('NOT_FOUND', `${cwd} is not a directory. Create it, or choose another with --cwd.`);
+    }
+    const folders = programFolders(env);
+    const program = findProgram(engine.program(env), folders);
+    if (!program) {
+      throw new OverdeckError(
+        'NOT_FOUND',
+        `${engine.program(env)} is not in ${folders.join(', ')}. Install it, or pass --env PATH=….`,
+      );
+    }
+    const resume = binding?.begun ? binding.conversationId : null;
+    if (resume && !engine.transcript?.locate(resume, env)) {
+      const problem = `the transcript of conversation ${resume} is missing, so it cannot be resumed`;
+      throw new OverdeckError('NOT_FOUND', `${problem}. Put back ${binding?.path}, or start a new session.`);
+    }
+    const token = randomBytes(12).toString('hex');
+    const spool = this.spool(session.id, token);
+    return {
+      token,
+      program,
+      ...engine.launch({ ...launch, cwd, resume, hooks: spool.commands, folder: spool.runFolder }),
+    };
+  }
+
+  async start(session: Session, launch: Launch): Promise<Run> {
+    const { token, program } = launch;
+    const spool = this.spool(session.id, token);
+    await this.clear(session.id);
+    mkdirSync(spool.inbox, { recursive: true, mode: 0o700 });
+    const files = { ...spool.files, ...launch.files, 'launch.sh': this.#script(session, launch) };
+    for (const [name, text] of Object.entries(files)) writeFileSync(join(spool.runFolder, name), text, { mode: 0o600 });
+    const { paneId, pid, serverPid } = await this.tmux.createSession(
+      session.id,
+      session.record.name,
+      join(spool.runFolder, 'launch.sh'),
+    );
+    return {
+      token,
+      program,
+      paneId,
+      process: identify(pid),
+      server: identify(serverPid),
+      ready: false,
+      stopping: false,
+    };
+  }
+
+  /** Removes a session's pane and the files of its runs. */
+  async clear(sessionId: string): Promise<void> {
+    await this.tmux.killSession(sessionId);
+    rmSync(join(this.home.sessions, sessionId), { recursive: true, force: true });
+  }
+
+  spool(sessionId: string, token: string): HookSpool {
+    return new HookSpool(join(this.home.sessions, sessionId, token));
+  }
+
+  /** A script keeps secrets out of every command line, and the user's words away from tmux's parser. It deletes itself. */
+  #script({ id, record }: Session, { program, args }: Launch): string {
+    const inherited = Object.entries(process.env).filter(([name]) => ENV_NAME.test(name) && !NOT_INHERITED.test(name));
+    const env = {
+      ...Object.fromEntries(inherited),
+      ODCTL_HOME: this.home.root,
+      ODCTL_SESSION: id,
+      ...record.launch.env,
+    };
+    return [
+      'rm -f -- "$0"',
+      `cd ${shellQuote(record.cwd)} || exit`,
+      ...Object.entries(env).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
+      `exec ${shellQuote(program, ...args)}\n`,
+    ].join('\n');
+  }
+}

@@ -1,0 +1,287 @@
+import type { EventData, EventDraft, EventType } from '#shared/contract/events.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { Question, QuestionItem, TurnSummary, Usage, UsageLimit } from '#shared/contract/session.ts';
+import { cut, wasCut } from '#shared/contract/text.ts';
+import type { Fact } from './engines/facts.ts';
+
+export interface OpenQuestion extends Question {
+  askedAt: string;
+  turnId?: string;
+  /** It holds the terminal: nothing may be typed until it is closed. */
+  blocking: boolean;
+  /** The tool call that it belongs to. It closes with that call, or with the call's turn. */
+  callId?: string;
+  /** Set for a question that was found on the screen and not in the transcript. */
+  screen?: { fingerprint: string; fromHook: boolean };
+  /** What was answered through Overdeck, until the engine shows that it took it. */
+  given?: { answers: string[]; by: string };
+}
+
+interface OpenTurn {
+  id: string;
+  tools: { callId: string; tool: string; summary: string }[];
+  recap: string;
+  /** When the last thing in the turn was a final text, the time of that text. */
+  repliedAt: string | null;
+  usage: Usage;
+}
+
+/** What is going on in a session. Stored as JSON. */
+export interface Activity {
+  turn: OpenTurn | null;
+  turnCount: number;
+  questions: OpenQuestion[];
+  tasks: { id: string; subagent: boolean }[];
+  lastTurn: TurnSummary | null;
+  limit: UsageLimit | null;
+  usage: Usage;
+  /** The newest model responses and what was counted for each. Engines repeat only recent ones. */
+  counted: { messageId: string; usage: Usage }[];
+}
+
+const COUNTED_MESSAGES = 16;
+const MAX_OPEN = 256;
+const MAX_ITEMS = 16;
+const USAGE_FIELDS = ['input', 'cacheRead', 'cacheWrite', 'output'] as const;
+
+export function newActivity(): Activity {
+  return {
+    turn: null,
+    turnCount: 0,
+    questions: [],
+    tasks: [],
+    lastTurn: null,
+    limit: null,
+    usage: noUsage(),
+    counted: [],
+  };
+}
+
+function noUsage(): Usage {
+  return { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
+}
+
+/**
+ * Turns facts into events, and keeps the contract whatever the engine wrote: a turn ends exactly once and
+ * before the next starts, every tool call, sub-agent and question that opens also closes, and each model
+ * response is counted once. It does no I/O and reads no clock.
+ */
+export class Ledger {
+  constructor(
+    private readonly activity: Activity,
+    private readonly sink: (draft: EventDraft) => void,
+  ) {}
+
+  /** Emits an event, with the id of the open turn if there is one. */
+  emit<T extends EventType>(type: T, time: string, data: EventData<T>): void {
+    const shortened = Object.values(data).some((value) => typeof value === 'string' && wasCut(value));
+    const full = { turnId: this.activity.turn?.id, ...data, ...(shortened && { cut: true }) };
+    this.sink({ type, time, data: full } as EventDraft);
+  }
+
+  apply(fact: Fact, time: string): void {
+    switch (fact.type) {
+      case 'turn-start':
+        this.#startTurn(fact, time);
+        break;
+      case 'turn-end':
+        this.#endTurn(fact, time);
+        break;
+      case 'steer':
+        this.#closeAnsweredByPrompt(fact.prompt, time, (question) => question.given !== undefined);
+        if (this.activity.turn)
+          this.emit('session.turn.steered', time, { prompt: cut(fact.prompt, LIMITS.eventTextChars) });
+        break;
+      case 'text':
+        Object.assign(this.#turn(time), {
+          recap: cut(fact.text.trim(), LIMITS.summaryChars),
+          repliedAt: fact.final ? time : null,
+        });
+        this.emit('session.text', time, { text: cut(fact.text, LIMITS.eventTextChars) });
+        break;
+      case 'tool-start':
+        this.#startTool(fact, time);
+        break;
+      case 'tool-running':
+        this.#closeWhere((question) => question.kind === 'permission' && question.callId === fact.callId, time);
+        break;
+      case 'tool-end':
+        this.#endTool(fact, time);
+        break;
+      case 'question':
+        this.#turn(time).repliedAt = null;
+        this.ask(
+          {
+            questionId: fact.callId,
+            kind: 'choice',
+            questions: fact.items,
+            blocking: fact.blocking,
+            callId: fact.callId,
+          },
+          time,
+        );
+        break;
+      case 'task-start':
+        this.#startTask(fact, time);
+        break;
+      case 'task-end':
+        this.#endTask(fact.taskId, time);
+        break;
+      case 'usage':
+        this.#count(fact);
+        break;
+      case 'prompt-accepted':
+      case 'settings':
+        break;
+      default:
+        fact satisfies never;
+    }
+  }
+
+  ask(asked: Omit<OpenQuestion, 'askedAt' | 'turnId'>, time: string): void {
+    const { questions, turn } = this.activity;
+    if (questions.some(({ questionId }) => questionId === asked.questionId)) return;
+    if (questions[0] && questions.length >= MAX_OPEN) this.close(questions[0], time);
+    const question = {
+      ...asked,
+      questions: asked.questions.slice(0, MAX_ITEMS).map(shorten),
+      askedAt: time,
+      turnId: turn?.id,
+    };
+    this.activity.questions.push(question);
+    this.emit('session.question.asked', time, publicPart(question));
+  }
+
+  /** `recorded` is the engine's own account of the answers, which outranks what we believe we typed. */
+  close(question: OpenQuestion, time: string, recorded?: string[]): void {
+    this.activity.questions = this.activity.questions.filter((open) => open !== question);
+    const answers = (recorded ?? question.given?.answers)?.map((answer) => cut(answer, LIMITS.summaryChars));
+    this.emit('session.question.closed', time, {
+      ...publicPart(question),
+      turnId: question.turnId,
+      ...(answers && { answer: answers.join('; '), answers, answeredBy: question.given?.by }),
+    });
+  }
+
+  endTasks(time: string): void {
+    for (const { id } of this.activity.tasks) this.#endTask(id, time);
+  }
+
+  /** The engine's process has ended, and whatever it had open with it. */
+  cutOff(time: string): void {
+    this.#closeWhere((question) => question.blocking, time);
+    this.endTasks(time);
+    this.#endTurn({ outcome: 'interrupted' }, time);
+  }
+
+  /** The open turn. Output with no turn means that the engine started one by itself. */
+  #turn(time: string): OpenTurn {
+    return this.activity.turn ?? this.#startTurn({ prompt: '', origin: 'automatic' }, time);
+  }
+
+  #startTurn(start: Omit<Fact & { type: 'turn-start' }, 'type'>, time: string): OpenTurn {
+    const { activity } = this;
+    this.#endTurn({}, time);
+    if (start.origin === 'human') this.#closeAnsweredByPrompt(start.prompt, time, () => true);
+    activity.turnCount += 1;
+    activity.limit = null;
+    activity.turn = {
+      id: start.turnId ?? `turn-${activity.turnCount}`,
+      tools: [],
+      recap: '',
+      repliedAt: null,
+      usage: noUsage(),
+    };
+    this.emit('session.turn.started', time, { prompt: cut(start.prompt, LIMITS.eventTextChars), origin: start.origin });
+    return activity.turn;
+  }
+
+  #endTurn(end: Omit<Fact & { type: 'turn-end' }, 'type'>, now: string): void {
+    const { activity } = this;
+    const { turn } = activity;
+    if (!turn || (end.turnId !== undefined && end.turnId !== turn.id && !turn.id.startsWith('turn-'))) return;
+    const outcome = end.outcome ?? (turn.repliedAt ? 'completed' : 'interrupted');
+    const time = end.outcome ? now : (turn.repliedAt ?? now);
+    this.#closeWhere((question) => question.blocking && question.callId !== undefined, time);
+    for (const { callId } of turn.tools) this.#endTool({ callId, ok: false }, time);
+    const recap = end.error === undefined ? turn.recap : cut(end.error, LIMITS.summaryChars);
+    const limit = end.limit && { ...end.limit, message: recap };
+    this.emit('session.turn.ended', time, { outcome, recap, usage: turn.usage, limit });
+    activity.lastTurn = { turnId: turn.id, outcome, recap, endedAt: time };
+    activity.limit = limit ?? null;
+    activity.turn = null;
+  }
+
+  #startTool({ callId, tool, summary }: Fact & { type: 'tool-start' }, time: string): void {
+    const turn = this.#turn(time);
+    if (turn.tools.some((open) => open.callId === callId)) return;
+    if (turn.tools[0] && turn.tools.length >= MAX_OPEN)
+      this.#endTool({ callId: turn.tools[0].callId, ok: false }, time);
+    const call = { callId, tool, summary: cut(summary, LIMITS.summaryChars) };
+    turn.tools.push(call);
+    turn.repliedAt = null;
+    this.emit('session.tool.started', time, call);
+  }
+
+  #endTool({ callId, ok, answers }: Omit<Fact & { type: 'tool-end' }, 'type'>, time: string): void {
+    for (const question of this.activity.questions.filter((open) => open.callId === callId)) {
+      this.close(question, time, answers && question.questions.map(({ text }) => answers[text] ?? ''));
+    }
+    const { turn } = this.activity;
+    const call = turn?.tools.find((open) => open.callId === callId);
+    if (!turn || !call) return;
+    turn.tools = turn.tools.filter((open) => open !== call);
+    this.emit('session.tool.ended', time, { callId, tool: call.tool, ok });
+  }
+
+  #startTask({ taskId: id, subagent, description }: Fact & { type: 'task-start' }, time: string): void {
+    const { tasks } = this.activity;
+    if (tasks.some((task) => task.id === id)) return;
+    if (tasks[0] && tasks.length >= MAX_OPEN) this.#endTask(tasks[0].id, time);
+    this.activity.tasks.push({ id, subagent });
+    if (subagent)
+      this.emit('session.subagent.started', time, { agentId: id, description: cut(description, LIMITS.summaryChars) });
+  }
+
+  #endTask(id: string, time: string): void {
+    const task = this.activity.tasks.find((open) => open.id === id);
+    this.activity.tasks = this.activity.tasks.filter((open) => open !== task);
+    if (task?.subagent) this.emit('session.subagent.ended', time, { agentId: id });
+  }
+
+  #closeAnsweredByPrompt(prompt: string, time: string, applies: (question: OpenQuestion) => boolean): void {
+    for (const question of this.activity.questions.filter((open) => !open.blocking && applies(open))) {
+      this.close(question, time, question.given?.answers ?? [prompt]);
+    }
+  }
+
+  #closeWhere(applies: (question: OpenQuestion) => boolean, time: string): void {
+    for (const question of this.activity.questions.filter(applies)) this.close(question, time);
+  }
+
+  #count({ messageId, usage }: Fact & { type: 'usage' }): void {
+    const { counted, turn, usage: total } = this.activity;
+    let entry = counted.findLast((candidate) => candidate.messageId === messageId);
+    if (!entry) {
+      entry = { messageId, usage: noUsage() };
+      if (counted.push(entry) > COUNTED_MESSAGES) counted.shift();
+    }
+    for (const field of USAGE_FIELDS) {
+      const added = Math.max(0, usage[field] - entry.usage[field]);
+      entry.usage[field] += added;
+      total[field] += added;
+      if (turn) turn.usage[field] += added;
+    }
+  }
+}
+
+export function publicPart({ questionId, kind, questions, tool }: Question): Question {
+  return { questionId, kind, questions, tool };
+}
+
+/** Keeps a question's event well under the bus's payload limit. */
+function shorten(item: QuestionItem): QuestionItem {
+  const few = (texts: string[]): string[] => texts.slice(0, 2 * MAX_ITEMS).map((text) => cut(text, 250));
+  const descriptions = item.descriptions && few(item.descriptions);
+  return { ...item, text: cut(item.text, 2 * LIMITS.summaryChars), options: few(item.options), descriptions };
+}

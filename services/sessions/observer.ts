@@ -1,0 +1,200 @@
+import { randomUUID } from 'node:crypto';
+import { basename } from 'node:path';
+import { squash } from '#shared/contract/text.ts';
+import type { ScreenView } from './engines/engine.ts';
+import { toolSummary } from './engines/tool-summary.ts';
+import type { Follower } from './follower.ts';
+import type { Hook } from './hooks/spool.ts';
+import type { OpenQuestion } from './ledger.ts';
+import { now, type Session } from './session.ts';
+import type { Run } from './store/schema.ts';
+import { type Dialog, fingerprint } from './terminal/dialog.ts';
+import type { Pane } from './terminal/pane.ts';
+import { lastLines, type Screen } from './terminal/screen.ts';
+
+/** How long the screen must say the same thing, over two looks at least, before it is believed. */
+const STEADY_MS = 150;
+/** Ending a turn cannot be taken back, and the transcript usually does it a moment later, so this waits longer. */
+const QUIET_MS = 1500;
+/** How long an engine may start up on a screen we cannot read before the user is called to it. */
+const UNREADABLE_MS = 8000;
+const DIALOG_DELAY_MS = 3000;
+const MAX_REQUESTS = 16;
+
+interface PermissionRequest {
+  tool: string;
+  summary: string;
+  fromSubagent: boolean;
+  firedAtMs: number;
+}
+
+export class EngineExited extends Error {}
+
+/**
+ * Reads from the screen what no transcript records: that the engine is ready, that a dialog opened or
+ * closed, that Esc ended a turn. A permission hook only says what the dialog is about, because the user's
+ * own hooks may answer it first, and nothing reports an answer given in the terminal.
+ */
+export class Observer {
+  /** What the last look saw. */
+  screen: Screen = { lines: [], solidLines: [], command: '' };
+  lookedAtMs = 0;
+  #sample = { key: '', sinceMs: 0, believed: false };
+  #requests: PermissionRequest[] = [];
+
+  constructor(private readonly parts: { session: Session; run: Run; pane: Pane; follower: Follower | null }) {}
+
+  /** The last look saw something that a further look has yet to confirm. */
+  get isUnsure(): boolean {
+    return !this.#sample.believed;
+  }
+
+  get expectsDialog(): boolean {
+    return this.#requests.some(({ firedAtMs }) => Date.now() - firedAtMs < DIALOG_DELAY_MS);
+  }
+
+  noteHook({
+    hook_event_name: event,
+    tool_name: tool = '',
+    tool_input: input,
+    agent_id: agentId,
+    firedAtMs,
+  }: Hook): void {
+    // Claude also asks leave to ask a question, which the transcript has in full.
+    if (event !== 'PermissionRequest' || tool === 'AskUserQuestion') return;
+    const request = { tool, summary: toolSummary(input), fromSubagent: Boolean(agentId), firedAtMs };
+    this.#requests = [...this.#requests, request].slice(-MAX_REQUESTS);
+    this.#sample.key = '';
+  }
+
+  /** Looks at the pane and updates the session. Throws `EngineExited` if its program has ended. */
+  async look(): Promise<ScreenView> {
+    const { session, run, pane, follower } = this.parts;
+    this.lookedAtMs = Date.now();
+    const { screen, exit } = await pane.capture();
+    this.screen = screen;
+    if (exit) {
+      this.#sample.believed = false;
+      const lastWords = lastLines(screen, 6).replace(/\n?Pane is dead.*/, '');
+      throw new EngineExited([`${session.engine.name} ${exit}`, lastWords].filter(Boolean).join(':\n'));
+    }
+    const view = session.engine.readScreen(screen, {
+      program: run.program,
+      pid: run.process?.pid ?? 0,
+      env: session.env,
+    });
+    // Read after the capture, so that whatever the screen shows has reached us from the transcript too.
+    follower?.catchUp();
+    if (follower?.isBehind) return { kind: 'unknown' };
+
+    const key = this.#keyOf(view);
+    if (key !== this.#sample.key) this.#sample = { key, sinceMs: this.lookedAtMs, believed: false };
+    const steadyMs = this.lookedAtMs - this.#sample.sinceMs;
+    if (view.kind === 'input') session.busyOnScreen = view.activity === 'busy';
+    if (steadyMs >= STEADY_MS) this.#sample.believed = this.#believe(view, steadyMs);
+    session.commitIfChanged();
+    return view;
+  }
+
+  /** Includes what the transcript has said, so that a screen which lags behind it is not held against it. */
+  #keyOf(view: ScreenView): string {
+    const { turn, questions, tasks } = this.parts.session.record.activity;
+    const shown = view.kind === 'dialog' ? fingerprint(view.dialog) : view.kind === 'input' ? view.activity : '';
+    return [view.kind, shown, turn?.id, tasks.length, ...questions.map(({ questionId }) => questionId)].join(' ');
+  }
+
+  /** False if the view needs to last longer before it means anything. */
+  #believe(view: ScreenView, steadyMs: number): boolean {
+    const { session, run } = this.parts;
+    if (view.kind === 'dialog') {
+      this.#noteDialog(view.dialog, view.role);
+      return true;
+    }
+    if (view.kind === 'unknown') {
+      const text = lastLines(this.screen, 15);
+      if (run.ready || text === '' || this.#shownQuestion()?.questions[0]?.options.length !== 0) this.#closeShown();
+      if (run.ready || text === '' || this.#shownQuestion()) return true;
+      if (steadyMs >= UNREADABLE_MS) this.#noteDialog({ text, options: [], cursor: -1 }, 'other');
+      return false;
+    }
+
+    this.#closeShown();
+    if (!run.ready) {
+      run.ready = true;
+      session.commit();
+    }
+    session.noteSettings('observed', view.settings ?? {});
+    const { turn, tasks } = session.record.activity;
+    const endsTurn = turn !== null && (view.activity === 'idle' || view.activity === 'between-turns');
+    const endsTasks = tasks.length > 0 && view.activity === 'idle';
+    if (!endsTurn && !endsTasks) return true;
+    if (steadyMs < QUIET_MS) return false;
+    if (endsTasks) session.ledger.endTasks(now());
+    session.apply([{ type: 'turn-end' }], now());
+    session.commit();
+    return true;
+  }
+
+  #noteDialog(dialog: Dialog, role: 'permission' | 'choice' | 'other'): void {
+    const { session } = this.parts;
+    const { questions, turn } = session.record.activity;
+    if (role === 'choice' && questions.some(({ kind, blocking }) => kind === 'choice' && blocking)) {
+      this.#closeShown();
+      return;
+    }
+
+    const request = this.#takeRequest(dialog);
+    const shown = this.#shownQuestion();
+    if (shown?.screen?.fingerprint === fingerprint(dialog)) {
+      // The same words with a second hook behind them are a new request, which an old answer must not reach.
+      const askedAgain = request && shown.screen.fromHook && request.firedAtMs > Date.parse(shown.askedAt);
+      if (!askedAgain) return;
+    }
+    this.#closeShown();
+
+    const isPermission = role === 'permission' || request !== undefined;
+    const call =
+      isPermission && !request?.fromSubagent
+        ? (turn?.tools.find(({ summary }) => summary === request?.summary) ??
+          (turn?.tools.length === 1 ? turn.tools[0] : undefined))
+        : undefined;
+    const text = request && request.summary !== '{}' ? `${request.tool}: ${request.summary}` : dialog.text;
+    session.ledger.ask(
+      {
+        questionId: randomUUID(),
+        kind: isPermission ? 'permission' : 'dialog',
+        questions: [{ text, options: dialog.options.map(({ label }) => label), multiple: false, freeText: false }],
+        tool: request?.tool,
+        blocking: true,
+        callId: call?.callId,
+        screen: { fingerprint: fingerprint(dialog), fromHook: request !== undefined },
+      },
+      now(),
+    );
+  }
+
+  /** The request that this dialog visibly belongs to. To show one command and approve another would be the worst outcome. */
+  #takeRequest(dialog: Dialog): PermissionRequest | undefined {
+    // Long lines are wrapped behind a bar, so only letters and digits are compared.
+    const letters = (text: string): string => squash(text).replace(/[^\p{L}\p{N}]/gu, '');
+    const shown = letters(dialog.text);
+    const matching = this.#requests
+      .filter(({ summary }) => {
+        const telling = letters(/^\/\S+$/.test(summary) ? basename(summary) : summary);
+        return telling !== '' && shown.includes(telling);
+      })
+      .sort((a, b) => a.summary.length - b.summary.length);
+    const request = matching.at(-1);
+    this.#requests = this.#requests.filter(({ summary }) => summary !== request?.summary);
+    return request;
+  }
+
+  #shownQuestion(): OpenQuestion | undefined {
+    return this.parts.session.record.activity.questions.find(({ screen }) => screen);
+  }
+
+  #closeShown(): void {
+    const shown = this.#shownQuestion();
+    if (shown) this.parts.session.ledger.close(shown, now());
+  }
+}

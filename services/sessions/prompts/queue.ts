@@ -1,0 +1,138 @@
+import { randomUUID } from 'node:crypto';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { PromptStatus, PromptView, SessionView } from '#shared/contract/session.ts';
+import { squash } from '#shared/contract/text.ts';
+import type { Ledger } from '../ledger.ts';
+import type { Registry } from '../store/registry.ts';
+import type { PromptRecord } from '../store/schema.ts';
+
+/** A session's prompts, from being accepted until the engine's record shows them. They go in one at a time. */
+export class PromptQueue {
+  /** Changed since the session's last commit. */
+  readonly unsaved = new Set<PromptRecord>();
+  #queued: PromptRecord[];
+  #newest: PromptRecord | undefined;
+
+  constructor(
+    private readonly sessionId: string,
+    private readonly registry: Registry,
+    private readonly ledger: Ledger,
+  ) {
+    this.#queued = registry.queuedPrompts(sessionId);
+    const [newest] = registry.recentPrompts(sessionId, 1);
+    this.#newest = this.#queued.find(({ id }) => id === newest?.id) ?? newest;
+  }
+
+  get length(): number {
+    return this.#queued.length;
+  }
+
+  get head(): PromptRecord | undefined {
+    return this.#queued[0];
+  }
+
+  /** There is a prompt, and nothing holds it back. */
+  get isMoving(): boolean {
+    return this.head?.reason === null;
+  }
+
+  /** The prompt that was sent with this key before, if any. */
+  sentWith(key: string, text: string): PromptRecord | undefined {
+    const earlier = this.registry.findPrompt(this.sessionId, 'key', key);
+    if (!earlier || earlier.text === text) return earlier;
+    throw new OverdeckError('CONFLICT', 'that idempotency key was used for a different prompt. Use a new key.');
+  }
+
+  add(text: string, key: string, time: string): PromptRecord {
+    if (this.length >= LIMITS.queuedPrompts) {
+      const holdUp = this.head?.reason ?? 'the engine has not taken the first';
+      throw new OverdeckError('TOO_LARGE', `${this.length} prompts are already queued, which is the limit: ${holdUp}.`);
+    }
+    const { sessionId } = this;
+    const prompt: PromptRecord = {
+      id: randomUUID(),
+      sessionId,
+      key,
+      text,
+      status: 'queued',
+      step: 'waiting',
+      reason: null,
+      createdAt: time,
+      changedAt: time,
+    };
+    this.#queued.push(prompt);
+    this.#newest = prompt;
+    this.#announce(prompt, time);
+    return prompt;
+  }
+
+  /** Says why the prompt cannot go in yet, or with null that it can. */
+  hold(prompt: PromptRecord, reason: string | null, time: string): void {
+    if (prompt.status !== 'queued' || prompt.reason === reason) return;
+    prompt.reason = reason;
+    this.#announce(prompt, time);
+  }
+
+  advance(prompt: PromptRecord, step: PromptRecord['step'], time: string): void {
+    Object.assign(prompt, { step, changedAt: time });
+    this.unsaved.add(prompt);
+  }
+
+  settle(prompt: PromptRecord, status: Exclude<PromptStatus, 'queued'>, reason: string | null, time: string): void {
+    if (prompt.status === 'delivered') return;
+    Object.assign(prompt, { status, reason });
+    this.#queued = this.#queued.filter((queued) => queued !== prompt);
+    this.#announce(prompt, time);
+  }
+
+  /** The engine recorded a prompt. One that we had given up on still counts, if it turns up after all. */
+  confirm(recorded: string, time: string): void {
+    const prompt = this.head ?? this.#newest;
+    if (!prompt || prompt.step === 'waiting' || prompt.status === 'delivered' || recorded === '') return;
+    const [sent, got] = [squash(prompt.text), squash(recorded)];
+    if (sent === got) this.settle(prompt, 'delivered', null, time);
+    // Text with nothing in common is someone else's prompt, and ours may yet follow.
+    else if (prompt.status === 'queued' && (sent.includes(got) || got.includes(sent))) {
+      const sizes = `${recorded.length} characters for the ${prompt.text.length} sent`;
+      this.settle(prompt, 'failed', `the engine recorded different text, ${sizes}, and is acting on it`, time);
+    }
+  }
+
+  /** The engine's process has ended. A prompt that was never typed can wait for the next one. */
+  abandon(reason: string, time: string, options: { keepWaiting: boolean }): void {
+    for (const prompt of this.#queued) {
+      if (prompt.step === 'waiting' && options.keepWaiting) continue;
+      this.settle(prompt, prompt.step === 'entered' ? 'unknown' : 'failed', reason, time);
+    }
+  }
+
+  /** Takes back the prompts that are not yet typed, and returns them. */
+  withdraw(time: string): PromptRecord[] {
+    const waiting = this.#queued.filter(({ step }) => step === 'waiting');
+    for (const prompt of waiting) this.settle(prompt, 'failed', WITHDRAWN, time);
+    return waiting;
+  }
+
+  undelivered(): SessionView['undeliveredPrompt'] {
+    const prompt = this.#newest;
+    if (!prompt?.reason || prompt.status === 'queued' || prompt.reason === WITHDRAWN) return null;
+    return { promptId: prompt.id, reason: prompt.reason, at: prompt.changedAt };
+  }
+
+  #announce(prompt: PromptRecord, time: string): void {
+    prompt.changedAt = time;
+    this.unsaved.add(prompt);
+    this.ledger.emit('session.prompt.changed', time, {
+      promptId: prompt.id,
+      status: prompt.status,
+      reason: prompt.reason ?? undefined,
+    });
+  }
+}
+
+const WITHDRAWN = 'it was taken out of the queue';
+
+export function promptView({ id, sessionId, status, reason, text, createdAt }: PromptRecord): PromptView {
+  return { promptId: id, sessionId, status, reason, text, createdAt };
+}

@@ -1,0 +1,300 @@
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import { cut } from '#shared/contract/text.ts';
+import { terminate } from '#shared/exec/process-identity.ts';
+import type { Logger } from '#shared/home/log.ts';
+import { type AnswerRequest, type AnswerResult, Controls } from './controls.ts';
+import { Follower, newBinding } from './follower.ts';
+import { Lane } from './lane.ts';
+import type { Launch, Launcher } from './launcher.ts';
+import { EngineExited, Observer } from './observer.ts';
+import { Courier } from './prompts/courier.ts';
+import { now, type Session } from './session.ts';
+import type { PromptRecord, Run, SessionRecord } from './store/schema.ts';
+import { Pane } from './terminal/pane.ts';
+import type { Tmux } from './terminal/tmux.ts';
+
+const SOON_MS = 160;
+const LATER_MS = 1000;
+const EXIT_GRACE_MS = 3000;
+
+export interface ResidentParts {
+  tmux: Tmux;
+  launcher: Launcher;
+  log: Logger;
+  published(): Promise<unknown>;
+}
+
+/** The helpers that exist while an engine's process does. */
+interface Live {
+  run: Run;
+  pane: Pane;
+  follower: Follower | null;
+  observer: Observer;
+  courier: Courier;
+  controls: Controls;
+}
+
+/** A session's life: it starts and ends the engine's process, and lets one thing at a time use its pane. */
+export class Resident {
+  readonly #lane = new Lane();
+  #live: Live | null = null;
+  #nextLook: NodeJS.Timeout | null = null;
+  #lastError = '';
+  #closed = false;
+
+  constructor(
+    readonly session: Session,
+    private readonly parts: ResidentParts,
+  ) {}
+
+  /** When the screen was last read, or null if there is no pane. */
+  get lookedAtMs(): number | null {
+    return this.#live?.observer.lookedAtMs ?? null;
+  }
+
+  /** Picks up a session that an earlier Overdeck left. */
+  adopt(): void {
+    const { record } = this.session;
+    if (record.run) this.#connect(record.run);
+    // The earlier one died in the middle of a launch.
+    else if (record.lifecycle === 'running') record.lifecycle = 'restoring';
+    if (record.run?.stopping) this.stop().catch((error) => this.#report(error));
+  }
+
+  start(launch: Launch): Promise<void> {
+    return this.#lane.run(() => this.#launch(launch));
+  }
+
+  /** Continues the same conversation in a new process. With `onlyIfDue`, does nothing unless it awaits a restore. */
+  resume(options: { onlyIfDue: boolean }, signal?: AbortSignal): Promise<void> {
+    return this.#lane.run(async () => {
+      const { session } = this;
+      const { lifecycle } = session.record;
+      if (lifecycle === 'running' || (options.onlyIfDue && lifecycle !== 'restoring')) return;
+      let launch: Launch;
+      try {
+        launch = this.parts.launcher.plan(session);
+      } catch (error) {
+        if (lifecycle === 'restoring') await this.#end('gone', messageOf(error));
+        throw error;
+      }
+      Object.assign(session.record, { lifecycle: 'running', reason: null });
+      session.ledger.emit('session.restored', now(), session.identity());
+      await this.#launch(launch);
+    }, signal);
+  }
+
+  stop(signal?: AbortSignal): Promise<void> {
+    return this.#lane.run(() => this.#end('stopped', null), signal);
+  }
+
+  remove(signal?: AbortSignal): Promise<void> {
+    return this.#lane.run(async () => {
+      await this.#end('stopped', null);
+      this.session.remove();
+      this.#closed = true;
+    }, signal);
+  }
+
+  /** The pane of `run` has vanished. */
+  lose(run: Run, lifecycle: 'gone' | 'restoring', reason: string): Promise<void> {
+    return this.#lane.run(async () => {
+      if (this.#live?.run === run) await this.#end(lifecycle, reason);
+    });
+  }
+
+  /** Queues a prompt, unless this key has queued it before. */
+  send(text: string, key: string): PromptRecord {
+    const { session } = this;
+    const earlier = session.prompts.sentWith(key, text);
+    if (earlier) return earlier;
+    const { lifecycle, run } = session.record;
+    if (lifecycle === 'stopped' || lifecycle === 'gone' || run?.stopping) throw this.#notRunning();
+    const prompt = session.prompts.add(text, key, now());
+    session.commit();
+    this.lookSoon();
+    return prompt;
+  }
+
+  answer(request: AnswerRequest, signal?: AbortSignal): Promise<AnswerResult> {
+    return this.#use(({ controls }) => controls.answer(request), signal);
+  }
+
+  interrupt(signal?: AbortSignal): Promise<boolean> {
+    return this.#use(({ controls }) => controls.interrupt(), signal);
+  }
+
+  async peek(scrollbackLines: number): Promise<string> {
+    const { screen } = await this.requireLive().pane.capture(scrollbackLines);
+    return screen.lines.join('\n').trimEnd();
+  }
+
+  requireLive(): Live {
+    if (!this.#live) throw this.#notRunning();
+    return this.#live;
+  }
+
+  /** Reads whatever the file watches may have missed, and lets time-bound states run out. */
+  refresh(): void {
+    try {
+      this.#live?.follower?.catchUp();
+      this.session.commitIfChanged();
+    } catch (error) {
+      this.#report(error);
+    }
+  }
+
+  readConfig(): void {
+    const { session } = this;
+    try {
+      session.noteSettings(
+        'configured',
+        session.engine.readConfig?.({ cwd: session.record.cwd, env: session.env }) ?? {},
+      );
+    } catch (error) {
+      this.#report(`cannot read the config of ${session.engine.name}: ${messageOf(error).split('\n')[0]}`);
+    }
+  }
+
+  lookSoon(delayMs = 0): void {
+    if (this.#closed || !this.#live || (this.#nextLook && delayMs > 0)) return;
+    if (this.#nextLook) clearTimeout(this.#nextLook);
+    this.#nextLook = setTimeout(() => {
+      this.#nextLook = null;
+      if (this.#lane.isBusy) return this.lookSoon(SOON_MS);
+      if (!this.#live) return;
+      this.#use(async ({ observer, courier }) => courier.advance(await observer.look())).catch((error) =>
+        this.#report(error),
+      );
+    }, delayMs);
+  }
+
+  /** Lets go of the session, and leaves its process running. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    if (this.#nextLook) clearTimeout(this.#nextLook);
+    await this.#lane.idle();
+    this.#live?.follower?.close();
+  }
+
+  #use<T>(job: (live: Live) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    return this.#lane.run(async () => {
+      const live = this.requireLive();
+      let delayMs: number | null = LATER_MS;
+      try {
+        const result = await job(live);
+        delayMs = this.#nextDelayMs(live);
+        return result;
+      } catch (error) {
+        if (!(error instanceof EngineExited)) throw error;
+        await this.#end('gone', cut(error.message, LIMITS.summaryChars));
+        throw this.#notRunning();
+      } finally {
+        this.session.commitIfChanged();
+        if (delayMs !== null) this.lookSoon(delayMs);
+      }
+    }, signal);
+  }
+
+  /** Null when nothing is pending. The reconciler then calls again when the pane has new output. */
+  #nextDelayMs({ observer }: Live): number | null {
+    const { prompts, record } = this.session;
+    const promptJustMoved =
+      prompts.head !== undefined && Date.now() - Date.parse(prompts.head.changedAt) < 2 * LATER_MS;
+    if (observer.isUnsure || observer.expectsDialog || promptJustMoved) return SOON_MS;
+    if (record.state === 'starting')
+      return Date.now() - Date.parse(record.stateSince) < 10 * LATER_MS ? SOON_MS : LATER_MS;
+    return prompts.head ? LATER_MS : null;
+  }
+
+  async #launch(launch: Launch): Promise<void> {
+    const { session } = this;
+    const { record, engine } = session;
+    if (engine.transcript && !record.binding?.begun) {
+      record.binding = launch.conversationId ? newBinding(engine.transcript, launch.conversationId) : null;
+    }
+    this.readConfig();
+    session.commit();
+    try {
+      record.run = await this.parts.launcher.start(session, launch);
+    } catch (error) {
+      await this.#end('gone', `it could not be started: ${messageOf(error)}`);
+      throw error;
+    }
+    session.commit();
+    this.#connect(record.run);
+  }
+
+  #connect(run: Run): void {
+    const { session } = this;
+    const format = session.engine.transcript;
+    const pane = new Pane(this.parts.tmux, session.id, run.paneId);
+    const spool = this.parts.launcher.spool(session.id, run.token);
+    const follower = format
+      ? new Follower({
+          session,
+          format,
+          spool,
+          published: this.parts.published,
+          onError: (error) => this.#report(error),
+          onHook: (hook) => {
+            observer.noteHook(hook);
+            this.lookSoon();
+          },
+        })
+      : null;
+    const observer = new Observer({ session, run, pane, follower });
+    const courier = new Courier({ session, pane, observer, spool });
+    this.#live = { run, pane, follower, observer, courier, controls: new Controls({ session, pane, observer }) };
+    this.refresh();
+    if (!run.ready || session.prompts.head) this.lookSoon(SOON_MS);
+  }
+
+  /** Makes sure that the process is gone, reads its last words, and closes what it left open. */
+  async #end(lifecycle: Exclude<SessionRecord['lifecycle'], 'running'>, reason: string | null): Promise<void> {
+    const { session } = this;
+    const { record } = session;
+    const live = this.#live;
+    if (live) {
+      live.run.stopping = lifecycle === 'stopped';
+      session.commit();
+      // A process can outlive its terminal, and two must never write one conversation.
+      if (live.run.process)
+        await terminate(live.run.process, { signal: 'SIGHUP', graceMs: EXIT_GRACE_MS, group: true });
+      await live.follower?.catchUpFully().catch((error) => this.#report(error));
+      live.follower?.close();
+      this.#live = null;
+    }
+    session.ledger.cutOff(now());
+    session.prompts.abandon(`the session ${lifecycle === 'stopped' ? 'was stopped' : 'is gone'}`, now(), {
+      keepWaiting: lifecycle === 'restoring',
+    });
+    session.busyOnScreen = false;
+    Object.assign(record, { lifecycle, reason, run: null });
+    if (reason !== null)
+      session.ledger.emit('session.gone', now(), {
+        ...session.identity(),
+        reason,
+        restoring: lifecycle === 'restoring',
+      });
+    session.commit();
+    await this.parts.launcher.clear(session.id).catch((error) => this.#report(error));
+  }
+
+  #notRunning(): OverdeckError {
+    const { name, state, reason, lifecycle } = this.session.record;
+    const next =
+      lifecycle === 'restoring' || lifecycle === 'running'
+        ? 'Try again in a moment.'
+        : `Run \`odctl session resume ${name}\`.`;
+    return new OverdeckError('CONFLICT', `${name} is ${state}${reason ? ` (${reason})` : ''}. ${next}`);
+  }
+
+  /** Logs a problem once, and not at every retry. */
+  #report(problem: unknown): void {
+    const message = messageOf(problem);
+    if (message !== this.#lastError) this.parts.log.warn({ session: this.session.record.name }, message);
+    this.#lastError = message;
+  }
+}

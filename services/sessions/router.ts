@@ -1,0 +1,135 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { procedure, router } from '#shared/bus/procedures.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { answerSchema, type SessionView } from '#shared/contract/session.ts';
+import type { Machine } from '#shared/home/config.ts';
+import { ENV_NAME } from './launcher.ts';
+import { promptView } from './prompts/queue.ts';
+import { pasteable } from './prompts/text.ts';
+import type { Resident } from './resident.ts';
+import type { Roster } from './roster.ts';
+import { now } from './session.ts';
+import type { Registry } from './store/registry.ts';
+import type { Tmux } from './terminal/tmux.ts';
+
+const FLUSH_TIMEOUT_MS = 2000;
+
+const withoutNul = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
+const word = z.string().regex(/^\w[\w.:/@[\]-]{0,127}$/, 'use letters, digits and . : / @ [ ] - only');
+
+const startSchema = z.object({
+  engine: z.string(),
+  machine: z.string().optional(),
+  name: z
+    .string()
+    .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u, 'use up to 64 letters, digits, dots, dashes or underscores')
+    .optional(),
+  /** Relative to the user's home directory on that machine. */
+  cwd: withoutNul.optional(),
+  prompt: z.string().optional(),
+  model: word.optional(),
+  effort: word.optional(),
+  resume: z
+    .string()
+    .regex(/^\w[\w-]{0,127}$/, 'is not a conversation id')
+    .optional(),
+  env: z.record(z.string().regex(ENV_NAME), withoutNul).default({}),
+  args: z.array(withoutNul).default([]),
+});
+
+/** `session` is an id, a name, or `machine/name`. */
+const target = z.object({ session: z.string().min(1) });
+
+export type SessionsRouter = ReturnType<typeof createSessionsRouter>;
+
+export function createSessionsRouter(parts: { roster: Roster; registry: Registry; tmux: Tmux; machine: Machine }) {
+  const { roster, registry, tmux, machine } = parts;
+  const viewOf = ({ session }: Resident): SessionView => session.view(machine);
+  const read = procedure('read');
+  // A command returns once its events are in the stream, so that whatever the caller does next can see them.
+  const operate = procedure('operate').use(({ next }) => next().finally(() => registry.outbox.flush(FLUSH_TIMEOUT_MS)));
+
+  return router({
+    /** `streamSeq` is the last event that these rows reflect. */
+    list: read.query(async () => {
+      const sessions = structuredClone(roster.all().map(viewOf));
+      return { sessions, streamSeq: (await registry.outbox.flush(FLUSH_TIMEOUT_MS)) ?? 0 };
+    }),
+
+    show: read.input(target).query(({ input }) => viewOf(roster.find(input.session))),
+
+    history: read
+      .input(
+        target.extend({ before: z.number().int().optional(), limit: z.number().int().min(1).max(1000).default(200) }),
+      )
+      .query(({ input }) => registry.outbox.history(roster.find(input.session).session.id, input)),
+
+    peek: read
+      .input(target.extend({ scrollback: z.number().int().min(0).max(10_000).default(0) }))
+      .query(async ({ input }) => ({ text: await roster.find(input.session).peek(input.scrollback) })),
+
+    /** How a terminal on the session's own machine attaches to it. */
+    attachment: procedure('operate')
+      .input(target)
+      .query(({ input }) => {
+        const resident = roster.find(input.session);
+        resident.requireLive();
+        return { machine: machine.id, tmux: tmux.program, socket: tmux.socket, target: `=${resident.session.id}` };
+      }),
+
+    prompts: read
+      .input(target.extend({ limit: z.number().int().min(1).max(100).default(20) }))
+      .query(({ input }) => registry.recentPrompts(roster.find(input.session).session.id, input.limit).map(promptView)),
+
+    prompt: read.input(target.extend({ promptId: z.string() })).query(({ input }) => {
+      const prompt = registry.findPrompt(roster.find(input.session).session.id, 'id', input.promptId);
+      if (!prompt) throw new OverdeckError('NOT_FOUND', `that session has no prompt ${input.promptId}.`);
+      return promptView(prompt);
+    }),
+
+    start: operate.input(startSchema).mutation(async ({ input }) => viewOf(await roster.start(input))),
+
+    /** Queues the prompt and returns. `session.prompt.changed` tells how it fares. */
+    send: operate
+      .input(target.extend({ text: z.string(), idempotencyKey: z.string().min(1).max(200).optional() }))
+      .mutation(({ input }) =>
+        promptView(roster.find(input.session).send(pasteable(input.text), input.idempotencyKey ?? randomUUID())),
+      ),
+
+    unqueue: operate.input(target).mutation(({ input }) => {
+      const { session } = roster.find(input.session);
+      const withdrawn = session.prompts.withdraw(now());
+      session.commit();
+      return withdrawn.map(promptView);
+    }),
+
+    answer: operate
+      .input(target.extend({ questionId: z.string(), answers: z.array(answerSchema).max(16) }))
+      .mutation(({ input, ctx, signal }) =>
+        roster.find(input.session).answer({ ...input, by: ctx.caller.name }, signal),
+      ),
+
+    interrupt: operate
+      .input(target)
+      .mutation(async ({ input, signal }) => ({ interrupted: await roster.find(input.session).interrupt(signal) })),
+
+    stop: operate.input(target).mutation(async ({ input, signal }) => {
+      const resident = roster.find(input.session);
+      await resident.stop(signal);
+      return viewOf(resident);
+    }),
+
+    resume: operate.input(target).mutation(async ({ input, signal }) => {
+      const resident = roster.find(input.session);
+      await resident.resume({ onlyIfDue: false }, signal);
+      return viewOf(resident);
+    }),
+
+    remove: operate.input(target).mutation(async ({ input, signal }) => {
+      const resident = roster.find(input.session);
+      await roster.remove(resident, signal);
+      return viewOf(resident);
+    }),
+  });
+}

@@ -1,0 +1,165 @@
+import type { EventDraft } from '#shared/contract/events.ts';
+import type { SessionView } from '#shared/contract/session.ts';
+import type { Machine } from '#shared/home/config.ts';
+import { Wakeup } from '#shared/time/wakeup.ts';
+import type { Engine, ModelSettings } from './engines/engine.ts';
+import type { Fact } from './engines/facts.ts';
+import { engineNamed } from './engines/index.ts';
+import { Ledger, type OpenQuestion, publicPart } from './ledger.ts';
+import { PromptQueue } from './prompts/queue.ts';
+import { deriveState } from './state.ts';
+import type { Change, Registry } from './store/registry.ts';
+import type { SessionRecord } from './store/schema.ts';
+
+export function now(): string {
+  return new Date().toISOString();
+}
+
+/**
+ * One session's record, and the events that describe how it changed. Changes gather in memory until
+ * `commit` stores them all at once. If that fails, they stay gathered for the next commit.
+ */
+export class Session {
+  readonly engine: Engine;
+  readonly ledger: Ledger;
+  readonly prompts: PromptQueue;
+  readonly committed = new Wakeup();
+  /** The screen shows work that has no turn. Not stored: the next look at the screen tells again. */
+  busyOnScreen: boolean;
+  #events: EventDraft[] = [];
+
+  constructor(
+    readonly record: SessionRecord,
+    private readonly registry: Registry,
+  ) {
+    this.engine = engineNamed(record.engine);
+    this.ledger = new Ledger(record.activity, (draft) => this.#events.push(draft));
+    this.prompts = new PromptQueue(record.id, registry, this.ledger);
+    this.busyOnScreen = !this.engine.transcript && record.state === 'working';
+  }
+
+  get id(): string {
+    return this.record.id;
+  }
+
+  /** The environment that the engine runs in. */
+  get env(): NodeJS.ProcessEnv {
+    return { ...process.env, ...this.record.launch.env };
+  }
+
+  /** The open question that holds the terminal, or failing that the oldest. */
+  get question(): OpenQuestion | undefined {
+    const { questions } = this.record.activity;
+    return questions.find(({ screen }) => screen) ?? questions.find(({ blocking }) => blocking) ?? questions[0];
+  }
+
+  /** Applies the facts of one record. The state is derived after all of them, so it never flickers in between. */
+  apply(facts: Fact[], time: string): void {
+    for (const fact of facts) {
+      this.ledger.apply(fact, time);
+      if (fact.type === 'settings') this.noteSettings('observed', fact);
+      if ('prompt' in fact) this.prompts.confirm(fact.prompt, time);
+    }
+    if (this.record.binding && this.record.activity.turn) this.record.binding.begun = true;
+    this.#deriveState(time);
+  }
+
+  /** Fields left undefined keep their value. */
+  noteSettings(source: keyof SessionRecord['settings'], { model, effort }: ModelSettings): void {
+    const before = this.#modelSettings();
+    const known = this.record.settings[source];
+    if (model !== undefined) known.model = model;
+    if (effort !== undefined) known.effort = effort;
+    const after = this.#modelSettings();
+    if (after.model !== before.model || after.effort !== before.effort)
+      this.ledger.emit('session.settings.changed', now(), after);
+  }
+
+  warn(message: string): void {
+    this.ledger.emit('session.warning', now(), { message });
+  }
+
+  /** The fields that every event about the session's life has. Call it once the record is changed. */
+  identity(): Pick<SessionView, 'name' | 'engine' | 'state'> {
+    this.#deriveState(now());
+    const { name, engine, state } = this.record;
+    return { name, engine, state };
+  }
+
+  commit(): void {
+    this.#deriveState(now());
+    this.#store((change) => this.registry.save(change));
+  }
+
+  /** Stores a change of state that came with no other change, such as a limit running out. */
+  commitIfChanged(): void {
+    this.#deriveState(now());
+    if (this.#events.length > 0) this.commit();
+  }
+
+  remove(): void {
+    this.ledger.emit('session.removed', now(), this.identity());
+    this.#store((change) => this.registry.remove(change));
+  }
+
+  view(machine: Machine): SessionView {
+    const { id, name, engine, cwd, state, stateSince, createdAt, binding, run, activity, reason, lifecycle } =
+      this.record;
+    const { question } = this;
+    const tool = activity.turn?.tools.at(-1);
+    return {
+      id,
+      name,
+      engine,
+      machine: machine.id,
+      machineName: machine.name,
+      cwd,
+      state,
+      stateSince,
+      ...this.#modelSettings(),
+      createdAt,
+      conversationId: binding?.conversationId ?? null,
+      transcript: binding?.path ?? null,
+      pane: run?.paneId ?? null,
+      pid: run?.process?.pid ?? null,
+      question: question ? { ...publicPart(question), askedAt: question.askedAt } : null,
+      turnId: activity.turn?.id ?? null,
+      currentTool: tool ? `${tool.tool}: ${tool.summary}` : null,
+      backgroundTasks: activity.tasks.length,
+      lastTurn: activity.lastTurn,
+      usage: activity.usage,
+      limit: state === 'limited' ? activity.limit : null,
+      reason,
+      restoring: lifecycle === 'restoring',
+      queuedPrompts: this.prompts.length,
+      undeliveredPrompt: this.prompts.undelivered(),
+    };
+  }
+
+  #store(write: (change: Change) => void): void {
+    write({ record: this.record, prompts: [...this.prompts.unsaved], events: this.#events });
+    this.prompts.unsaved.clear();
+    this.#events = [];
+    this.committed.wake();
+  }
+
+  #deriveState(time: string): void {
+    const { record } = this;
+    const { lifecycle, activity, name, engine, state: previous } = record;
+    const busy = this.busyOnScreen || this.prompts.isMoving;
+    const state = deriveState({ lifecycle, ready: record.run?.ready ?? false, activity, busy }, now());
+    if (state === previous) return;
+    Object.assign(record, { state, stateSince: time });
+    this.ledger.emit('session.state.changed', time, { name, engine, state, previous });
+  }
+
+  /** A config file is shared by many sessions, so it only fills in what this one has not shown or been given. */
+  #modelSettings(): Pick<SessionView, 'model' | 'effort'> {
+    const { launch, settings } = this.record;
+    const { observed, configured } = settings;
+    return {
+      model: observed.model ?? launch.model ?? configured.model ?? null,
+      effort: observed.effort !== undefined ? observed.effort : (launch.effort ?? configured.effort ?? null),
+    };
+  }
+}

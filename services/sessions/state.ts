@@ -1,0 +1,23 @@
+import type { SessionState } from '#shared/contract/states.ts';
+import type { Activity } from './ledger.ts';
+import type { SessionRecord } from './store/schema.ts';
+
+export interface Evidence {
+  lifecycle: SessionRecord['lifecycle'];
+  /** The engine has shown its input box. */
+  ready: boolean;
+  activity: Pick<Activity, 'turn' | 'questions' | 'tasks' | 'limit'>;
+  /** A prompt is on its way in, or the screen shows work that has no turn. */
+  busy: boolean;
+}
+
+/** The only place where a session's state is decided. Earlier rules outrank later ones. */
+export function deriveState({ lifecycle, ready, activity, busy }: Evidence, now: string): SessionState {
+  if (lifecycle === 'stopped') return 'stopped';
+  if (lifecycle !== 'running') return 'gone';
+  if (activity.questions.length > 0) return 'waiting';
+  if (!ready) return 'starting';
+  if (activity.turn || busy) return 'working';
+  if (activity.limit && (activity.limit.resetsAt === null || now < activity.limit.resetsAt)) return 'limited';
+  return activity.tasks.length > 0 ? 'working' : 'idle';
+}

@@ -1,0 +1,75 @@
+import { and, desc, eq, type SQL, sql } from 'drizzle-orm';
+import type { EventDraft } from '#shared/contract/events.ts';
+import type { Store } from '#shared/store/open.ts';
+import type { Outbox } from '#shared/store/outbox.ts';
+import { type PromptRecord, prompts, type SessionRecord, sessions } from './schema.ts';
+
+export interface Change {
+  record: SessionRecord;
+  prompts: PromptRecord[];
+  events: EventDraft[];
+}
+
+/** The stored sessions and their prompts. Every write carries its events in the same transaction. */
+export class Registry {
+  readonly #update: ReturnType<typeof prepareUpdate>;
+
+  constructor(
+    private readonly store: Store,
+    readonly outbox: Outbox,
+  ) {
+    this.#update = prepareUpdate(store);
+  }
+
+  sessions(): SessionRecord[] {
+    return this.store.db.select().from(sessions).orderBy(sessions.createdAt).all();
+  }
+
+  save({ record, prompts: changed, events }: Change): void {
+    const { db } = this.store;
+    this.store.transaction(() => {
+      if (this.#update.run(record).changes === 0) db.insert(sessions).values(record).run();
+      for (const prompt of changed) {
+        db.insert(prompts).values(prompt).onConflictDoUpdate({ target: prompts.id, set: prompt }).run();
+      }
+      for (const event of events) this.outbox.append(record.id, event);
+    });
+  }
+
+  remove({ record, events }: Change): void {
+    this.store.transaction(() => {
+      this.store.db.delete(sessions).where(eq(sessions.id, record.id)).run();
+      this.outbox.forget(record.id);
+      for (const event of events) this.outbox.append(record.id, event);
+    });
+  }
+
+  queuedPrompts(sessionId: string): PromptRecord[] {
+    return this.#prompts(sessionId, eq(prompts.status, 'queued'), -1);
+  }
+
+  recentPrompts(sessionId: string, limit: number): PromptRecord[] {
+    return this.#prompts(sessionId, undefined, limit);
+  }
+
+  findPrompt(sessionId: string, by: 'id' | 'key', value: string): PromptRecord | undefined {
+    return this.#prompts(sessionId, eq(prompts[by], value), 1)[0];
+  }
+
+  /** The newest `limit` that match, oldest first. */
+  #prompts(sessionId: string, condition: SQL | undefined, limit: number): PromptRecord[] {
+    const matching = and(eq(prompts.sessionId, sessionId), condition);
+    return this.store.db.select().from(prompts).where(matching).orderBy(desc(prompts.seq)).limit(limit).all().reverse();
+  }
+}
+
+/** This runs for every transcript line, so it is compiled once and leaves out the columns that never change. */
+function prepareUpdate({ db }: Store) {
+  const changing = ['lifecycle', 'reason', 'state', 'stateSince', 'run', 'binding', 'activity', 'settings'] as const;
+  const values = changing.map((column) => [column, sql`${sql.param(sql.placeholder(column), sessions[column])}`]);
+  return db
+    .update(sessions)
+    .set(Object.fromEntries(values))
+    .where(eq(sessions.id, sql.placeholder('id')))
+    .prepare();
+}

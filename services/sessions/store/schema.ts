@@ -1,0 +1,109 @@
+import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core';
+import type { PromptStatus } from '#shared/contract/session.ts';
+import type { SessionState } from '#shared/contract/states.ts';
+import type { ProcessIdentity } from '#shared/exec/process-identity.ts';
+import { OUTBOX_MIGRATION } from '#shared/store/outbox.ts';
+import type { ModelSettings } from '../engines/engine.ts';
+import type { Activity } from '../ledger.ts';
+import type { Progress } from '../transcript/reader.ts';
+
+// The JSON columns are a stored format too: add optional fields, or write a migration.
+
+/** What the user asked for at the start. Every resume uses it again. */
+export interface LaunchOptions {
+  model?: string;
+  effort?: string;
+  args: string[];
+  env: Record<string, string>;
+}
+
+/** One run of the engine's process. */
+export interface Run {
+  /** Names the run's private folder. Only hooks that know it are heard. */
+  token: string;
+  program: string;
+  paneId: string;
+  /** Null if it ended before we could look. */
+  process: ProcessIdentity | null;
+  server: ProcessIdentity | null;
+  /** Its input box has been seen. */
+  ready: boolean;
+  /** Saved before the pane is killed, so that a crash in between cannot make a stop look like an accident. */
+  stopping: boolean;
+}
+
+/** The engine's conversation, and how much of its transcript has been read. */
+export interface Binding extends Progress {
+  conversationId: string;
+  path: string | null;
+  anchor: string;
+  /** Something has been said in it. Until then there is nothing to resume, and nothing to lose. */
+  begun: boolean;
+}
+
+export const sessions = sqliteTable('sessions', {
+  id: text().primaryKey(),
+  name: text().notNull(),
+  engine: text().notNull(),
+  cwd: text().notNull(),
+  createdAt: text('created_at').notNull(),
+  launch: text({ mode: 'json' }).$type<LaunchOptions>().notNull(),
+  /** `restoring` is gone, but through no fault of its own, and so due to come back. */
+  lifecycle: text().$type<'running' | 'stopped' | 'gone' | 'restoring'>().notNull(),
+  reason: text(),
+  state: text().$type<SessionState>().notNull(),
+  stateSince: text('state_since').notNull(),
+  run: text({ mode: 'json' }).$type<Run>(),
+  binding: text({ mode: 'json' }).$type<Binding>(),
+  activity: text({ mode: 'json' }).$type<Activity>().notNull(),
+  settings: text({ mode: 'json' }).$type<{ configured: ModelSettings; observed: ModelSettings }>().notNull(),
+});
+export type SessionRecord = typeof sessions.$inferSelect;
+
+export const prompts = sqliteTable('prompts', {
+  seq: integer().primaryKey({ autoIncrement: true }),
+  id: text().notNull(),
+  sessionId: text('session_id').notNull(),
+  key: text().notNull(),
+  text: text().notNull(),
+  status: text().$type<PromptStatus>().notNull(),
+  /** Saved before each step is taken, so that no crash leads to a second paste. */
+  step: text().$type<'waiting' | 'pasted' | 'entered'>().notNull(),
+  reason: text(),
+  createdAt: text('created_at').notNull(),
+  changedAt: text('changed_at').notNull(),
+});
+export type PromptRecord = Omit<typeof prompts.$inferSelect, 'seq'>;
+
+export const MIGRATIONS = [
+  OUTBOX_MIGRATION,
+  `CREATE TABLE sessions (
+     id TEXT PRIMARY KEY,
+     name TEXT NOT NULL UNIQUE,
+     engine TEXT NOT NULL,
+     cwd TEXT NOT NULL,
+     created_at TEXT NOT NULL,
+     launch TEXT NOT NULL,
+     lifecycle TEXT NOT NULL,
+     reason TEXT,
+     state TEXT NOT NULL,
+     state_since TEXT NOT NULL,
+     run TEXT,
+     binding TEXT,
+     activity TEXT NOT NULL,
+     settings TEXT NOT NULL
+   );
+   CREATE TABLE prompts (
+     seq INTEGER PRIMARY KEY AUTOINCREMENT,
+     id TEXT NOT NULL UNIQUE,
+     session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+     key TEXT NOT NULL,
+     text TEXT NOT NULL,
+     status TEXT NOT NULL,
+     step TEXT NOT NULL,
+     reason TEXT,
+     created_at TEXT NOT NULL,
+     changed_at TEXT NOT NULL,
+     UNIQUE (session_id, key)
+   );`,
+];

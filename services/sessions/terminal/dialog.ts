@@ -1,0 +1,93 @@
+import { createHash } from 'node:crypto';
+import { squash } from '#shared/contract/text.ts';
+import type { Screen } from './screen.ts';
+
+/** Something on the screen that waits for a key: a menu, or a notice with no options. */
+export interface Dialog {
+  text: string;
+  options: { label: string; checked: boolean }[];
+  /** The option that Enter would choose, or -1. */
+  cursor: number;
+}
+
+const KEY_HINT =
+  /\b(enter|esc)(\/esc)? (to )?(confirm|cancel|continue|select|submit|close|dismiss|skip|back|go back)\b/i;
+const CURSOR_ROW = /^(\s*[❯›>] +(?:✔ )?)\S/;
+const NUMBERED_ROW = /^\s*(?:[❯›>] +)?(\d+)\. +(.*)$/;
+const MAX_TEXT_LINES = 30;
+
+/** Finds the dialog at the bottom of a screen that has no input box. It begins at the last line that matches `start`. */
+export function findDialog({ lines }: Screen, start: RegExp): Dialog | null {
+  const region = lines.slice(
+    Math.max(
+      0,
+      lines.findLastIndex((line) => start.test(line)),
+    ),
+  );
+  const hinted = region
+    .filter(Boolean)
+    .slice(-3)
+    .some((line) => KEY_HINT.test(line));
+  const menu = numberedMenu(region) ?? (hinted ? plainMenu(region) : null);
+  if (!menu && !hinted) return null;
+  const text = region
+    .slice(0, menu?.firstRow)
+    .map((line) => line.trim())
+    .filter((line) => /[\p{L}\p{N}]/u.test(line))
+    .slice(-MAX_TEXT_LINES)
+    .join('\n');
+  const options = (menu?.labels ?? []).map((label) => ({
+    label: label.replace(/^\[.\] /, ''),
+    checked: /^\[\S\] /.test(label),
+  }));
+  return { text, options, cursor: menu?.cursor ?? -1 };
+}
+
+/** The same for as long as the dialog asks the same thing, wherever its cursor is and however it is wrapped. */
+export function fingerprint({ text, options }: Dialog): string {
+  const content = squash(text + options.map(({ label }) => label).join('|'));
+  return createHash('sha256').update(content).digest('hex').slice(0, 16);
+}
+
+interface Menu {
+  firstRow: number;
+  labels: string[];
+  cursor: number;
+}
+
+function numberedMenu(lines: string[]): Menu | null {
+  const numberOf = (line: string): number => Number(NUMBERED_ROW.exec(line)?.[1]);
+  const firstRow = lines.findLastIndex((line) => numberOf(line) === 1);
+  if (firstRow === -1) return null;
+  const menu: Menu = { firstRow, labels: [], cursor: -1 };
+  let labelColumn = Number.POSITIVE_INFINITY;
+  for (const line of lines.slice(firstRow)) {
+    if (numberOf(line) === menu.labels.length + 1) {
+      const label = NUMBERED_ROW.exec(line)?.[2] ?? '';
+      if (CURSOR_ROW.test(line)) menu.cursor = menu.labels.length;
+      menu.labels.push(label.replace(/ {2,}/g, ' '));
+      labelColumn = line.length - label.length;
+    } else if (line.search(/\S/) >= labelColumn) {
+      menu.labels.push(`${menu.labels.pop()} ${line.trim()}`);
+    } else {
+      labelColumn = Number.POSITIVE_INFINITY;
+    }
+  }
+  // A numbered list in an agent's reply has no cursor in it or below it.
+  return menu.labels.length > 1 && lines.slice(firstRow).some((line) => CURSOR_ROW.test(line)) ? menu : null;
+}
+
+/** Rows without numbers are those next to the cursor's whose text starts in the same column. */
+function plainMenu(lines: string[]): Menu | null {
+  const cursorRow = lines.findLastIndex((line) => CURSOR_ROW.test(line));
+  const column = CURSOR_ROW.exec(lines[cursorRow] ?? '')?.[1]?.length;
+  if (column === undefined) return null;
+  const isRow = (index: number): boolean => lines[index]?.search(/[^\s✔]/) === column;
+  let firstRow = cursorRow;
+  let lastRow = cursorRow;
+  while (isRow(firstRow - 1)) firstRow -= 1;
+  while (isRow(lastRow + 1)) lastRow += 1;
+  if (firstRow === lastRow) return null;
+  const labels = lines.slice(firstRow, lastRow + 1).map((line) => line.slice(column));
+  return { firstRow, labels, cursor: cursorRow - firstRow };
+}

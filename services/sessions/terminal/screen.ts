@@ -1,0 +1,70 @@
+/** What a pane shows. */
+export interface Screen {
+  lines: string[];
+  /** The same lines with dim text blanked out. Engines draw placeholders and suggestions dim. */
+  solidLines: string[];
+  /** The name of the program in the foreground. */
+  command: string;
+}
+
+export interface InputBox {
+  draft: string;
+  lineAbove: string;
+  footer: string[];
+}
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the escapes that `capture-pane -e` writes
+const ESCAPE = /\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x0e\x0f]/g;
+
+/** Reads the output of `tmux capture-pane -e`, in which a style lasts from one line into the next. */
+export function parseScreen(capture: string, command: string): Screen {
+  const style = { dim: false, inverse: false };
+  let solid = '';
+  let cursorCell = '';
+  let from = 0;
+  const take = (text: string): void => {
+    if (text === '') return;
+    // Claude draws its cursor as an inverse cell, so one that comes just before dim text is part of that text.
+    solid += style.dim ? (cursorCell + text).replace(/[^\n]/g, ' ') : cursorCell + (style.inverse ? '' : text);
+    cursorCell = style.inverse && !style.dim ? text : '';
+  };
+  for (const match of capture.matchAll(ESCAPE)) {
+    take(capture.slice(from, match.index));
+    from = match.index + match[0].length;
+    if (match[1] !== undefined) applyStyle(match[1], style);
+  }
+  take(capture.slice(from));
+  const split = (text: string): string[] => text.split('\n').map((line) => line.trimEnd());
+  return { lines: split(capture.replace(ESCAPE, '')), solidLines: split(solid + cursorCell), command };
+}
+
+function applyStyle(parameters: string, style: { dim: boolean; inverse: boolean }): void {
+  // The numbers of a colour are not attributes, even when they are 2 or 7.
+  for (const code of parameters
+    .replace(/\b[345]8;(5;\d+|2;\d+;\d+;\d+)/g, '39')
+    .split(';')
+    .map(Number)) {
+    if (code === 0 || code === 2 || code === 22) style.dim = code === 2;
+    if (code === 0 || code === 7 || code === 27) style.inverse = code === 7;
+  }
+}
+
+/**
+ * The input box of Claude or Codex: a prompt mark between the last two rules. What an agent prints is
+ * indented, so its output cannot pass for a rule.
+ */
+export function findInputBox({ lines, solidLines }: Screen): InputBox | null {
+  const isRule = (line: string): boolean => line.startsWith('───');
+  const bottom = lines.findLastIndex(isRule);
+  const top = lines.slice(0, Math.max(bottom, 0)).findLastIndex(isRule);
+  const mark = /^[❯›!]/.exec(lines[top + 1] ?? '')?.[0];
+  const footer = lines.slice(bottom + 1);
+  if (top === -1 || !mark || footer.some((line) => /^\s*[❯›] +\d+\. /.test(line))) return null;
+  const typed = solidLines.slice(top + 1, bottom).map((line) => line.slice(2));
+  return { draft: (mark === '!' ? mark : '') + typed.join('\n').trim(), lineAbove: lines[top - 1] ?? '', footer };
+}
+
+/** The last lines that have anything on them. */
+export function lastLines({ lines }: Screen, count: number): string {
+  return lines.filter(Boolean).slice(-count).join('\n').trim();
+}

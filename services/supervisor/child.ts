@@ -1,0 +1,106 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { identify, type ProcessIdentity, terminate } from '#shared/exec/process-identity.ts';
+import type { Logger } from '#shared/home/log.ts';
+import { Wakeup } from '#shared/time/wakeup.ts';
+
+const START_TIMEOUT_MS = 60_000;
+const STOP_GRACE_MS = 12_000;
+const BACKOFF = { firstMs: 200, maxMs: 30_000, resetAfterMs: 60_000 };
+
+/**
+ * Runs a program beside a watcher that waits on our end of a pipe. The kernel closes that pipe when we die,
+ * by SIGKILL too, and the watcher then ends the process group. So there are no orphans, whatever the program.
+ */
+const TETHER = 'exec 3<&0; { read -r _ <&3; kill 0; } >/dev/null 2>&1 & exec "$@" 3<&- </dev/null';
+
+export interface ChildSpec {
+  name: string;
+  command: string[];
+  /** The line of output that says it is ready. */
+  readyLine: RegExp;
+  /** Which other lines belong in the log. */
+  logLine: RegExp;
+}
+
+export function backoffMs(failures: number): number {
+  return Math.min(BACKOFF.maxMs, BACKOFF.firstMs * 2 ** (failures - 1));
+}
+
+/** A process that is started again whenever it ends, waiting longer each time that it does not last. */
+export class Child {
+  process: ProcessIdentity | null = null;
+  restarts = 0;
+  readonly #stopping = new AbortController();
+  #supervising: Promise<void> = Promise.resolve();
+
+  constructor(
+    readonly spec: ChildSpec,
+    private readonly parts: { log: Logger; onChange(): void },
+  ) {}
+
+  /** Resolves when it is ready. If its very first run never gets there, rejects with its last words and gives up. */
+  start(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#supervising = this.#supervise(resolve).then(resolve, reject);
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    if (this.process) await terminate(this.process, { signal: 'SIGTERM', graceMs: STOP_GRACE_MS });
+    await this.#supervising;
+  }
+
+  async #supervise(onReady: () => void): Promise<void> {
+    const { signal } = this.#stopping;
+    let everReady = false;
+    for (let failures = 1; !signal.aborted; failures++) {
+      const startedAtMs = performance.now();
+      const { ending, lastLine } = await this.#runOnce(() => {
+        everReady = true;
+        onReady();
+      });
+      if (signal.aborted) return;
+      if (!everReady)
+        throw new OverdeckError(
+          'FAILED',
+          `${this.spec.name} did not start: ${lastLine.replace(/^odctl: /, '') || ending}`,
+        );
+      if (performance.now() - startedAtMs > BACKOFF.resetAfterMs) failures = 1;
+      this.parts.log.error(`${this.spec.name} ended (${ending}); starting it again in ${backoffMs(failures)} ms`);
+      await new Wakeup().next(backoffMs(failures), signal);
+      this.restarts += 1;
+    }
+  }
+
+  async #runOnce(onReady: () => void): Promise<{ ending: string; lastLine: string }> {
+    const { name, command, readyLine, logLine } = this.spec;
+    const child = spawn('/bin/sh', ['-c', TETHER, name, ...command], { detached: true, cwd: '/' });
+    this.#note(child.pid ? identify(child.pid) : null);
+    const deadline = setTimeout(() => child.kill('SIGKILL'), START_TIMEOUT_MS);
+    let lastLine = '';
+    for (const input of [child.stdout, child.stderr]) {
+      createInterface({ input }).on('line', (line) => {
+        if (readyLine.test(line)) {
+          clearTimeout(deadline);
+          onReady();
+        } else if (logLine.test(line)) {
+          lastLine = line;
+          this.parts.log.warn({ service: name }, line.slice(0, 4000));
+        }
+      });
+    }
+    const [code, signal] = await once(child, 'close');
+    clearTimeout(deadline);
+    this.#note(null);
+    return { ending: signal ?? `status ${code}`, lastLine };
+  }
+
+  #note(process: ProcessIdentity | null): void {
+    this.process = process;
+    this.parts.onChange();
+  }
+}

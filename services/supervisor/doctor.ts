@@ -1,0 +1,75 @@
+import { existsSync, statfsSync, statSync } from 'node:fs';
+import { ENGINES } from '#services/sessions/engines/index.ts';
+import { messageOf } from '#shared/contract/errors.ts';
+import { findProgram, programFolders } from '#shared/exec/find-program.ts';
+import { run } from '#shared/exec/run.ts';
+import { openHome } from '#shared/home/config.ts';
+import type { Home } from '#shared/home/paths.ts';
+import { findNatsServer } from './nats-binary.ts';
+import { installAdvice, NEEDED_PROGRAMS } from './prerequisites.ts';
+
+const LOW_DISK_BYTES = 2 ** 30;
+
+export interface Check {
+  name: string;
+  /** Only `fail` makes `odctl doctor` exit 1. */
+  status: 'ok' | 'warn' | 'fail';
+  /** What was found and, unless it is ok, what to do. */
+  detail: string;
+}
+
+/** Looks over this machine. It needs no running Overdeck, and runs no agent. */
+export async function checkMachine(home: Home): Promise<Check[]> {
+  const nats = await findNatsServer(home.bin);
+  return [
+    ...(await Promise.all(NEEDED_PROGRAMS.map(checkProgram))),
+    nats
+      ? { name: 'nats-server', status: 'ok', detail: `${nats.path} (${nats.version})` }
+      : { name: 'nats-server', status: 'warn', detail: 'not found. `odctl up` fetches it.' },
+    ...ENGINES.map((engine): Check => {
+      const path = findProgram(engine.program(process.env));
+      return {
+        name: engine.name,
+        status: path ? 'ok' : 'warn',
+        detail: path ?? 'not found. Install it to start such sessions.',
+      };
+    }),
+    await checkHome(home),
+  ];
+}
+
+async function checkProgram(name: string): Promise<Check> {
+  const path = findProgram(name);
+  if (!path) return { name, status: 'fail', detail: `not in ${programFolders().join(', ')}. ${installAdvice([name])}` };
+  try {
+    const output = await run(path, [name === 'tmux' ? '-V' : '--version'], { timeoutMs: 5000 });
+    const [version = 'unknown version', major, minor] = /(\d+)\.(\d+)[\w.]*/.exec(output) ?? [];
+    const tooOld = name === 'tmux' && Number(major) * 100 + Number(minor) < 302;
+    return {
+      name,
+      status: tooOld ? 'fail' : 'ok',
+      detail: `${path} (${version})${tooOld ? '. Upgrade it to 3.2 or later.' : ''}`,
+    };
+  } catch (error) {
+    return { name, status: 'fail', detail: messageOf(error) };
+  }
+}
+
+async function checkHome(home: Home): Promise<Check> {
+  const name = 'home';
+  if (!existsSync(home.root)) return { name, status: 'ok', detail: `${home.root} will be made by \`odctl up\`` };
+  const wasOpen = (statSync(home.root).mode & 0o077) !== 0;
+  try {
+    await openHome(home);
+  } catch (error) {
+    return { name, status: 'fail', detail: messageOf(error) };
+  }
+  if (wasOpen) return { name, status: 'warn', detail: `${home.root} was open to other users, and now has mode 0700` };
+  const { bavail, bsize } = statfsSync(home.root);
+  if (bavail * bsize >= LOW_DISK_BYTES) return { name, status: 'ok', detail: home.root };
+  return {
+    name,
+    status: 'warn',
+    detail: `${home.root} has only ${Math.round((bavail * bsize) / 2 ** 20)} MB free. Make room.`,
+  };
+}

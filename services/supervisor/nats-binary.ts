@@ -1,0 +1,112 @@
+import { createHash } from 'node:crypto';
+import { chmodSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { findProgram, programFolders } from '#shared/exec/find-program.ts';
+import { run } from '#shared/exec/run.ts';
+import { requireProgram } from './prerequisites.ts';
+
+const RELEASE = 'v2.10.29';
+const RELEASES_URL = 'https://github.com/nats-io/nats-server/releases/download';
+const DOWNLOAD_TIMEOUT_MS = 180_000;
+
+export interface NatsServer {
+  path: string;
+  version: string;
+}
+
+/** A way to get the program. It works in `scratch`, and returns the program's path there. */
+export type Source = (scratch: string) => Promise<string>;
+
+/** The first nats-server of version 2.9 or later: in `binFolder`, on PATH, or in a usual place. */
+export async function findNatsServer(binFolder: string): Promise<NatsServer | null> {
+  for (const folder of [binFolder, ...programFolders()]) {
+    const path = findProgram('nats-server', [folder]);
+    const version = path && (await usableVersion(path));
+    if (path && version) return { path, version };
+  }
+  return null;
+}
+
+export async function ensureNatsServer(binFolder: string, say: (message: string) => void): Promise<NatsServer> {
+  const found = await findNatsServer(binFolder);
+  if (found) return found;
+  say(`Fetching nats-server into ${binFolder}`);
+  return fetchNatsServer(binFolder, [fromSystemPackage, fromRelease(RELEASES_URL)]);
+}
+
+/** Tries each source in turn. None needs root, and nothing reaches `binFolder` until it has been seen to run. */
+export async function fetchNatsServer(binFolder: string, sources: Source[]): Promise<NatsServer> {
+  mkdirSync(binFolder, { recursive: true });
+  const problems: string[] = [];
+  for (const source of sources) {
+    const scratch = mkdtempSync(join(binFolder, 'fetch-'));
+    try {
+      const fetched = await source(scratch);
+      chmodSync(fetched, 0o755);
+      const version = await usableVersion(fetched);
+      if (!version) throw new Error('the program does not run here, or is older than 2.9');
+      const path = join(binFolder, 'nats-server');
+      renameSync(fetched, path);
+      return { path, version };
+    } catch (error) {
+      problems.push(messageOf(error));
+    } finally {
+      rmSync(scratch, { recursive: true, force: true });
+    }
+  }
+  throw new OverdeckError(
+    'FAILED',
+    `could not fetch nats-server (${problems.join('; ')}). Install version 2.9 or later on your PATH or in ${binFolder}.`,
+  );
+}
+
+/** apt checks the package against the distribution's signed index, of which it keeps a private copy here. */
+async function fromSystemPackage(scratch: string): Promise<string> {
+  const apt = requireProgram('apt-get');
+  mkdirSync(join(scratch, 'lists', 'partial'), { recursive: true });
+  const options = ['-qq', '-o', `Dir::State::Lists=${join(scratch, 'lists')}`, '-o', `Dir::Cache=${scratch}`];
+  const place = { cwd: scratch, timeoutMs: DOWNLOAD_TIMEOUT_MS };
+  // One broken third-party source fails the update, and yet leaves the lists that matter.
+  await run(apt, [...options, 'update'], place).catch(() => {});
+  await run(apt, [...options, 'download', 'nats-server'], place);
+  const [archive = ''] = readdirSync(scratch).filter((name) => name.endsWith('.deb'));
+  await run(requireProgram('dpkg-deb'), ['-x', archive, 'unpacked'], place);
+  const path = findProgram(
+    'nats-server',
+    ['sbin', 'bin'].map((folder) => join(scratch, 'unpacked', 'usr', folder)),
+  );
+  if (!path) throw new Error(`${archive} holds no nats-server`);
+  return path;
+}
+
+/** The maker's release, checked against the SHA256SUMS published with it. */
+export function fromRelease(releasesUrl: string): Source {
+  return async (scratch) => {
+    const name = `nats-server-${RELEASE}-${process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}`;
+    const archive = `${name}.tar.gz`;
+    const place = { cwd: scratch, timeoutMs: DOWNLOAD_TIMEOUT_MS };
+    for (const file of ['SHA256SUMS', archive]) {
+      await run(
+        requireProgram('curl'),
+        ['-fsSL', '--connect-timeout', '15', '-o', file, `${releasesUrl}/${RELEASE}/${file}`],
+        place,
+      );
+    }
+    const digest = createHash('sha256')
+      .update(readFileSync(join(scratch, archive)))
+      .digest('hex');
+    const published = readFileSync(join(scratch, 'SHA256SUMS'), 'utf8').split('\n');
+    if (!published.some((line) => line.trim().split(/[ *]+/).join(' ') === `${digest} ${archive}`)) {
+      throw new Error(`${archive} does not match its published checksum`);
+    }
+    await run(requireProgram('tar'), ['-xzf', archive, `${name}/nats-server`], place);
+    return join(scratch, name, 'nats-server');
+  };
+}
+
+async function usableVersion(path: string): Promise<string | null> {
+  const output = await run(path, ['--version'], { timeoutMs: 5000 }).catch(() => '');
+  const [version, major, minor] = /(\d+)\.(\d+)\.\d+/.exec(output) ?? [];
+  return version && Number(major) * 1000 + Number(minor) >= 2009 ? version : null;
+}

@@ -1,0 +1,39 @@
+import { isAlive, type ProcessIdentity, terminate } from '#shared/exec/process-identity.ts';
+import { readTextIfPresent } from '#shared/home/files.ts';
+import type { Home } from '#shared/home/paths.ts';
+
+const STOP_GRACE_MS = 35_000;
+
+/** What the supervisor last wrote. It may have died since, so every process in it is checked before use. */
+export interface SupervisorStatus {
+  supervisor: ProcessIdentity | null;
+  children: { name: string; process: ProcessIdentity | null; restarts: number }[];
+}
+
+export interface ProcessRow {
+  name: string;
+  /** Null while it is waiting to be started again. */
+  pid: number | null;
+  restarts: number;
+}
+
+function readStatus(home: Home): SupervisorStatus {
+  return JSON.parse(readTextIfPresent(home.supervisorStatus) || '{"supervisor":null,"children":[]}');
+}
+
+/** The supervisor and its children, or nothing if no supervisor runs. */
+export function listProcesses(home: Home): ProcessRow[] {
+  const { supervisor, children } = readStatus(home);
+  if (!supervisor || !isAlive(supervisor)) return [];
+  const rows = children.map(({ name, process, restarts }) => ({ name, pid: process?.pid ?? null, restarts }));
+  return [{ name: 'supervisor', pid: supervisor.pid, restarts: 0 }, ...rows];
+}
+
+/** Ends the recorded supervisor and whatever it left. True if there was anything to end. */
+export async function endRecordedProcesses(home: Home): Promise<boolean> {
+  const { supervisor, children } = readStatus(home);
+  const recorded = [supervisor, ...children.map(({ process }) => process).reverse()];
+  const alive = recorded.filter((process) => process !== null).filter(isAlive);
+  for (const process of alive) await terminate(process, { signal: 'SIGTERM', graceMs: STOP_GRACE_MS });
+  return alive.length > 0;
+}

@@ -1,0 +1,138 @@
+import { spawn } from 'node:child_process';
+import { realpathSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { probePort } from '#shared/exec/free-port.ts';
+import { identify } from '#shared/exec/process-identity.ts';
+import { openHome, updateConfig } from '#shared/home/config.ts';
+import { writePrivateFile } from '#shared/home/files.ts';
+import { createLogger } from '#shared/home/log.ts';
+import type { Home } from '#shared/home/paths.ts';
+import { tryLock } from '#shared/store/lock.ts';
+import { Child, type ChildSpec } from './child.ts';
+import { ensureNatsServer } from './nats-binary.ts';
+import { prepareNatsServer } from './nats-server.ts';
+import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
+import { READY_LINE, SERVICE_NAMES, SUPERVISED_FLAG } from './services.ts';
+import { stopRequested } from './shutdown.ts';
+import { endRecordedProcesses, type SupervisorStatus } from './status-file.ts';
+
+export interface UpOptions {
+  port?: number;
+  listen?: string;
+  /** One process for each service, in place of one for them all. */
+  separate?: boolean;
+}
+
+export interface UpReporter {
+  progress(message: string): void;
+  ready(): void;
+}
+
+/** What a detached supervisor tells the command that started it. */
+type Report = { progress: string } | { ready: true } | { error: string };
+
+/** Runs NATS and the services, and keeps them running until a signal says to stop. */
+export async function supervise(home: Home, options: UpOptions, reporter: UpReporter): Promise<void> {
+  const { config } = await openHome(home);
+  // A short wait, because a supervisor that was just killed may not have let go yet.
+  const lock = tryLock(join(home.run, 'supervisor.lock'), 500);
+  if (!lock)
+    throw new OverdeckError(
+      'CONFLICT',
+      `Overdeck is already running in ${home.root}. See \`odctl status\`, or stop it with \`odctl down\`.`,
+    );
+  await endRecordedProcesses(home);
+
+  const log = createLogger(home, { echo: false }).child({ service: 'supervisor' });
+  const children: Child[] = [];
+  const supervisor = identify(process.pid);
+  const writeStatus = (): void => {
+    const status: SupervisorStatus = {
+      supervisor,
+      children: children.map(({ spec, process, restarts }) => ({ name: spec.name, process, restarts })),
+    };
+    writePrivateFile(home.supervisorStatus, JSON.stringify(status));
+  };
+  try {
+    writeStatus();
+    const listen = options.listen ?? config.listen;
+    const port = await requirePort(options.port ?? config.port, listen);
+    if (port !== config.port || listen !== config.listen) updateConfig(home, { port, listen });
+    await ensurePrograms(Object.fromEntries(NEEDED_PROGRAMS.map((name) => [name, name])), reporter.progress);
+    const nats = await ensureNatsServer(home.bin, reporter.progress);
+
+    const groups = options.separate ? SERVICE_NAMES.map((name) => [name]) : [SERVICE_NAMES];
+    const stopped = stopRequested();
+    for (const spec of [await prepareNatsServer(await openHome(home), nats.path), ...groups.map(serviceProcess)]) {
+      const child = new Child(spec, { log, onChange: writeStatus });
+      children.push(child);
+      await child.start();
+    }
+    log.info(`Overdeck is up, with nats-server ${nats.version}`);
+    reporter.ready();
+    await stopped;
+    log.info('stopping; agents keep running');
+  } finally {
+    for (const child of children.toReversed()) await child.stop();
+    rmSync(home.supervisorStatus, { force: true });
+    lock.release();
+  }
+}
+
+/** Runs `supervise` in a process that outlives this one. Resolves when Overdeck is up. */
+export function superviseDetached(options: UpOptions, reporter: UpReporter): Promise<void> {
+  const flags = Object.entries(options).flatMap(([name, value]) =>
+    value === undefined ? [] : value === true ? `--${name}` : `--${name}=${value}`,
+  );
+  const [node = '', ...args] = ownCommand('up', SUPERVISED_FLAG, ...flags);
+  const child = spawn(node, args, { detached: true, cwd: '/', stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
+  return new Promise<void>((resolve, reject) => {
+    child.on('message', (report: Report) => {
+      if ('progress' in report) reporter.progress(report.progress);
+      else if ('error' in report) reject(new OverdeckError('FAILED', report.error));
+      else resolve(reporter.ready());
+    });
+    child.on('error', reject);
+    child.on('disconnect', () =>
+      reject(new OverdeckError('FAILED', 'the supervisor ended while starting. Run `odctl up` to see why.')),
+    );
+  }).finally(() => {
+    if (child.connected) child.disconnect();
+    child.unref();
+  });
+}
+
+/** The other end of `superviseDetached`. */
+export async function superviseForParent(home: Home, options: UpOptions): Promise<void> {
+  const tell = (report: Report): Promise<unknown> => new Promise((resolve) => process.send?.(report, resolve));
+  const reporter: UpReporter = { progress: (progress) => tell({ progress }), ready: () => tell({ ready: true }) };
+  await supervise(home, options, reporter).catch(async (error: unknown) => {
+    await tell({ error: messageOf(error) });
+    throw error;
+  });
+}
+
+function serviceProcess(names: string[]): ChildSpec {
+  return {
+    name: names.join('+'),
+    command: ownCommand('service', SUPERVISED_FLAG, ...names),
+    readyLine: new RegExp(`^${READY_LINE}$`),
+    logLine: /\S/,
+  };
+}
+
+function ownCommand(...args: string[]): string[] {
+  // V8 would let its young generation grow to tens of megabytes, which a mostly idle daemon has no use for.
+  return [process.execPath, '--max-semi-space-size=2', realpathSync(process.argv[1] ?? ''), ...args];
+}
+
+/** Checked before it is saved, so that a port that cannot be used is not remembered. */
+function requirePort(port: number, listen: string): Promise<number> {
+  return probePort(port, listen).catch((error: unknown) => {
+    const problem = hasErrno(error, 'EADDRINUSE')
+      ? `port ${port} is in use on ${listen}`
+      : `cannot listen on ${listen} port ${port} (${messageOf(error)})`;
+    throw new OverdeckError('FAILED', `${problem}. Choose another with \`odctl up --port N\` or \`--listen ADDRESS\`.`);
+  });
+}

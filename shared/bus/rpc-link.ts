@@ -1,0 +1,101 @@
+import { randomUUID } from 'node:crypto';
+import { TRPCClientError, type TRPCLink } from '@trpc/client';
+import type { AnyTRPCRouter } from '@trpc/server';
+import { observable } from '@trpc/server/observable';
+import type { Caller } from '../contract/access.ts';
+import { isErrorCode, OverdeckError } from '../contract/errors.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { rpcSubject } from '../contract/subjects.ts';
+import type { Bus } from './connect.ts';
+import { cancelSubject, type Request, replySchema } from './rpc-wire.ts';
+
+export interface BusLinkOptions {
+  bus: Bus;
+  machine: string;
+  service: string;
+  caller: Caller;
+  timeoutMs: number;
+}
+
+const NO_RESPONDERS = 503;
+
+/** A tRPC link to a router that `serveRouter` serves. A failed call has an `OverdeckError` as its cause. */
+export function busLink<Router extends AnyTRPCRouter>(options: BusLinkOptions): TRPCLink<Router> {
+  return () =>
+    ({ op: { type, path, input, signal } }) =>
+      observable((observer) => {
+        call(options, { type, path, input, signal }).then(
+          (data) => {
+            observer.next({ result: { data } });
+            observer.complete();
+          },
+          (error: Error) => observer.error(TRPCClientError.from(error)),
+        );
+      });
+}
+
+async function call(
+  options: BusLinkOptions,
+  operation: { type: Request['type'] | 'subscription'; path: string; input: unknown; signal?: AbortSignal | null },
+): Promise<unknown> {
+  const { bus, caller, timeoutMs } = options;
+  const { type, path, input, signal } = operation;
+  if (type === 'subscription') throw new OverdeckError('INVALID', 'the bus carries events, not subscriptions');
+  const request: Request = { id: randomUUID(), type, path, input, caller, timeoutMs };
+  const payload = Buffer.from(JSON.stringify(request));
+  if (payload.length > LIMITS.requestBytes) {
+    throw new OverdeckError(
+      'TOO_LARGE',
+      `the request has ${payload.length} bytes; the limit is ${LIMITS.requestBytes}.`,
+    );
+  }
+  bus.assertConnected();
+  signal?.throwIfAborted();
+  const { data, error } = replySchema.parse(JSON.parse(await exchange(options, request.id, payload, signal)));
+  if (error) throw new OverdeckError(isErrorCode(error.code) ? error.code : 'FAILED', error.message);
+  return data;
+}
+
+function exchange(options: BusLinkOptions, id: string, payload: Buffer, signal?: AbortSignal | null): Promise<string> {
+  const { bus, machine, service, timeoutMs } = options;
+  const subject = rpcSubject(machine, service);
+  const reply = `od.reply.${id}`;
+  const who = `the ${service} service on ${machine}`;
+  return new Promise((resolve, reject) => {
+    const frames: Uint8Array[] = [];
+    let bytes = 0;
+
+    const release = (): void => {
+      clearTimeout(deadline);
+      signal?.removeEventListener('abort', cancel);
+      subscription.unsubscribe();
+    };
+    const giveUp = (error: Error): void => {
+      release();
+      if (!bus.connection.isClosed()) bus.connection.publish(cancelSubject(subject), id);
+      reject(error);
+    };
+    const cancel = (): void => giveUp(new OverdeckError('FAILED', 'the call was cancelled'));
+
+    const subscription = bus.connection.subscribe(reply, {
+      callback: (error, message) => {
+        if (error) return giveUp(error);
+        if (message.headers?.code === NO_RESPONDERS) {
+          return giveUp(new OverdeckError('UNAVAILABLE', `${who} is not running. See \`odctl status\`.`));
+        }
+        bytes += message.data.length;
+        if (bytes > LIMITS.replyBytes) {
+          return giveUp(new OverdeckError('TOO_LARGE', `${who} replied with over ${LIMITS.replyBytes} bytes.`));
+        }
+        if (message.data.length > 0) return void frames.push(message.data);
+        release();
+        resolve(Buffer.concat(frames).toString());
+      },
+    });
+    const deadline = setTimeout(() => {
+      giveUp(new OverdeckError('TIMEOUT', `${who} did not answer in ${timeoutMs / 1000} s. See \`odctl logs\`.`));
+    }, timeoutMs);
+    signal?.addEventListener('abort', cancel);
+    bus.connection.publish(subject, payload, { reply });
+  });
+}

@@ -1,0 +1,67 @@
+import type { Msg } from '@nats-io/transport-node';
+import { type AnyTRPCRouter, callTRPCProcedure } from '@trpc/server';
+import { OverdeckError } from '../contract/errors.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { rpcSubject } from '../contract/subjects.ts';
+import type { Logger } from '../home/log.ts';
+import type { Bus } from './connect.ts';
+import { type CallContext, explain } from './procedures.ts';
+import { cancelSubject, FRAME_BYTES, type Reply, requestSchema } from './rpc-wire.ts';
+
+export interface ServeOptions {
+  bus: Bus;
+  machine: string;
+  service: string;
+  router: AnyTRPCRouter;
+  log: Logger;
+}
+
+/** Answers calls to a router's queries and mutations on the bus. Returns a function that stops doing so. */
+export async function serveRouter({ bus, machine, service, router, log }: ServeOptions): Promise<() => void> {
+  const subject = rpcSubject(machine, service);
+  const inFlight = new Map<string, AbortController>();
+
+  async function call(message: Msg): Promise<unknown> {
+    const { id, type, path, input, caller, timeoutMs } = requestSchema.parse(message.json());
+    if (inFlight.size >= LIMITS.callsInFlight) {
+      throw new OverdeckError('UNAVAILABLE', `${service} already has ${inFlight.size} calls in hand. Try again.`);
+    }
+    const abort = new AbortController();
+    const deadline = setTimeout(() => abort.abort(), timeoutMs);
+    inFlight.set(id, abort);
+    try {
+      const ctx: CallContext = { caller };
+      const getRawInput = async (): Promise<unknown> => input;
+      return await callTRPCProcedure({ router, type, path, ctx, getRawInput, signal: abort.signal, batchIndex: 0 });
+    } finally {
+      clearTimeout(deadline);
+      inFlight.delete(id);
+    }
+  }
+
+  async function answer(message: Msg): Promise<void> {
+    const reply = await call(message).then(
+      (data): Reply => ({ data }),
+      (thrown: unknown): Reply => {
+        const { code, message } = explain(thrown);
+        if (code === 'INTERNAL') log.error({ err: thrown }, 'a call failed');
+        return { error: { code, message } };
+      },
+    );
+    if (bus.connection.isClosed()) return;
+    const bytes = Buffer.from(JSON.stringify(reply));
+    for (let at = 0; at < bytes.length; at += FRAME_BYTES) message.respond(bytes.subarray(at, at + FRAME_BYTES));
+    message.respond();
+  }
+
+  const subscriptions = [
+    bus.connection.subscribe(subject, { callback: (error, message) => void (error ?? answer(message)) }),
+    bus.connection.subscribe(cancelSubject(subject), {
+      callback: (error, message) => void (error ?? inFlight.get(message.string())?.abort()),
+    }),
+  ];
+  await bus.connection.flush();
+  return () => {
+    for (const subscription of subscriptions) subscription.unsubscribe();
+  };
+}

@@ -1,0 +1,114 @@
+import { randomBytes } from 'node:crypto';
+import {
+  JetStreamApiCodes,
+  JetStreamApiError,
+  type JetStreamClient,
+  type JetStreamManager,
+  jetstreamManager,
+  StorageType,
+  type StreamInfo,
+} from '@nats-io/jetstream';
+import { nanos } from '@nats-io/transport-node';
+import { LIVE_PREFIX, STORED_PREFIX, STREAM_NAME } from '../contract/subjects.ts';
+import type { Config } from '../home/config.ts';
+import type { Bus } from './connect.ts';
+
+const TIMEOUT_MS = 3000;
+const DAY_MS = 86_400_000;
+
+/** What the stream holds now. `epoch` differs once the stream has been deleted and made again. */
+export interface StreamRange {
+  epoch: string;
+  first: number;
+  last: number;
+}
+
+export interface StoredMessage {
+  seq: number;
+  data: Uint8Array;
+}
+
+/** The JetStream stream that holds this machine's events. */
+export class EventStream {
+  readonly #client: JetStreamClient;
+
+  private constructor(
+    readonly bus: Bus,
+    private readonly manager: JetStreamManager,
+    private readonly retention: Config['stream'],
+  ) {
+    this.#client = manager.jetstream();
+  }
+
+  /** Creates the stream if needed, and applies the configured retention. */
+  static async open(bus: Bus, retention: Config['stream']): Promise<EventStream> {
+    const manager = await jetstreamManager(bus.connection, { timeout: TIMEOUT_MS });
+    const stream = new EventStream(bus, manager, retention);
+    await stream.ensure();
+    await manager.streams.update(STREAM_NAME, stream.#limits());
+    return stream;
+  }
+
+  /** The stream's range, after making the stream if it is missing. */
+  async ensure(): Promise<StreamRange> {
+    this.bus.assertConnected();
+    const { config, state } = await this.manager.streams.info(STREAM_NAME).catch((error: unknown) => {
+      if (error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound) return this.#create();
+      throw error;
+    });
+    const first = state.messages === 0 ? state.last_seq + 1 : state.first_seq;
+    return { epoch: config.description ?? '', first, last: state.last_seq };
+  }
+
+  /** Resolves with the event's sequence number once the stream has stored it. */
+  async publish(event: { id: string; path: string; body: string }): Promise<number> {
+    this.bus.assertConnected();
+    return (await this.#client.publish(`${STORED_PREFIX}.${event.path}`, event.body, { msgID: event.id })).seq;
+  }
+
+  async lastStored(path: string): Promise<{ id: string; seq: number } | null> {
+    const message = await this.manager.streams.getMessage(STREAM_NAME, { last_by_subj: `${STORED_PREFIX}.${path}` });
+    return message && { id: message.header.get('Nats-Msg-Id'), seq: message.seq };
+  }
+
+  get(seq: number): Promise<StoredMessage | null> {
+    return this.manager.streams.getMessage(STREAM_NAME, { seq });
+  }
+
+  /** Calls back with each event as the stream stores it. Misses those stored while the connection is down. */
+  onStored(callback: (message: StoredMessage) => void): () => void {
+    const subscription = this.bus.connection.subscribe(`${LIVE_PREFIX}.>`, {
+      callback: (error, message) => {
+        const seq = error ? 0 : Number(message.headers?.get('Nats-Sequence'));
+        if (seq > 0) callback({ seq, data: message.data });
+      },
+    });
+    return () => subscription.unsubscribe();
+  }
+
+  #create(): Promise<StreamInfo> {
+    return this.manager.streams
+      .add({
+        name: STREAM_NAME,
+        description: randomBytes(6).toString('hex'),
+        subjects: [`${STORED_PREFIX}.>`],
+        republish: { src: `${STORED_PREFIX}.>`, dest: `${LIVE_PREFIX}.>` },
+        storage: StorageType.File,
+        max_consumers: 256,
+        ...this.#limits(),
+      })
+      .catch((error: unknown) =>
+        // Another service may have made it a moment ago, with an epoch of its own.
+        this.manager.streams.info(STREAM_NAME).catch(() => Promise.reject(error)),
+      );
+  }
+
+  #limits(): { max_age: number; max_bytes: number; duplicate_window: number } {
+    const maxAgeMs = Math.ceil(this.retention.maxAgeDays * DAY_MS);
+    return {
+      max_age: nanos(maxAgeMs),
+      max_bytes: this.retention.maxMegabytes * 1024 * 1024,
+      duplicate_window: nanos(Math.min(Math.ceil(this.retention.dedupeSeconds * 1000), maxAgeMs)),
+    };
+  }
+}

@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import { outcomeSchema, promptStatusSchema, questionSchema, sessionStateSchema, usageSchema } from './session.ts';
+import { eventPath, LIVE_PREFIX } from './subjects.ts';
+
+const common = z.object({
+  /** Present on every event of a turn. */
+  turnId: z.string().optional(),
+  /** Present when a long text in this event was shortened. */
+  cut: z.literal(true).optional(),
+});
+
+const lifecycle = common.extend({
+  name: z.string(),
+  engine: z.string(),
+  state: sessionStateSchema,
+  reason: z.string().optional(),
+});
+
+/** The `data` of each event type. Readers must ignore types, fields and enum values that they do not know. */
+export const EVENT_DATA = {
+  'session.started': lifecycle.extend({ cwd: z.string() }),
+  'session.gone': lifecycle.extend({ restoring: z.boolean() }),
+  'session.restored': lifecycle,
+  'session.removed': lifecycle,
+  'session.state.changed': lifecycle.extend({ previous: sessionStateSchema }),
+  'session.settings.changed': common.extend({ model: z.string().nullable(), effort: z.string().nullable() }),
+  'session.prompt.changed': common.extend({
+    promptId: z.string(),
+    status: promptStatusSchema,
+    reason: z.string().optional(),
+  }),
+  'session.turn.started': common.extend({ prompt: z.string(), origin: z.enum(['human', 'automatic']) }),
+  'session.turn.steered': common.extend({ prompt: z.string() }),
+  'session.text': common.extend({ text: z.string() }),
+  'session.tool.started': common.extend({ callId: z.string(), tool: z.string(), summary: z.string() }),
+  'session.tool.ended': common.extend({ callId: z.string(), tool: z.string(), ok: z.boolean() }),
+  'session.subagent.started': common.extend({ agentId: z.string(), description: z.string() }),
+  'session.subagent.ended': common.extend({ agentId: z.string() }),
+  'session.question.asked': common.extend(questionSchema.shape),
+  'session.question.closed': common.extend({
+    ...questionSchema.shape,
+    /** All of `answers` on one line. */
+    answer: z.string().optional(),
+    /** One for each item of `questions`. */
+    answers: z.array(z.string()).optional(),
+    /** The name of the token that answered. Absent when someone answered in the terminal. */
+    answeredBy: z.string().optional(),
+  }),
+  'session.turn.ended': common.extend({
+    outcome: outcomeSchema,
+    recap: z.string(),
+    usage: usageSchema,
+    limit: z.object({ message: z.string(), resetsAt: z.string().nullable() }).optional(),
+  }),
+  'session.warning': common.extend({ message: z.string() }),
+} as const;
+
+export type EventType = keyof typeof EVENT_DATA;
+
+export type EventData<T extends EventType> = z.infer<(typeof EVENT_DATA)[T]>;
+
+/** An event before it is given an id and a source. */
+export type EventDraft = { [T in EventType]: { type: T; time: string; data: EventData<T> } }[EventType];
+
+/** A CloudEvents 1.0 event. `subject` is the id of what it is about, and `machine` an extension attribute. */
+export type OverdeckEvent = EventDraft & {
+  specversion: '1.0';
+  id: string;
+  source: string;
+  subject: string;
+  machine: string;
+};
+
+/** An event as the gateway delivers it. */
+export type DeliveredEvent = OverdeckEvent & { cursor: string };
+
+/** Checks the envelope alone, so that events of a newer release pass through. */
+export const envelopeSchema = z.looseObject({
+  specversion: z.literal('1.0'),
+  id: z.string(),
+  source: z.string(),
+  type: z.string(),
+  subject: z.string(),
+  machine: z.string(),
+  time: z.string(),
+  data: z.looseObject({}),
+});
+
+export function toEvent(draft: EventDraft, about: { id: string; machine: string; subject: string }): OverdeckEvent {
+  const { id, machine, subject } = about;
+  return { specversion: '1.0', id, source: `/overdeck/${machine}`, subject, machine, ...draft };
+}
+
+export function liveSubject(event: OverdeckEvent): string {
+  return `${LIVE_PREFIX}.${eventPath(event.machine, event.type, event.subject)}`;
+}

@@ -1,0 +1,16 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** The limits that users and scripts can run into. docs/limits.md lists them. */
+export const LIMITS = {
+  promptBytes: 256 * KIB,
+  queuedPrompts: 50,
+  sessions: 1000,
+  eventTextChars: 16 * KIB,
+  summaryChars: 2000,
+  transcriptLineBytes: 32 * MIB,
+  requestBytes: 900 * KIB,
+  replyBytes: 64 * MIB,
+  callsInFlight: 512,
+  subscriptions: 512,
+} as const;

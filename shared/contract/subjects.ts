@@ -1,0 +1,35 @@
+import { OverdeckError } from './errors.ts';
+
+/** What a machine id or the id of anything that has events looks like. Safe inside a NATS subject. */
+export const ID_PATTERN = /^[a-z0-9_-]+$/;
+
+export const STREAM_NAME = 'OD_EVENTS';
+
+/** Services publish here, and the stream stores events under these subjects. */
+export const STORED_PREFIX = 'od.in';
+
+/** Only the stream's republish emits here, so a retried publish never reaches a subscriber twice. */
+export const LIVE_PREFIX = 'od.evt';
+
+/** `session.turn.ended` of session `s1` on `box` gives `box.session.s1.turn.ended`. */
+export function eventPath(machine: string, type: string, id: string): string {
+  const dot = type.indexOf('.');
+  return `${machine}.${type.slice(0, dot)}.${id}${type.slice(dot)}`;
+}
+
+export function rpcSubject(machine: string, service: string): string {
+  return `od.rpc.${machine}.${service}`;
+}
+
+/** Compiles a NATS pattern over live subjects, such as `od.evt.*.session.*.turn.>`, into a test. */
+export function subjectMatcher(pattern: string): (subject: string) => boolean {
+  if (!/^([\w-]+\.|\*\.)*([\w-]+|\*|>)$/.test(pattern) || !/^(>|(od|\*)\.(>|(evt|\*)\..+))$/.test(pattern)) {
+    throw new OverdeckError(
+      'INVALID',
+      `"${pattern}" is not a pattern for event subjects. Use one such as 'od.evt.*.session.*.question.asked'.`,
+    );
+  }
+  const source = pattern.replaceAll('.', '\\.').replaceAll('*', '[^.]+').replace('>', '.+');
+  const expression = new RegExp(`^${source}$`);
+  return (subject) => expression.test(subject);
+}

@@ -1,0 +1,16 @@
+const CUT_MARK = '… [cut]';
+
+/** Shortens text to about `maxChars`, ending it with a mark. Never splits a surrogate pair. */
+export function cut(text: string, maxChars: number): string {
+  if (text.length <= maxChars) return text;
+  return text.slice(0, maxChars).replace(/[\ud800-\udbff]$/, '') + CUT_MARK;
+}
+
+export function wasCut(text: string): boolean {
+  return text.endsWith(CUT_MARK);
+}
+
+/** Drops all white space, so that text compares equal however a terminal wrapped or indented it. */
+export function squash(text: string): string {
+  return text.replace(/\s+/g, '');
+}

@@ -1,0 +1,62 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { hasErrno, OverdeckError } from '../contract/errors.ts';
+import { pollUntil } from '../time/poll.ts';
+
+/** A pid alone can be reused; with the start time it names one process for good. */
+export interface ProcessIdentity {
+  pid: number;
+  startTime: string;
+}
+
+/** Null if there is no such process, or it has ended and only waits to be reaped. */
+export function identify(pid: number): ProcessIdentity | null {
+  const startTime = process.platform === 'linux' ? startTimeFromProc(pid) : startTimeFromPs(pid);
+  return startTime === null ? null : { pid, startTime };
+}
+
+export function isAlive(identity: ProcessIdentity): boolean {
+  return identify(identity.pid)?.startTime === identity.startTime;
+}
+
+/** Asks a process to end, kills it after `graceMs`, and resolves once it is gone. Never signals a reused pid. */
+export async function terminate(
+  identity: ProcessIdentity,
+  options: { signal: NodeJS.Signals; graceMs: number; group?: boolean },
+): Promise<void> {
+  for (const signal of [options.signal, 'SIGKILL'] as const) {
+    if (!isAlive(identity)) return;
+    try {
+      process.kill(options.group ? -identity.pid : identity.pid, signal);
+    } catch (error) {
+      if (!hasErrno(error, 'ESRCH')) throw error;
+    }
+    if (await pollUntil(() => !isAlive(identity), { timeoutMs: options.graceMs })) return;
+  }
+  throw new OverdeckError('TIMEOUT', `process ${identity.pid} did not end after SIGKILL. Check it with ps.`);
+}
+
+function startTimeFromProc(pid: number): string | null {
+  let stat: string;
+  try {
+    stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+  } catch (error) {
+    if (hasErrno(error, 'ENOENT') || hasErrno(error, 'ESRCH')) return null;
+    throw error;
+  }
+  // Fields are counted from the end of the command name, which may itself hold spaces and brackets.
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  if (fields[0] === 'Z') return null;
+  // The start time counts from boot, so it needs the boot's id beside it.
+  return `${readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()}/${fields[19]}`;
+}
+
+function startTimeFromPs(pid: number): string | null {
+  const { stdout, error } = spawnSync('/bin/ps', ['-o', 'state=,lstart=', '-p', String(pid)], {
+    encoding: 'utf8',
+    env: { LC_ALL: 'C', TZ: 'UTC' },
+    timeout: 5000,
+  });
+  if (error) throw error;
+  return /^\s*[^Z\s]\S*\s+(.+?)\s*$/.exec(stdout)?.[1] ?? null;
+}

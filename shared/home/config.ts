@@ -1,0 +1,92 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { z } from 'zod';
+import { messageOf, OverdeckError } from '../contract/errors.ts';
+import { describeIssues } from '../contract/issues.ts';
+import { ID_PATTERN } from '../contract/subjects.ts';
+import { freePort } from '../exec/free-port.ts';
+import { createPrivateFile, ensurePrivateFolder, readTextIfPresent, writePrivateFile } from './files.ts';
+import type { Home } from './paths.ts';
+
+const port = z.number().int().min(1).max(65535);
+
+/** What the user may set in config.json. docs/running.md describes each key. */
+const configSchema = z.strictObject({
+  name: z
+    .string()
+    .regex(/^[\w.-]{1,64}$/, 'use up to 64 letters, digits, dots, dashes or underscores')
+    .optional(),
+  port: port.default(31410),
+  listen: z.string().min(1).default('127.0.0.1'),
+  allowedHosts: z.array(z.string()).default([]),
+  stream: z
+    .strictObject({
+      maxAgeDays: z.number().positive().default(30),
+      maxMegabytes: z.number().int().positive().default(512),
+      dedupeSeconds: z.number().positive().default(120),
+    })
+    .prefault({}),
+});
+export type Config = z.infer<typeof configSchema>;
+
+/** What Overdeck generates once for a home. */
+const identitySchema = z.object({
+  machine: z.string().regex(ID_PATTERN),
+  bus: z.object({ port, servicePassword: z.string(), readerPassword: z.string() }),
+});
+export type Identity = z.infer<typeof identitySchema>;
+
+export interface Machine {
+  id: string;
+  name: string;
+}
+
+export interface Settings {
+  home: Home;
+  config: Config;
+  identity: Identity;
+  machine: Machine;
+}
+
+/** Reads a home's settings, and creates the home on first use. */
+export async function openHome(home: Home): Promise<Settings> {
+  for (const folder of [home.root, home.data, home.run]) ensurePrivateFolder(folder);
+  if (readTextIfPresent(home.identity) === null) createPrivateFile(home.identity, toJson(await newIdentity()));
+  const identity = parse(home.identity, identitySchema);
+  const config = parse(home.config, configSchema);
+  return { home, config, identity, machine: { id: identity.machine, name: config.name ?? shortHostname() } };
+}
+
+/** Sets keys in config.json and leaves the others as the user wrote them. */
+export function updateConfig(home: Home, changes: Partial<Config>): void {
+  writePrivateFile(home.config, toJson({ ...parse(home.config, z.looseObject({})), ...changes }));
+}
+
+export function saveIdentity(home: Home, identity: Identity): void {
+  writePrivateFile(home.identity, toJson(identity));
+}
+
+async function newIdentity(): Promise<Identity> {
+  const password = (): string => randomBytes(24).toString('hex');
+  return {
+    machine: `${shortHostname()}-${randomBytes(2).toString('hex')}`,
+    bus: { port: await freePort(), servicePassword: password(), readerPassword: password() },
+  };
+}
+
+function shortHostname(): string {
+  return /[a-z0-9][a-z0-9-]{0,23}/.exec(hostname().toLowerCase())?.[0] ?? 'machine';
+}
+
+function parse<T>(path: string, schema: z.ZodType<T>): T {
+  try {
+    return schema.parse(JSON.parse(readTextIfPresent(path)?.trim() || '{}'));
+  } catch (error) {
+    const problem = error instanceof z.ZodError ? describeIssues(error) : messageOf(error);
+    throw new OverdeckError('FAILED', `cannot use ${path}: ${problem}. Correct the file and try again.`);
+  }
+}
+
+function toJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}

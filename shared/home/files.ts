@@ -1,0 +1,44 @@
+import { chmodSync, linkSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { hasErrno, OverdeckError } from '../contract/errors.ts';
+
+/** The file's text, or null if there is no such file. */
+export function readTextIfPresent(path: string): string | null {
+  try {
+    return new TextDecoder().decode(readFileSync(path));
+  } catch (error) {
+    if (hasErrno(error, 'ENOENT')) return null;
+    throw error;
+  }
+}
+
+/** Replaces a file in one step, with mode 0600. A reader sees the old text or the new, never a part. */
+export function writePrivateFile(path: string, text: string): void {
+  renameSync(stage(path, text), path);
+}
+
+/** Like `writePrivateFile`, but keeps an existing file. Of several racing processes, exactly one wins. */
+export function createPrivateFile(path: string, text: string): void {
+  const staged = stage(path, text);
+  try {
+    linkSync(staged, path);
+  } catch (error) {
+    if (!hasErrno(error, 'EEXIST')) throw error;
+  } finally {
+    rmSync(staged);
+  }
+}
+
+function stage(path: string, text: string): string {
+  const staged = `${path}.${process.pid}.tmp`;
+  writeFileSync(staged, text, { mode: 0o600, flush: true });
+  return staged;
+}
+
+/** Creates the folder if needed, and makes sure that only this user can enter it. */
+export function ensurePrivateFolder(path: string): void {
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+  if (lstatSync(path).uid !== process.getuid?.()) {
+    throw new OverdeckError('FORBIDDEN', `${path} belongs to another user. Remove it, or set ODCTL_HOME elsewhere.`);
+  }
+  chmodSync(path, 0o700);
+}

@@ -1,0 +1,183 @@
+import { randomUUID } from 'node:crypto';
+import { and, desc, eq, gt, lt, lte, max, sql } from 'drizzle-orm';
+import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core';
+import type { EventStream } from '../bus/stream.ts';
+import { messageOf } from '../contract/errors.ts';
+import { type EventDraft, type OverdeckEvent, toEvent } from '../contract/events.ts';
+import { eventPath } from '../contract/subjects.ts';
+import type { Logger } from '../home/log.ts';
+import { Wakeup } from '../time/wakeup.ts';
+import type { Store } from './open.ts';
+
+/** The migration that gives a service's store an outbox. */
+export const OUTBOX_MIGRATION = `
+  CREATE TABLE events (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    path TEXT NOT NULL,
+    body TEXT NOT NULL
+  );
+  CREATE INDEX events_by_subject ON events (subject, seq);
+  CREATE TABLE outbox (published INTEGER NOT NULL);
+  INSERT INTO outbox VALUES (0);`;
+
+const events = sqliteTable('events', {
+  seq: integer().primaryKey({ autoIncrement: true }),
+  id: text().notNull(),
+  subject: text().notNull(),
+  path: text().notNull(),
+  body: text().notNull(),
+});
+const outbox = sqliteTable('outbox', { published: integer().notNull() });
+
+type Row = typeof events.$inferSelect;
+
+const BATCH_SIZE = 100;
+const RETRY_MS = 500;
+
+/**
+ * A service's events: stored with the change they describe, then published in order, each exactly once.
+ *
+ * The mark of what is published is saved after each batch, so a crash leaves at most one batch in doubt.
+ * NATS would drop a repeat only inside its dedupe window, which a stop can outlast. So after a start or a
+ * failure, the outbox first asks the stream how much of that batch it already holds.
+ */
+export class Outbox {
+  readonly #statements: ReturnType<typeof prepare>;
+  readonly #appended = new Wakeup();
+  readonly #advanced = new Wakeup();
+  readonly #closing = new AbortController();
+  readonly #running: Promise<void>;
+  #published: number;
+  #streamSeq = 0;
+
+  constructor(private readonly parts: { store: Store; stream: EventStream; machine: string; log: Logger }) {
+    this.#statements = prepare(parts.store);
+    this.#published = parts.store.db.select().from(outbox).get()?.published ?? 0;
+    this.#running = this.#run();
+  }
+
+  /** Call this inside the transaction that stores the change. Publishing starts once that has ended. */
+  append(subject: string, draft: EventDraft): void {
+    const { machine } = this.parts;
+    const id = randomUUID();
+    const body = JSON.stringify(toEvent(draft, { id, machine, subject }));
+    this.#statements.insert.run({ id, subject, path: eventPath(machine, draft.type, subject), body });
+    this.#appended.wake();
+  }
+
+  /**
+   * Waits until everything appended so far is in the stream. Gives the stream's sequence number for the
+   * last of it (0 if this process has published nothing), or null if the time ran out.
+   */
+  async flush(timeoutMs: number): Promise<number | null> {
+    const target = this.#statements.newest.get()?.seq ?? 0;
+    return (await this.#advanced.until(() => this.#published >= target, timeoutMs)) ? this.#streamSeq : null;
+  }
+
+  /** One page of a subject's events, oldest first, and the `before` that gives the page preceding it. */
+  history(
+    subject: string,
+    page: { before?: number; limit: number },
+  ): { events: OverdeckEvent[]; before: number | null } {
+    const rows = this.parts.store.db
+      .select()
+      .from(events)
+      .where(and(eq(events.subject, subject), page.before ? lt(events.seq, page.before) : undefined))
+      .orderBy(desc(events.seq))
+      .limit(page.limit + 1)
+      .all();
+    const shown = rows.slice(0, page.limit).reverse();
+    const before = rows.length > page.limit ? (shown[0]?.seq ?? null) : null;
+    return { events: shown.map((row) => JSON.parse(row.body)), before };
+  }
+
+  /** Deletes a subject's history. Events that still wait to be published are kept. */
+  forget(subject: string): void {
+    const published = and(eq(events.subject, subject), lte(events.seq, this.#published));
+    this.parts.store.db.delete(events).where(published).run();
+  }
+
+  async close(): Promise<void> {
+    await this.flush(1000);
+    this.#closing.abort();
+    await this.#running;
+  }
+
+  async #run(): Promise<void> {
+    const { signal } = this.#closing;
+    let inDoubt = true;
+    let failing = false;
+    while (!signal.aborted) {
+      try {
+        const batch = this.#statements.pending.all({ after: this.#published });
+        if (batch.length === 0) {
+          await this.#appended.next(3_600_000, signal);
+          continue;
+        }
+        if (inDoubt) await this.#skipStored(batch);
+        inDoubt = false;
+        await this.#publish(batch.filter((row) => row.seq > this.#published));
+        failing = false;
+      } catch (error) {
+        if (!failing) this.parts.log.warn(`events are kept until the bus takes them: ${messageOf(error)}`);
+        inDoubt = failing = true;
+        await this.#advanced.next(RETRY_MS, signal);
+      }
+    }
+  }
+
+  /** Publishing is in order, so the newest row that the stream holds vouches for all before it. */
+  async #skipStored(batch: Row[]): Promise<void> {
+    // The saved mark must never trail by more than a batch, also when the last attempt failed half way.
+    this.#statements.mark.run({ published: this.#published });
+    await this.parts.stream.ensure();
+    const paths = [...new Set(batch.map((row) => row.path))];
+    const stored = await Promise.all(paths.map((path) => this.parts.stream.lastStored(path)));
+    for (const row of batch) {
+      const found = stored.find((message) => message?.id === row.id);
+      if (found) [this.#published, this.#streamSeq] = [row.seq, found.seq];
+    }
+  }
+
+  async #publish(rows: Row[]): Promise<void> {
+    for (const row of rows) {
+      this.#streamSeq = await this.parts.stream.publish(row);
+      this.#published = row.seq;
+      this.#advanced.wake();
+    }
+    this.#statements.mark.run({ published: this.#published });
+    this.#advanced.wake();
+  }
+}
+
+function prepare({ db }: Store) {
+  const { placeholder } = sql;
+  return {
+    insert: db
+      .insert(events)
+      .values({
+        id: placeholder('id'),
+        subject: placeholder('subject'),
+        path: placeholder('path'),
+        body: placeholder('body'),
+      })
+      .prepare(),
+    pending: db
+      .select()
+      .from(events)
+      .where(gt(events.seq, placeholder('after')))
+      .orderBy(events.seq)
+      .limit(BATCH_SIZE)
+      .prepare(),
+    newest: db
+      .select({ seq: max(events.seq) })
+      .from(events)
+      .prepare(),
+    mark: db
+      .update(outbox)
+      .set({ published: sql`${placeholder('published')}` })
+      .prepare(),
+  };
+}

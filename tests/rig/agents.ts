@@ -1,0 +1,52 @@
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { networkInterfaces } from 'node:os';
+import { dirname, join } from 'node:path';
+import { CACHE_BIN, VENDOR_BIN } from './paths.ts';
+
+export const AGENTS = ['claude', 'codex'] as const;
+export type Agent = (typeof AGENTS)[number];
+
+/** Claude's default mode wants a verdict from the real API for every tool call. */
+export const AGENT_ARGS: Record<string, string[]> = { claude: ['--permission-mode', 'manual'] };
+
+/** Sets up `home` so that the pinned CLIs trust `project` and talk only to `modelUrl`. Returns their whole environment. */
+export function prepareAgents(home: string, project: string, modelUrl: string): Record<string, string> {
+  if (Object.keys(networkInterfaces()).join() !== 'lo')
+    throw new Error('Run this through npm, which cuts it off from the network.');
+  for (const agent of AGENTS)
+    if (!existsSync(join(VENDOR_BIN, agent))) throw new Error(`The pinned ${agent} is not installed.`);
+
+  for (const folder of ['.codex', 'tmp']) mkdirSync(join(home, folder), { recursive: true });
+  const claudeState = { hasCompletedOnboarding: true, projects: { [project]: { hasTrustDialogAccepted: true } } };
+  writeFileSync(join(home, '.claude.json'), JSON.stringify(claudeState));
+  writeFileSync(
+    join(home, '.codex', 'config.toml'),
+    `model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features.plugins = false
+[model_providers.scripted]
+name = "Scripted"
+base_url = "${modelUrl}/v1"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+[projects.${JSON.stringify(project)}]
+trust_level = "trusted"
+`,
+  );
+  return {
+    HOME: home,
+    PATH: [VENDOR_BIN, CACHE_BIN, dirname(process.execPath), '/usr/bin', '/bin'].join(':'),
+    // Codex goes without its helper programs if its home is inside the temporary directory.
+    TMPDIR: join(home, 'tmp'),
+    CLAUDE_CODE_TMPDIR: join(home, 'tmp'),
+    LANG: 'C.UTF-8',
+    SHELL: '/bin/bash',
+    ANTHROPIC_BASE_URL: modelUrl,
+    ANTHROPIC_AUTH_TOKEN: 'scripted',
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    DISABLE_AUTOUPDATER: '1',
+    SCRIPTED_KEY: 'scripted',
+  };
+}

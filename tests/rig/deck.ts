@@ -1,0 +1,178 @@
+import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import {
+  type Client,
+  createClient,
+  type DeliveredEvent,
+  localConnection,
+  type SessionView,
+} from '#clients/sdk/index.ts';
+import { endRecordedProcesses, listProcesses } from '#services/supervisor/status-file.ts';
+import { identify, isAlive, terminate } from '#shared/exec/process-identity.ts';
+import { type Home, resolveHome } from '#shared/home/paths.ts';
+import { pollUntil } from '#shared/time/poll.ts';
+import { AGENT_ARGS, prepareAgents } from './agents.ts';
+import { ScriptedModel } from './model/server.ts';
+import { ODCTL } from './paths.ts';
+
+export interface Result {
+  status: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+/** A scratch user with an Overdeck home, a project and a scripted model, driven through the built `odctl`. */
+export class Deck {
+  readonly folder = realpathSync(mkdtempSync(join(tmpdir(), 'odctl-')));
+  readonly project = join(this.folder, 'project');
+  readonly home: Home;
+  readonly env: Record<string, string>;
+  readonly #children: ChildProcessWithoutNullStreams[] = [];
+
+  private constructor(
+    readonly model: ScriptedModel,
+    homeName: string,
+  ) {
+    this.home = resolveHome(join(this.folder, homeName));
+    this.env = { ...prepareAgents(this.folder, this.project, model.url), ODCTL_HOME: this.home.root };
+    execFileSync('git', ['init', '-q', this.project], { env: this.env });
+  }
+
+  /** Not yet started. */
+  static async create(options: { config?: object; homeName?: string } = {}): Promise<Deck> {
+    const deck = new Deck(await new ScriptedModel().listen(), options.homeName ?? '.odctl');
+    if (options.config) {
+      mkdirSync(deck.home.root);
+      writeFileSync(deck.home.config, JSON.stringify(options.config));
+    }
+    return deck;
+  }
+
+  get client(): Client {
+    return createClient(localConnection(this.home));
+  }
+
+  async up(...flags: string[]): Promise<this> {
+    await this.ok('up', '--detach', ...(existsSync(this.home.identity) ? [] : ['--port', '0']), ...flags);
+    return this;
+  }
+
+  spawn(args: string[], env: Record<string, string> = {}): ChildProcessWithoutNullStreams {
+    const child = spawn(process.execPath, [ODCTL, ...args], { cwd: this.project, env: { ...this.env, ...env } });
+    this.#children.push(child);
+    return child;
+  }
+
+  async run(args: string[], options: { input?: string | Buffer; env?: Record<string, string> } = {}): Promise<Result> {
+    const child = this.spawn(args, options.env);
+    child.stdin.on('error', () => {}).end(options.input);
+    const [stdout, stderr, [status]] = await Promise.all([
+      text(child.stdout),
+      text(child.stderr),
+      once(child, 'close'),
+    ]);
+    return { status, stdout, stderr };
+  }
+
+  /** Runs a command that must succeed, and returns its output. */
+  async ok(...args: string[]): Promise<string> {
+    const { status, stdout, stderr } = await this.run(args);
+    if (status !== 0) throw new Error(`odctl ${args.join(' ')} exited ${status}: ${stderr}\n${await this.diagnosis()}`);
+    return stdout;
+  }
+
+  async json(...args: string[]) {
+    return JSON.parse(await this.ok('--json', ...args));
+  }
+
+  /** Starts a session without waiting for its engine. */
+  start(engine: string, name: string, ...flags: string[]): Promise<SessionView> {
+    const args = [...(flags.includes('--') ? [] : ['--']), ...(AGENT_ARGS[engine] ?? [])];
+    return this.json('session', 'start', engine, '--name', name, ...flags, ...args);
+  }
+
+  show(name: string): Promise<SessionView> {
+    return this.client.sessions.show.query({ session: name });
+  }
+
+  async waitFor(name: string, state: string): Promise<SessionView> {
+    await this.ok('session', 'wait', name, '--for', state, '--timeout', '90');
+    return this.show(name);
+  }
+
+  /** Sends a prompt, and waits for the session to get to `state`. */
+  async send(name: string, prompt: string, state = 'idle'): Promise<SessionView> {
+    await this.ok('session', 'send', name, '--timeout', '90', '--', prompt);
+    return this.waitFor(name, state);
+  }
+
+  /** All events so far, or those of one session. */
+  async events(sessionId = '*'): Promise<DeliveredEvent[]> {
+    const lines = await this.ok('events', '--all', '--json', '--match', `od.evt.*.session.${sessionId}.>`);
+    return lines
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => JSON.parse(line));
+  }
+
+  tmux(...args: string[]): string {
+    return execFileSync('tmux', ['-u', '-S', this.home.tmuxSocket, ...args], {
+      env: this.env,
+      encoding: 'utf8',
+      stdio: 'pipe',
+    });
+  }
+
+  /** Presses keys in a session's pane, as someone attached to it would. */
+  press({ id }: SessionView, ...keys: string[]): void {
+    this.tmux('send-keys', '-t', `=${id}:`, ...keys);
+  }
+
+  screen({ id }: SessionView): string {
+    return this.tmux('capture-pane', '-p', '-t', `=${id}:`);
+  }
+
+  /** SIGKILL for the supervisor, NATS and every service. */
+  async crash(): Promise<void> {
+    const processes = listProcesses(this.home).flatMap(({ pid }) => (pid && identify(pid)) || []);
+    for (const { pid } of processes) process.kill(pid, 'SIGSTOP');
+    for (const { pid } of processes) process.kill(pid, 'SIGKILL');
+    await pollUntil(() => !processes.some(isAlive), { timeoutMs: 10_000 });
+  }
+
+  async killTmuxServer(): Promise<void> {
+    const server = identify(Number(this.tmux('display-message', '-p', '#{pid}')));
+    if (server) await terminate(server, { signal: 'SIGKILL', graceMs: 10_000 });
+  }
+
+  /** The log and every screen, for the message of a failure. */
+  async diagnosis(): Promise<string> {
+    const screens = this.#panes('#{pane_id}').map((pane) =>
+      this.tmux('capture-pane', '-p', '-t', pane).replace(/\n{2,}/g, '\n'),
+    );
+    return [(await this.run(['logs', '-n', '20'])).stdout, ...screens].join('\n-----\n');
+  }
+
+  async dispose(): Promise<void> {
+    for (const child of this.#children) child.kill();
+    await endRecordedProcesses(this.home);
+    const agents = this.#panes('#{pane_pid}').flatMap((pid) => identify(Number(pid)) ?? []);
+    await Promise.all(agents.map((agent) => terminate(agent, { signal: 'SIGKILL', graceMs: 10_000, group: true })));
+    await this.killTmuxServer().catch(() => {});
+    this.model.close();
+    rmSync(this.home.tmuxSocket, { force: true });
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 10 });
+  }
+
+  #panes(format: string): string[] {
+    try {
+      return this.tmux('list-panes', '-a', '-F', format).trim().split('\n');
+    } catch {
+      return [];
+    }
+  }
+}

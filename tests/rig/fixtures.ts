@@ -1,0 +1,19 @@
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { Deck } from './deck.ts';
+
+/** A deck for this test alone, not yet started. */
+export async function ownDeck(options?: Parameters<typeof Deck.create>[0]): Promise<Deck> {
+  const deck = await Deck.create(options);
+  onTestFinished(() => deck.dispose());
+  return deck;
+}
+
+/** Starts a deck for the tests of a file or group, and hands it to `receive`. */
+export function sharedDeck(receive: (deck: Deck) => void): void {
+  let deck: Deck;
+  beforeAll(async () => {
+    deck = await Deck.create();
+    receive(await deck.up());
+  });
+  afterAll(() => deck?.dispose());
+}

@@ -1,0 +1,86 @@
+import { randomUUID } from 'node:crypto';
+import { type Entry, type Exchange, REPLY_USAGE, type Reply } from './script.ts';
+
+interface Block {
+  type: string;
+  text?: string;
+  content?: unknown;
+}
+
+interface Request {
+  model: string;
+  tools?: unknown[];
+  messages: { role: string; content: string | Block[] }[];
+}
+
+/** The Anthropic Messages API, as far as Claude Code uses it. */
+export function anthropicExchange({ model, tools, messages }: Request): Exchange {
+  const blocks = messages.flatMap(({ role, content }): Block[] =>
+    role === 'assistant' ? [] : typeof content === 'string' ? [{ type: 'text', text: content }] : content,
+  );
+  const entries = blocks.map(
+    (block): Entry =>
+      block.type === 'tool_result'
+        ? { from: 'tool', text: JSON.stringify(block.content) }
+        : { from: 'user', text: block.text ?? '' },
+  );
+  return {
+    entries: tools?.length ? entries : [],
+    refuse: () => ({
+      headers: { 'retry-after': '3600' },
+      body: { type: 'error', error: { type: 'rate_limit_error', message: 'The scripted quota is used up' } },
+    }),
+    async stream(reply, send) {
+      const usage = {
+        input_tokens: REPLY_USAGE.input,
+        cache_read_input_tokens: REPLY_USAGE.cacheRead,
+        cache_creation_input_tokens: REPLY_USAGE.cacheWrite,
+        output_tokens: 1,
+      };
+      send('message_start', {
+        message: { id: `msg_${randomUUID()}`, type: 'message', role: 'assistant', model, content: [], usage },
+      });
+      // A line of text before each call makes Claude write two records for the one message.
+      const call = toolCall(reply);
+      send('content_block_start', { index: 0, content_block: { type: 'text', text: '' } });
+      send('content_block_delta', {
+        index: 0,
+        delta: { type: 'text_delta', text: 'say' in reply ? reply.say : 'One moment.' },
+      });
+      await reply.until?.pass();
+      send('content_block_stop', { index: 0 });
+      if (call) {
+        const id = `toolu_${randomUUID().replaceAll('-', '')}`;
+        send('content_block_start', { index: 1, content_block: { type: 'tool_use', id, name: call.name, input: {} } });
+        send('content_block_delta', {
+          index: 1,
+          delta: { type: 'input_json_delta', partial_json: JSON.stringify(call.input) },
+        });
+        send('content_block_stop', { index: 1 });
+      }
+      send('message_delta', {
+        delta: { stop_reason: call ? 'tool_use' : 'end_turn' },
+        usage: { output_tokens: REPLY_USAGE.output },
+      });
+      send('message_stop', {});
+    },
+  };
+}
+
+function toolCall(reply: Reply): { name: string; input: object } | null {
+  if ('call' in reply) return { name: reply.call, input: reply.input };
+  if ('run' in reply) return { name: 'Bash', input: { command: reply.run, run_in_background: reply.background } };
+  if ('delegate' in reply)
+    return {
+      name: 'Agent',
+      input: { description: 'Side task', prompt: reply.delegate, subagent_type: 'general-purpose' },
+    };
+  if (!('ask' in reply)) return null;
+  const questions = reply.ask.map(({ text, options, multiple = false }, index) => ({
+    question: text,
+    header: `Part ${index + 1}`,
+    multiSelect: multiple,
+    options: options.map((label) => ({ label, description: `Go with ${label}` })),
+  }));
+  return { name: 'AskUserQuestion', input: { questions } };
+}

@@ -1,0 +1,59 @@
+export interface ScriptedQuestion {
+  text: string;
+  options: string[];
+  multiple?: boolean;
+}
+
+/** One reply of the model, in terms that fit either API. */
+export type Reply = (
+  | { say: string }
+  /** A shell command. Unless it is `harmless`, the engine has to ask first. */
+  | { run: string; harmless?: boolean; background?: boolean }
+  | { ask: ScriptedQuestion[]; blocking?: boolean }
+  | { delegate: string }
+  | { call: string; input: object }
+  | { usageLimit: true }
+) & {
+  /** Nothing is sent until this gate is open. */
+  after?: Gate;
+  /** The text is sent, and the reply is left unfinished until this gate is open. */
+  until?: Gate;
+};
+
+/** Holds a reply back, so that a test decides when a turn moves on. */
+export class Gate {
+  /** Resolves when a request is waiting here. */
+  readonly reached: Promise<void>;
+  #reach = (): void => {};
+  readonly #opened: Promise<void>;
+  open = (): void => {};
+
+  constructor() {
+    this.reached = new Promise((resolve) => {
+      this.#reach = resolve;
+    });
+    this.#opened = new Promise((resolve) => {
+      this.open = resolve;
+    });
+  }
+
+  pass(): Promise<void> {
+    this.#reach();
+    return this.#opened;
+  }
+}
+
+/** What a request holds of the conversation so far. */
+export type Entry = { from: 'user' | 'tool'; text: string };
+
+/** The token counts that every reply reports. */
+export const REPLY_USAGE = { input: 100, cacheRead: 40, cacheWrite: 0, output: 7 };
+
+export type Send = (event: string, data: object) => void;
+
+export interface Exchange {
+  /** Empty for a side call, such as the one that makes a title. */
+  entries: Entry[];
+  refuse(): { headers: Record<string, string>; body: object };
+  stream(reply: Reply, send: Send): Promise<void>;
+}

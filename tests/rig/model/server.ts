@@ -1,0 +1,77 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { anthropicExchange } from './anthropic.ts';
+import { openaiExchange } from './openai.ts';
+import type { Entry, Reply } from './script.ts';
+
+/** A model API on loopback that plays scripts. It is the only simulated part of the rig. */
+export class ScriptedModel {
+  /** The conversation as the model was last shown it, for each request. */
+  readonly requests: Entry[][] = [];
+  readonly #scripts = new Map<string, Reply[]>();
+  readonly #server = createServer((request, response) => {
+    this.#answer(request, response).catch((error) => response.destroy(error));
+  });
+
+  get url(): string {
+    return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
+  }
+
+  async listen(): Promise<this> {
+    await once(this.#server.listen(0, '127.0.0.1'), 'listening');
+    return this;
+  }
+
+  /** Returns a cue. A prompt that holds it gets these replies, the next after each tool result, and then "Done." */
+  script(...replies: Reply[]): string {
+    const cue = `cue${this.#scripts.size + 1}x`;
+    this.#scripts.set(cue, replies);
+    return cue;
+  }
+
+  /** What the user or the tools had said by the latest request, in one string. */
+  heard(from: Entry['from']): string {
+    return (this.requests.at(-1) ?? []).flatMap((entry) => (entry.from === from ? entry.text : [])).join('\n');
+  }
+
+  close(): void {
+    this.#server.close().closeAllConnections();
+  }
+
+  async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const path = request.url?.split('?')[0] ?? '';
+    const toExchange = path.endsWith('/messages')
+      ? anthropicExchange
+      : path.endsWith('/responses')
+        ? openaiExchange
+        : null;
+    if (!toExchange) return void response.writeHead(404).end();
+    const exchange = toExchange(JSON.parse(await text(request)));
+    const reply = this.#replyTo(exchange.entries);
+    await reply.after?.pass();
+    if ('usageLimit' in reply) {
+      const { headers, body } = exchange.refuse();
+      return void response.writeHead(429, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+    }
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    await exchange.stream(reply, (type, data) =>
+      response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`),
+    );
+    response.end();
+  }
+
+  #replyTo(entries: Entry[]): Reply {
+    if (entries.length === 0) return { say: '{"title":"Scripted"}' };
+    this.requests.push(entries);
+    let replies: Reply[] = [];
+    for (const { from, text } of entries) {
+      // A prompt with no cue of its own: an answer that quotes a question, or the news that a task has ended.
+      if (from === 'user' && /<task-notification>|^> /m.test(text)) replies = [];
+      else if (from === 'tool') replies = replies.slice(1);
+      else replies = this.#scripts.get(text.match(/cue\d+x/g)?.at(-1) ?? '') ?? replies;
+    }
+    return replies[0] ?? { say: 'Done.' };
+  }
+}

@@ -96,22 +96,25 @@ export class Controls {
 
   async #fillIn(question: OpenQuestion, answered: AnsweredItem[]): Promise<void> {
     const { session, pane, observer } = this.parts;
-    const form = new Form({
-      look: async () => {
-        const view = await observer.look();
-        this.#openQuestion(question.questionId);
-        if (view.kind !== 'dialog') return null;
-        // A new permission hook that is not yet accounted for may mean that these same words are a newer request.
-        const isOurs = question.screen
-          ? fingerprint(view.dialog) === question.screen.fingerprint && !observer.isUnsure
-          : view.role === 'choice';
-        return isOurs ? { dialog: view.dialog, everything: observer.screen.lines.join('') } : null;
+    const form = new Form(
+      {
+        look: async () => {
+          const view = await observer.look();
+          this.#openQuestion(question.questionId);
+          if (view.kind !== 'dialog') return null;
+          // A new permission hook that is not yet accounted for may mean that these same words are a newer request.
+          const isOurs = question.screen
+            ? fingerprint(view.dialog) === question.screen.fingerprint && !observer.isUnsure
+            : view.role === 'choice';
+          return isOurs ? { dialog: view.dialog, everything: observer.screen.lines.join('') } : null;
+        },
+        press: (...keys) => pane.press(...keys),
+        paste: async (text) => {
+          for (const piece of session.engine.pastes(text)) await pane.paste(piece);
+        },
       },
-      press: (...keys) => pane.press(...keys),
-      paste: async (text) => {
-        for (const piece of session.engine.pastes(text)) await pane.paste(piece);
-      },
-    });
+      Date.parse(question.askedAt),
+    );
     if (!question.screen) return session.engine.answerChoice?.(form, answered);
     await form.moveTo(answered[0]?.answer.options[0] ?? 0);
     await form.confirm();

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { squash } from '#shared/contract/text.ts';
 import { pollUntil } from '#shared/time/poll.ts';
@@ -12,17 +13,25 @@ export interface FormTerminal {
 
 const STEP_TIMEOUT_MS = 4000;
 
+/** Claude ignores Enter for about 300 ms after a dialog opens, and shows no sign of it. */
+const DEAF_MS = 600;
+
 /** Fills in a dialog with keys. It sees each step take effect before the next, and stops if one does not. */
 export class Form {
-  constructor(private readonly terminal: FormTerminal) {}
+  constructor(
+    private readonly terminal: FormTerminal,
+    private pageShownAtMs: number,
+  ) {}
 
   /** Waits for the page that shows `text`. */
   async awaitPage(text: string): Promise<void> {
     const opening = squash(text).slice(0, 60);
     await this.#await('show the question', ({ text, options }) => squash(text + options[0]?.label).includes(opening));
+    this.pageShownAtMs = Date.now();
   }
 
   async moveTo(row: number): Promise<void> {
+    await sleep(Math.min(DEAF_MS, Math.max(0, this.pageShownAtMs + DEAF_MS - Date.now())));
     const { cursor } = await this.#await(
       'offer that option',
       (dialog) => dialog.cursor !== -1 && row < dialog.options.length,

@@ -33,12 +33,12 @@ export function attentionFor(session: SessionRow): Attention[] {
     });
   }
   if (undeliveredPrompt && state !== 'stopped') {
-    const { at, reason, promptId } = undeliveredPrompt;
+    const { at, reason } = undeliveredPrompt;
     reasons.push({
       need: 'failure',
       since: at,
-      summary: `a prompt did not arrive: ${reason}`,
-      mark: `prompt:${promptId}`,
+      summary: `a prompt has not arrived: ${reason}`,
+      mark: `prompt:${at}`,
     });
   }
   if (lastTurn && lastTurn.outcome !== 'interrupted' && (state === 'idle' || state === 'limited')) {
@@ -95,7 +95,7 @@ export class Inbox {
     const current = new Map(sessions.map((session) => [session.id, session]));
     for (const { sessionId, mark } of db.select().from(seen).all()) {
       const { lastTurn, undeliveredPrompt, stateSince } = current.get(sessionId) ?? {};
-      if ([`turn:${lastTurn?.turnId}`, `prompt:${undeliveredPrompt?.promptId}`, `gone:${stateSince}`].includes(mark))
+      if ([`turn:${lastTurn?.turnId}`, `prompt:${undeliveredPrompt?.at}`, `gone:${stateSince}`].includes(mark))
         continue;
       db.delete(seen)
         .where(and(eq(seen.sessionId, sessionId), eq(seen.mark, mark)))

@@ -85,7 +85,7 @@ export class Observer {
     });
     // Read after the capture, so that whatever the screen shows has reached us from the transcript too.
     follower?.catchUp();
-    if (follower?.isBehind) return { kind: 'unknown' };
+    if (follower?.isBehind) return { kind: 'loading' };
 
     const key = this.#keyOf(view);
     if (key !== this.#sample.key) this.#sample = { key, sinceMs: this.lookedAtMs, believed: false };
@@ -99,7 +99,12 @@ export class Observer {
   /** Includes what the transcript has said, so that a screen which lags behind it is not held against it. */
   #keyOf(view: ScreenView): string {
     const { turn, questions, tasks } = this.parts.session.record.activity;
-    const shown = view.kind === 'dialog' ? fingerprint(view.dialog) : view.kind === 'input' ? view.activity : '';
+    const shown =
+      view.kind === 'dialog'
+        ? fingerprint(view.dialog)
+        : view.kind === 'input'
+          ? JSON.stringify([view.activity, view.settings])
+          : '';
     return [view.kind, shown, turn?.id, tasks.length, ...questions.map(({ questionId }) => questionId)].join(' ');
   }
 
@@ -110,15 +115,17 @@ export class Observer {
       this.#noteDialog(view.dialog, view.role);
       return true;
     }
-    if (view.kind === 'unknown') {
-      const text = lastLines(this.screen, 15);
-      if (run.ready || text === '' || this.#shownQuestion()?.questions[0]?.options.length !== 0) this.#closeShown();
-      if (run.ready || text === '' || this.#shownQuestion()) return true;
-      if (steadyMs >= UNREADABLE_MS) this.#noteDialog({ text, options: [], cursor: -1 }, 'other');
+    const unreadable = view.kind === 'unknown' && !run.ready ? lastLines(this.screen, 15) : '';
+    if (unreadable !== '') {
+      // It may be a login that wants a code pasted. The question stays the same while the user types into it.
+      if (this.#shownQuestion()?.questions[0]?.options.length === 0) return true;
+      this.#closeShown();
+      if (steadyMs >= UNREADABLE_MS) this.#noteDialog({ text: unreadable, options: [], cursor: -1 }, 'other');
       return false;
     }
 
     this.#closeShown();
+    if (view.kind !== 'input') return true;
     if (!run.ready) {
       run.ready = true;
       session.commit();

@@ -99,6 +99,6 @@ export interface SessionView {
   /** It is gone, and Overdeck is about to bring it back. */
   restoring: boolean;
   queuedPrompts: number;
-  /** The newest prompt, if it could not be delivered. */
+  /** A prompt that has been held back for a minute, or the newest if it could not be delivered. */
   undeliveredPrompt: { promptId: string; reason: string; at: string } | null;
 }

@@ -115,7 +115,7 @@ describe.each(AGENTS)('sending to %s', (engine) => {
 
   test('a prompt sent during a turn joins it', async () => {
     const { id } = await deck.start(engine, 'steer');
-    const running = 'until [ -e steered ]; do sleep 0.1; done';
+    const running = 'touch started; until [ -e steered ]; do sleep 0.1; done';
     await deck.send('steer', deck.model.script({ run: running }), 'waiting');
     await deck.ok('session', 'answer', 'steer', 'yes');
     expect(await deck.show('steer')).toMatchObject({ state: 'working', currentTool: expect.stringContaining(running) });

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -72,7 +73,7 @@ describe.each(AGENTS)('%s', (engine) => {
 
   test('a trust dialog at start-up is a question, and holds the first prompt back', async () => {
     const cwd = join(deck.folder, `untrusted-${engine}`);
-    mkdirSync(join(cwd, '.git'), { recursive: true });
+    execFileSync('git', ['init', '-q', cwd], { env: deck.env });
     const { name } = await deck.start(
       engine,
       `${engine}-trust`,

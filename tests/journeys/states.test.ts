@@ -116,7 +116,7 @@ test('claude is working until its background shell is done', async () => {
   const { name, id } = await deck.start('claude', 'background');
   await deck.send(
     name,
-    deck.model.script({ run: 'until [ -e released ]; do sleep 0.1; done', background: true }),
+    deck.model.script({ run: 'touch started; until [ -e released ]; do sleep 0.1; done', background: true }),
     'waiting',
   );
   await deck.ok('session', 'answer', name, 'yes');
@@ -137,11 +137,13 @@ test('the model and effort follow the launch options, the footer and the transcr
   await expect.poll(async () => (await deck.show('tuned')).effort).toBe('low');
 
   await deck.start('codex', 'footer', '--effort', 'high');
-  expect(await deck.waitFor('footer', 'idle')).toMatchObject({
-    model: expect.stringMatching(/^gpt-/),
-    effort: 'high',
-    conversationId: null,
-  });
+  await expect
+    .poll(() => deck.show('footer'))
+    .toMatchObject({
+      model: expect.stringMatching(/^gpt-/),
+      effort: 'high',
+      conversationId: null,
+    });
 });
 
 test("the user's settings files are not edited, and their own hooks still run", async () => {

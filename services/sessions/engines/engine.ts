@@ -71,6 +71,8 @@ export type ScreenView =
       settings?: ModelSettings;
     }
   | { kind: 'dialog'; role: 'permission' | 'choice' | 'other'; dialog: Dialog }
+  /** Nothing can be typed yet, and nobody is needed. */
+  | { kind: 'loading' }
   | { kind: 'unknown' };
 
 /** `Memory` is what the reader carries from one record to the next. It is stored as JSON. */

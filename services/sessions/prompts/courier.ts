@@ -6,6 +6,7 @@ import type { Observer } from '../observer.ts';
 import { now, type Session } from '../session.ts';
 import type { PromptRecord } from '../store/schema.ts';
 import type { Pane } from '../terminal/pane.ts';
+import { HOLDS } from './queue.ts';
 import { defused, isSlashCommand, showsPrompt } from './text.ts';
 
 /** How long a tool call that passed its hook just before the pause has to raise its dialog. */
@@ -31,11 +32,12 @@ export class Courier {
   async advance(view: ScreenView): Promise<void> {
     const { session } = this.parts;
     const prompt = session.prompts.head;
-    if (!prompt || !session.record.run?.ready) {
-      if (prompt && session.question?.blocking) session.prompts.hold(prompt, this.#obstacle(view, prompt), now());
-      return;
-    }
+    if (!prompt) return;
+    if (!session.record.run?.ready)
+      return session.prompts.hold(prompt, session.question?.blocking ? HOLDS.dialog : null, now());
     if (prompt.step === 'entered') return this.#followUp(prompt, view);
+    // That passes by itself, and is no reason to give anyone.
+    if (view.kind === 'loading') return;
     const obstacle = this.#obstacle(view, prompt);
     session.prompts.hold(prompt, obstacle, now());
     if (obstacle === null) await this.#whileSafe(prompt, (draft) => this.#type(prompt, draft));
@@ -43,9 +45,9 @@ export class Courier {
 
   #obstacle(view: ScreenView, prompt: PromptRecord): string | null {
     const { session, observer } = this.parts;
-    if (view.kind === 'dialog' || session.question?.blocking || observer.expectsDialog) return 'a dialog is open';
-    if (view.kind === 'unknown') return 'the engine is not showing its input box';
-    return view.draft !== '' && prompt.step === 'waiting' ? 'someone has a draft in the input box' : null;
+    if (view.kind === 'dialog' || session.question?.blocking || observer.expectsDialog) return HOLDS.dialog;
+    if (view.kind !== 'input') return HOLDS.noInput;
+    return view.draft !== '' && prompt.step === 'waiting' ? HOLDS.draft : null;
   }
 
   async #whileSafe(prompt: PromptRecord, act: (draft: string) => Promise<void>): Promise<void> {

@@ -7,6 +7,16 @@ import type { Ledger } from '../ledger.ts';
 import type { Registry } from '../store/registry.ts';
 import type { PromptRecord } from '../store/schema.ts';
 
+/** Why a prompt may have to wait. */
+export const HOLDS = {
+  dialog: 'a dialog is open',
+  noInput: 'the engine is not showing its input box',
+  draft: 'someone has a draft in the input box',
+} as const;
+
+const WITHDRAWN = 'it was taken out of the queue';
+const HELD_TOO_LONG_MS = 60_000;
+
 /** A session's prompts, from being accepted until the engine's record shows them. They go in one at a time. */
 export class PromptQueue {
   /** Changed since the session's last commit. */
@@ -32,9 +42,9 @@ export class PromptQueue {
     return this.#queued[0];
   }
 
-  /** There is a prompt, and nothing holds it back. */
+  /** A prompt is about to go in. One behind a dialog counts, so that the session is not idle for a moment when that closes. */
   get isMoving(): boolean {
-    return this.head?.reason === null;
+    return this.head?.reason === null || this.head?.reason === HOLDS.dialog;
   }
 
   /** The prompt that was sent with this key before, if any. */
@@ -114,9 +124,11 @@ export class PromptQueue {
     return waiting;
   }
 
+  /** A prompt that has been held back for long, or else the newest if it failed. */
   undelivered(): SessionView['undeliveredPrompt'] {
-    const prompt = this.#newest;
-    if (!prompt?.reason || prompt.status === 'queued' || prompt.reason === WITHDRAWN) return null;
+    const prompt = this.head ?? this.#newest;
+    if (!prompt?.reason || prompt.reason === WITHDRAWN) return null;
+    if (prompt.status === 'queued' && Date.now() - Date.parse(prompt.changedAt) < HELD_TOO_LONG_MS) return null;
     return { promptId: prompt.id, reason: prompt.reason, at: prompt.changedAt };
   }
 
@@ -130,8 +142,6 @@ export class PromptQueue {
     });
   }
 }
-
-const WITHDRAWN = 'it was taken out of the queue';
 
 export function promptView({ id, sessionId, status, reason, text, createdAt }: PromptRecord): PromptView {
   return { promptId: id, sessionId, status, reason, text, createdAt };

@@ -23,7 +23,8 @@ export class Pane {
     const headerEnd = output.indexOf('\n');
     const [dead, status, ...command] = output.slice(0, headerEnd).split(',');
     const screen = parseScreen(output.slice(headerEnd + 1), command.join(','));
-    return { screen, exit: dead === '1' ? (status ? `exited with status ${status}` : 'was killed') : null };
+    // tmux has no status for a program that a signal ended, and sometimes none yet for one that exited.
+    return { screen, exit: dead === '1' ? `exited${status && ` with status ${status}`}` : null };
   }
 
   /** Presses keys, given by their tmux names. */

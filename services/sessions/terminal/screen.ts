@@ -57,7 +57,8 @@ export function findInputBox({ lines, solidLines }: Screen): InputBox | null {
   const isRule = (line: string): boolean => line.startsWith('───');
   const bottom = lines.findLastIndex(isRule);
   const top = lines.slice(0, Math.max(bottom, 0)).findLastIndex(isRule);
-  const mark = /^[❯›!]/.exec(lines[top + 1] ?? '')?.[0];
+  // A long draft scrolls its mark out of Claude's box, whose rule then counts the hidden lines.
+  const mark = /^─+ ↑ \d+ more/.test(lines[top] ?? '') ? '❯' : /^[❯›!]/.exec(lines[top + 1] ?? '')?.[0];
   const footer = lines.slice(bottom + 1);
   if (top === -1 || !mark || footer.some((line) => /^\s*[❯›] +\d+\. /.test(line))) return null;
   const typed = solidLines.slice(top + 1, bottom).map((line) => line.slice(2));

@@ -1,5 +1,5 @@
-const PIECE = /(?:[^\n]{0,200}\n){0,2}[^\n]{0,200}/gu;
-const MAX_PIECES = 48;
+const PIECE = /(?:[^\n]{0,130}\n){0,2}[^\n]{0,130}/gu;
+const MAX_PIECES = 80;
 
 /**
  * Claude folds a paste of three line breaks or about 800 characters, and hands it to the model as quoted

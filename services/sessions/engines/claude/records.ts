@@ -74,7 +74,8 @@ function readUser(record: UserRecord, memory: Memory): Fact[] {
   const automatic = record.turnOrigin ? record.turnOrigin !== 'human' : ended.length > 0;
   const prompt = text.startsWith('<bash-std') ? (memory.command ?? text) : (typedCommand(text) ?? unwrapPastes(text));
   Object.assign(memory, { endsExplicitly: Boolean(record.turnOrigin), lastWord: null, command: null });
-  return [...ended, { type: 'turn-start', turnId: record.uuid, prompt, origin: automatic ? 'automatic' : 'human' }];
+  const origin = automatic ? 'automatic' : 'human';
+  return [{ type: 'turn-end' }, ...ended, { type: 'turn-start', turnId: record.uuid, prompt, origin }];
 }
 
 function readToolResult(block: Block, details: unknown): Fact[] {

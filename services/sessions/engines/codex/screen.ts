@@ -10,7 +10,8 @@ const TITLE = new RegExp(`${PERMISSION_TITLE.source}|${CHOICE_TITLE.source}`);
 
 export function readScreen(screen: Screen): ScreenView {
   const box = findInputBox(screen);
-  // The notes field of a question looks like the input box, but is indented and so not found above.
+  // While it starts, Codex draws an input box with this bare footer. The trust dialog may yet replace it.
+  if (box?.footer.join('').trim() === '? for shortcuts') return { kind: 'loading' };
   if (box) {
     const [, model, effort] =
       /^ {2}(\S*\d\S*) (default|none|minimal|low|medium|high|xhigh|max|ultra)\b/.exec(box.footer[0] ?? '') ?? [];

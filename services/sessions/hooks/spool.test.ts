@@ -1,0 +1,63 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { scratchFolder } from '#tests/rig/bus.ts';
+import { PAUSE_FILE } from './script.ts';
+import { HookSpool } from './spool.ts';
+
+function newSpool() {
+  const spool = new HookSpool(join(scratchFolder(), `a run's folder`));
+  mkdirSync(spool.inbox, { recursive: true });
+  for (const [name, text] of Object.entries(spool.files)) writeFileSync(join(spool.runFolder, name), text);
+  return spool;
+}
+
+const fire = (command: string, input: string, env = {}) =>
+  spawnSync('/bin/sh', ['-c', command], { input, encoding: 'utf8', env: { ...process.env, ...env } });
+const SILENT_SUCCESS = { status: 0, stdout: '', stderr: '' };
+
+/** A `sleep` that leaves a trace, to tell whether the hook waited. */
+function tracedSleep(spool: HookSpool) {
+  const trace = join(spool.runFolder, 'slept');
+  writeFileSync(join(spool.runFolder, 'sleep'), '#!/bin/sh\ntouch "$TRACE"; exec /bin/sleep "$1"\n', { mode: 0o755 });
+  return { env: { PATH: `${spool.runFolder}:${process.env.PATH}`, TRACE: trace }, slept: () => existsSync(trace) };
+}
+
+test('hooks that fire with nobody listening are handed over later, each once', () => {
+  const spool = newSpool();
+  for (const input of ['{"hook_event_name":"Stop","session_id":"a"}', 'not JSON'])
+    expect(fire(spool.commands.report, input)).toMatchObject(SILENT_SUCCESS);
+  const hooks = [];
+  for (const _ of [1, 2]) spool.drain((hook) => hooks.push(hook?.hook_event_name ?? 'unreadable') > 0);
+  expect(hooks.sort()).toEqual(['Stop', 'unreadable']);
+});
+
+test("a hook succeeds in silence even when Overdeck's home has been deleted", () => {
+  const spool = newSpool();
+  for (const folder of [spool.inbox, spool.runFolder]) {
+    rmSync(folder, { recursive: true });
+    for (const command of Object.values(spool.commands)) expect(fire(command, '{}')).toMatchObject(SILENT_SUCCESS);
+  }
+});
+
+test('a tool call waits while Overdeck types', async () => {
+  const spool = newSpool();
+  const { env, slept } = tracedSleep(spool);
+  let ended: Promise<unknown>;
+  await spool.pauseTools(async () => {
+    const hook = spawn('/bin/sh', ['-c', spool.commands.pause], { env, stdio: 'ignore' });
+    ended = once(hook, 'exit');
+    await expect.poll(slept).toBe(true);
+  });
+  expect(await ended).toEqual([0, null]);
+});
+
+test('it does not wait for an Overdeck that died while typing', () => {
+  const spool = newSpool();
+  const { env, slept } = tracedSleep(spool);
+  writeFileSync(join(spool.inbox, PAUSE_FILE), `${spawnSync('true').pid}\n`);
+  expect(fire(spool.commands.pause, '{}', env)).toMatchObject(SILENT_SUCCESS);
+  expect(slept()).toBe(false);
+});

@@ -1,0 +1,36 @@
+import { expect, test } from 'vitest';
+import { identify } from '#shared/exec/process-identity.ts';
+import { Reconciler } from './reconciler.ts';
+
+const PANE = { sessionName: 's1', paneId: '%1', dead: false, activeAtMs: 0 };
+
+/** Plays a series of scans, and gives the number of the scan at which the pane was taken for gone. */
+async function goneAt(...scans: ('present' | 'absent' | 'failed')[]) {
+  let lost = false;
+  const resident = {
+    session: { id: 's1', record: { run: { paneId: '%1', server: identify(process.pid) } } },
+    lookedAtMs: Date.now(),
+    refresh: () => {},
+    lose: async () => {
+      lost = true;
+    },
+  };
+  const results = scans.values();
+  const listPanes = async () => {
+    const scan = results.next().value;
+    if (scan === 'failed') throw new Error('tmux timed out');
+    return scan === 'present' ? [PANE] : [{ ...PANE, sessionName: 'another' }];
+  };
+  const reconciler = new Reconciler({ residents: () => [resident], tmux: { listPanes } });
+  for (const index of scans.keys()) {
+    await reconciler.scan().catch(() => {});
+    if (lost) return index + 1;
+  }
+  return null;
+}
+
+test('a pane is gone at its second miss, and a failed scan is no miss', async () => {
+  expect(await goneAt('absent', 'absent')).toBe(2);
+  expect(await goneAt('absent', 'present', 'absent')).toBeNull();
+  expect(await goneAt('failed', 'failed', 'absent', 'failed', 'absent')).toBe(5);
+});

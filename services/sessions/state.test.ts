@@ -1,0 +1,27 @@
+import { expect, test } from 'vitest';
+import { deriveState } from './state.ts';
+
+const NOW = '2026-01-01T12:00:00.000Z';
+const turn = {};
+const questions = [{}];
+
+test.each([
+  ['idle', {}, {}],
+  ['waiting', {}, { turn, questions }],
+  ['waiting', { ready: false }, { questions }],
+  ['starting', { ready: false, busy: true }, {}],
+  ['working', {}, { tasks: [{}] }],
+  ['working', { busy: true }, { limit: { resetsAt: null } }],
+  ['limited', {}, { limit: { resetsAt: '2026-01-01T13:00:00.000Z' }, tasks: [{}] }],
+  ['idle', {}, { limit: { resetsAt: '2026-01-01T11:00:00.000Z' } }],
+  ['stopped', { lifecycle: 'stopped' }, { questions }],
+  ['gone', { lifecycle: 'restoring' }, { questions }],
+])('%s: %j %j', (state, evidence, activity) => {
+  const quiet = { turn: null, questions: [], tasks: [], limit: null };
+  expect(
+    deriveState(
+      { lifecycle: 'running', ready: true, busy: false, ...evidence, activity: { ...quiet, ...activity } },
+      NOW,
+    ),
+  ).toBe(state);
+});

@@ -1,0 +1,87 @@
+import { once } from 'node:events';
+import { createTRPCClient } from '@trpc/client';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { ownBus } from '#tests/rig/bus.ts';
+import { OverdeckError, toOverdeckError } from '../contract/errors.ts';
+import { procedure, router } from './procedures.ts';
+import { busLink } from './rpc-link.ts';
+import { serveRouter } from './rpc-server.ts';
+
+async function serve() {
+  const { bus, log, server } = await ownBus();
+  const hangs: string[] = [];
+  const sample = router({
+    repeat: procedure('read')
+      .input(z.object({ text: z.string(), times: z.number() }))
+      .query(({ input }) => input.text.repeat(input.times)),
+    whoami: procedure('operate').mutation(({ ctx }) => ctx.caller.name),
+    refuse: procedure('read').query(() => Promise.reject(new OverdeckError('CONFLICT', 'not now'))),
+    hang: procedure('read').query(async ({ signal }) => {
+      hangs.push('started');
+      await once(signal, 'abort');
+      hangs.push('aborted');
+      await new Promise(() => {});
+    }),
+  });
+  const stop = await serveRouter({ bus, machine: 'box', service: 'sample', router: sample, log });
+  const client = ({ scope = 'operate', timeoutMs = 60_000 } = {}) =>
+    createTRPCClient<typeof sample>({
+      links: [busLink({ bus, machine: 'box', service: 'sample', caller: { name: 'tester', scope }, timeoutMs })],
+    });
+  return { client, hangs, stop, bus, server };
+}
+
+const failure = (call: Promise<unknown>) => call.then(() => null, toOverdeckError);
+
+test('a reply of several megabytes arrives whole, with characters split between frames', async () => {
+  const { client } = await serve();
+  const [long, short] = await Promise.all([
+    client().repeat.query({ text: '日本語', times: 500_000 }),
+    client().whoami.mutate(),
+  ]);
+  expect(long === '日本語'.repeat(500_000)).toBe(true);
+  expect(short).toBe('tester');
+});
+
+test('errors keep their code and message', async () => {
+  const { client } = await serve();
+  expect(await failure(client().refuse.query())).toMatchObject({ code: 'CONFLICT', message: 'not now' });
+  expect(await failure(client().repeat.query({ text: 1 }))).toMatchObject({
+    code: 'INVALID',
+    message: expect.stringContaining('text:'),
+  });
+  expect(await failure(client({ scope: 'read' }).whoami.mutate())).toMatchObject({ code: 'FORBIDDEN' });
+  expect(await failure(client().missing.query())).toMatchObject({ code: 'NOT_FOUND' });
+  expect(await failure(client().repeat.query({ text: 'x'.repeat(2 ** 20), times: 1 }))).toMatchObject({
+    code: 'TOO_LARGE',
+  });
+});
+
+test('a deadline and a cancellation both reach the procedure', async () => {
+  const { client, hangs } = await serve();
+  expect(await failure(client({ timeoutMs: 50 }).hang.query())).toMatchObject({ code: 'TIMEOUT' });
+  await expect.poll(() => hangs).toEqual(['started', 'aborted']);
+
+  const abort = new AbortController();
+  const cancelled = failure(client({ timeoutMs: 600_000 }).hang.query(undefined, { signal: abort.signal }));
+  await expect.poll(() => hangs).toHaveLength(3);
+  abort.abort();
+  expect(await cancelled).toMatchObject({ message: 'the call was cancelled' });
+  await expect.poll(() => hangs.at(-1)).toBe('aborted');
+});
+
+test('a call to a service or a bus that is down fails without waiting for its deadline', async () => {
+  const { client, stop, bus, server } = await serve();
+  stop();
+  expect(await failure(client({ timeoutMs: 600_000 }).whoami.mutate())).toMatchObject({
+    code: 'UNAVAILABLE',
+    message: expect.stringContaining('sample service'),
+  });
+  await server.stop();
+  await expect.poll(() => bus.connected).toBe(false);
+  expect(await failure(client({ timeoutMs: 600_000 }).whoami.mutate())).toMatchObject({
+    code: 'UNAVAILABLE',
+    message: expect.stringContaining('NATS'),
+  });
+});

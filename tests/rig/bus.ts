@@ -1,0 +1,44 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { Child } from '#services/supervisor/child.ts';
+import { findNatsServer } from '#services/supervisor/nats-binary.ts';
+import { prepareNatsServer } from '#services/supervisor/nats-server.ts';
+import { Bus } from '#shared/bus/connect.ts';
+import { EventStream } from '#shared/bus/stream.ts';
+import { openHome } from '#shared/home/config.ts';
+import { createLogger } from '#shared/home/log.ts';
+import { resolveHome } from '#shared/home/paths.ts';
+import { CACHE_BIN } from './paths.ts';
+
+/** A folder that is removed when the test ends. */
+export function scratchFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), 'odctl-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export async function natsProgram(): Promise<string> {
+  const found = await findNatsServer(CACHE_BIN);
+  if (!found) throw new Error('nats-server is missing. `npm test` fetches it.');
+  return found.path;
+}
+
+/** What a service is given, on a real nats-server in a scratch home. */
+export async function ownBus(options: { dedupeSeconds?: number } = {}) {
+  const settings = await openHome(resolveHome(scratchFolder()));
+  const log = createLogger(settings.home, { echo: false });
+  const spec = await prepareNatsServer(settings, await natsProgram());
+  const startServer = async (): Promise<Child> => {
+    const child = new Child(spec, { log, onChange: () => {} });
+    onTestFinished(() => child.stop());
+    await child.start();
+    return child;
+  };
+  const server = await startServer();
+  const bus = await Bus.connect(settings.identity);
+  onTestFinished(() => bus.close());
+  const stream = await EventStream.open(bus, { ...settings.config.stream, ...options });
+  return { ...settings, log, bus, stream, server, startServer };
+}

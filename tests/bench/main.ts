@@ -1,0 +1,19 @@
+// `npm run bench [-- NAME...]` prints the table in docs/performance.md.
+import { cpus } from 'node:os';
+import { benchIdle } from './idle.ts';
+import { benchLatency } from './latency.ts';
+import { benchTranscript } from './transcript.ts';
+
+const BENCHMARKS = { latency: benchLatency, transcript: benchTranscript, idle: benchIdle };
+const chosen = process.argv.slice(2);
+
+console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}\n`);
+console.log('| What | Overdeck | Compared with | Result | Target |\n|---|---|---|---|---|');
+for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
+  if (chosen.length > 0 && !chosen.includes(name)) continue;
+  for (const { what, ours, peer = '', target } of await benchmark()) {
+    const result = target ? `${Number(target.value.toPrecision(3))}${target.unit}` : '';
+    const verdict = target ? `${target.max}${target.unit}, ${target.value <= target.max ? 'met' : '**missed**'}` : '';
+    console.log(`| ${[what, ours, peer, result, verdict].join(' | ')} |`);
+  }
+}

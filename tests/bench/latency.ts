@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'nats';
@@ -13,6 +13,7 @@ import { type Figure, megabytes, ms, percentile } from './measure.ts';
 const WARM_UP = 200;
 const SAMPLES = 1000;
 const GAP_MS = 5;
+const BULK_TIMEOUT_MS = 300_000;
 
 export async function benchLatency(): Promise<Figure[]> {
   const deck = await (await Deck.create()).up();
@@ -47,7 +48,7 @@ export async function benchLatency(): Promise<Figure[]> {
       return performance.now() - startedAt;
     };
 
-    const [ours, bare, viaGateway, duringBulk]: number[][] = [[], [], [], []];
+    const [ours, bare, viaGateway, duringBulk, bareDuringBulk]: number[][] = [[], [], [], [], []];
     for (let round = 0; round < WARM_UP + SAMPLES; round++) {
       ours.push(await sample(transcript));
       bare.push(await sample(bareFile));
@@ -62,12 +63,23 @@ export async function benchLatency(): Promise<Figure[]> {
 
     let turnsRead = 0;
     nats.subscribe(`od.evt.*.session.${bulk.id}.turn.ended`, { callback: () => turnsRead++ });
-    const turns = appendTurns(bulk.transcript ?? '', 1e9, TYPICAL_RESULT_BYTES);
+    const gigabyte = join(deck.folder, 'gigabyte.jsonl');
+    const turns = appendTurns(gigabyte, 1e9, TYPICAL_RESULT_BYTES);
     await nats.flush();
-    while (turnsRead < turns) duringBulk.push(await sample(transcript));
+    // Another process appends it, so that this one is free to take samples.
+    spawn('cat', [gigabyte], { stdio: ['ignore', openSync(bulk.transcript ?? '', 'a'), 'inherit'] });
+    const bulkStartedAt = performance.now();
+    while (turnsRead < turns) {
+      if (performance.now() - bulkStartedAt > BULK_TIMEOUT_MS) throw new Error(`read ${turnsRead} of ${turns} turns`);
+      duringBulk.push(await sample(transcript));
+      bareDuringBulk.push(await sample(bareFile));
+    }
+    const bulkSeconds = (performance.now() - bulkStartedAt) / 1000;
     const peakMb = megabytes(listProcesses(deck.home).at(-1)?.pid ?? 0, 'VmHWM');
 
     const p95 = (samples: number[]): number => percentile(samples.slice(WARM_UP), 95);
+    const spread = (samples: number[]): string =>
+      `${ms(percentile(samples, 95))} p95, ${ms(percentile(samples, 100))} worst`;
     const against = (samples: number[]) => ({
       ours: ms(p95(samples)),
       peer: `${ms(p95(bare))} (bare watch and publish)`,
@@ -78,9 +90,10 @@ export async function benchLatency(): Promise<Figure[]> {
       { what: 'line to tRPC subscriber, p95', ...against(viaGateway) },
       {
         what: 'line to NATS subscriber while another session reads 1 GB',
-        ours: `${ms(p95(duringBulk))} p95, ${ms(percentile(duringBulk, 100))} worst`,
+        ours: spread(duringBulk),
+        peer: `${spread(bareDuringBulk)} (bare)`,
       },
-      { what: 'the services while they read 1 GB: peak memory', ours: `${peakMb.toFixed(0)} MB` },
+      { what: 'a live session reads 1 GB', ours: `${bulkSeconds.toFixed(0)} s, ${peakMb.toFixed(0)} MB at the peak` },
     ];
   } finally {
     relay.kill();

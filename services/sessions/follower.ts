@@ -44,6 +44,11 @@ export class Follower {
     return this.#backlog !== null;
   }
 
+  /** Both files wake it when they change. Until then, someone has to ask. */
+  get isWatching(): boolean {
+    return this.#hookWatch !== null && this.#transcriptWatch !== null;
+  }
+
   /** Reads and commits what is new. More than a chunk goes on in the background, between other sessions' work. */
   catchUp(): void {
     if (!this.#readTranscript()) return;

@@ -135,10 +135,11 @@ export class Resident {
     return this.#live;
   }
 
-  /** Reads whatever the file watches may have missed, and lets time-bound states run out. */
+  /** Reads the files that no watch covers, and lets time-bound states run out. */
   refresh(): void {
     try {
-      this.#live?.follower?.catchUp();
+      const follower = this.#live?.follower;
+      if (follower && !follower.isWatching) follower.catchUp();
       this.session.commitIfChanged();
     } catch (error) {
       this.#report(error);

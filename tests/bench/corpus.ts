@@ -17,8 +17,16 @@ const TEMPLATES = {
   result: find('user', 'tool_result'),
   end: recorded.find(({ subtype }) => subtype === 'turn_duration'),
 };
-const SOURCE_CODE =
-  'export function greet(name: string): string {\n\treturn "Héllo, " + name; // → greeting\n}\n'.repeat(1000);
+const sourceCode = (comment: string): string =>
+  `export function greet(name: string): string {\n\treturn "Hello, " + name; // ${comment}\n}\n`.repeat(1000);
+
+/** What tool results hold, and the most of it. One character beyond Latin-1 doubles the size of a string in V8. */
+export const CORPORA = {
+  unicode: { text: sourceCode('→ gréeting'), maxResultBytes: 50_000 },
+  ascii: { text: sourceCode('-> greeting'), maxResultBytes: 50_000 },
+  short: { text: sourceCode('→ gréeting'), maxResultBytes: 100 },
+};
+export type Corpus = (typeof CORPORA)[keyof typeof CORPORA];
 
 let serial = 0;
 
@@ -35,7 +43,7 @@ export function textLine(text: string): string {
  * Appends turns shaped like the recorded ones to a Claude transcript, and returns their number. The sizes of tool
  * results are spread evenly on a log scale from 100 bytes to `maxResultBytes`, and Claude writes each twice.
  */
-export function appendTurns(path: string, bytes: number, maxResultBytes: number): number {
+export function appendTurns(path: string, bytes: number, { text, maxResultBytes }: Corpus): number {
   const fd = openSync(path, 'a');
   let turns = 0;
   for (let written = 0; written < bytes; turns++) {
@@ -43,7 +51,7 @@ export function appendTurns(path: string, bytes: number, maxResultBytes: number)
     for (let call = 0; call < TOOL_CALLS_PER_TURN; call++) {
       const id = `toolu_${serial}`;
       const goldenRatioSpread = ((turns * TOOL_CALLS_PER_TURN + call) * 0.618034) % 1;
-      const output = SOURCE_CODE.slice(0, 100 * (maxResultBytes / 100) ** goldenRatioSpread);
+      const output = text.slice(0, 100 * (maxResultBytes / 100) ** goldenRatioSpread);
       lines.push(
         line(TEMPLATES.call, {
           id: `m${serial}`,
@@ -56,11 +64,9 @@ export function appendTurns(path: string, bytes: number, maxResultBytes: number)
         ),
       );
     }
-    lines.push(textLine(SOURCE_CODE.slice(0, 600)), line(TEMPLATES.end));
+    lines.push(textLine(text.slice(0, 600)), line(TEMPLATES.end));
     written += writeSync(fd, lines.join(''));
   }
   closeSync(fd);
   return turns;
 }
-
-export const TYPICAL_RESULT_BYTES = 50_000;

@@ -11,7 +11,8 @@ import { type Figure, medians, megabytes, ms, timeNode } from './measure.ts';
 
 const SESSIONS = 200;
 const REAL_OF_EACH = 5;
-const SETTLE_MS = 15_000;
+/** V8 compacts its heap once, some 20 s after a burst of work. That is a cost of the launches, and not of idling. */
+const SETTLE_MS = 45_000;
 const MEASURE_MS = 60_000;
 const MS_PER_TICK = 10;
 

@@ -7,7 +7,7 @@ import { connect } from 'nats';
 import { watchEvents } from '#clients/sdk/index.ts';
 import { listProcesses } from '#services/supervisor/status-file.ts';
 import { Deck } from '#tests/rig/deck.ts';
-import { appendTurns, TYPICAL_RESULT_BYTES, textLine } from './corpus.ts';
+import { appendTurns, CORPORA, textLine } from './corpus.ts';
 import { type Figure, megabytes, ms, percentile } from './measure.ts';
 
 const WARM_UP = 200;
@@ -64,7 +64,7 @@ export async function benchLatency(): Promise<Figure[]> {
     let turnsRead = 0;
     nats.subscribe(`od.evt.*.session.${bulk.id}.turn.ended`, { callback: () => turnsRead++ });
     const gigabyte = join(deck.folder, 'gigabyte.jsonl');
-    const turns = appendTurns(gigabyte, 1e9, TYPICAL_RESULT_BYTES);
+    const turns = appendTurns(gigabyte, 1e9, CORPORA.unicode);
     await nats.flush();
     // Another process appends it, so that this one is free to take samples.
     spawn('cat', [gigabyte], { stdio: ['ignore', openSync(bulk.transcript ?? '', 'a'), 'inherit'] });

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ODCTL } from '#tests/rig/paths.ts';
-import { appendTurns, TYPICAL_RESULT_BYTES } from './corpus.ts';
+import { appendTurns, CORPORA, type Corpus } from './corpus.ts';
 import { type Figure, medians, ms, timeNode } from './measure.ts';
 
 const CCUSAGE = [
@@ -17,15 +17,21 @@ const REPORT_PEAK =
   'data:text/javascript,process.on("exit",()=>console.error(/VmHWM:\\s+(\\d+)/.exec(process.getBuiltinModule("fs").readFileSync("/proc/self/status"))[1]))';
 
 export async function benchTranscript(): Promise<Figure[]> {
-  const typical = await measure(100e6, TYPICAL_RESULT_BYTES, 7);
-  const dense = await measure(100e6, 100, 7);
-  const large = await measure(1e9, TYPICAL_RESULT_BYTES, 3);
+  const typical = await measure(100e6, CORPORA.unicode, 7);
+  const ascii = await measure(100e6, CORPORA.ascii, 7);
+  const dense = await measure(100e6, CORPORA.short, 7);
+  const large = await measure(1e9, CORPORA.unicode, 3);
   const against = ({ ours, peer }: typeof typical) => ({ ours: ms(ours), peer: `${ms(peer)} (ccusage)` });
   return [
     {
       what: 'transcript, 100 MB',
       ...against(typical),
       target: { value: typical.ours / typical.peer, max: 2, unit: 'x' },
+    },
+    {
+      what: 'transcript, 100 MB of ASCII only',
+      ...against(ascii),
+      target: { value: ascii.ours / ascii.peer, max: 2, unit: 'x' },
     },
     {
       what: 'transcript, 100 MB of short records only',
@@ -54,7 +60,7 @@ export async function benchTranscript(): Promise<Figure[]> {
 
 async function measure(
   bytes: number,
-  maxResultBytes: number,
+  corpus: Corpus,
   rounds: number,
 ): Promise<{ ours: number; peer: number; peakMb: number }> {
   const home = mkdtempSync(join(tmpdir(), 'odctl-bench-'));
@@ -62,7 +68,7 @@ async function measure(
     const folder = join(home, '.claude', 'projects', 'bench');
     mkdirSync(folder, { recursive: true });
     const file = join(folder, 'bench.jsonl');
-    const turns = appendTurns(file, bytes, maxResultBytes);
+    const turns = appendTurns(file, bytes, corpus);
     const env = { HOME: home };
     const odctl = [ODCTL, 'transcript', 'claude', file, '--json'];
 

@@ -75,7 +75,8 @@ export class Observer {
     this.screen = screen;
     if (exit) {
       this.#sample.believed = false;
-      const lastWords = lastLines(screen, 6).replace(/\n?Pane is dead.*/, '');
+      // tmux's notice of the death scrolls the top line off the screen.
+      const lastWords = lastLines((await pane.capture(1)).screen, 6).replace(/\n?Pane is dead.*/, '');
       throw new EngineExited([`${session.engine.name} ${exit}`, lastWords].filter(Boolean).join(':\n'));
     }
     const view = session.engine.readScreen(screen, {

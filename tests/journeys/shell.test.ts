@@ -90,7 +90,10 @@ test('stop ends even a process that ignores its terminal closing', async () => {
 });
 
 test("an engine that exits is gone with its last words, which cannot drive the user's terminal", async () => {
-  await deck.start('shell', 'brief', '--', '-c', 'echo no such flag; exit 3');
+  // tmux can lose the output of a program that exits in the same instant, so this one waits to be seen.
+  const brief = await deck.start('shell', 'brief', '--', '-c', 'echo no such flag; read -r _; exit 3');
+  await eventually('it has spoken', () => deck.screen(brief).includes('no such flag'));
+  deck.press(brief, 'Enter');
   expect(await deck.waitFor('brief', 'gone')).toMatchObject({
     reason: expect.stringMatching(/^shell exited( with status 3)?:\nno such flag$/),
   });

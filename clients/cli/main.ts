@@ -4,6 +4,7 @@ import { toClientError } from '#clients/sdk/index.ts';
 import packageJson from '#package.json' with { type: 'json' };
 import { ERROR_CODES, hasErrno } from '#shared/contract/errors.ts';
 import { addAccessCommands } from './commands/access.ts';
+import { addBoardCommands } from './commands/board.ts';
 import { addDaemonCommands } from './commands/daemon.ts';
 import { addEventCommands } from './commands/events.ts';
 import { addHealthCommands } from './commands/health.ts';
@@ -30,6 +31,7 @@ const context = new Context(program);
 addDaemonCommands(program, context);
 addHealthCommands(program, context);
 addInboxCommands(program, context);
+addBoardCommands(program, context);
 const session = program
   .command('session')
   .description('start agents and work with them; S is an id, a name or machine/name');

@@ -15,6 +15,12 @@ export function seconds(value: string): number {
   throw new InvalidArgumentError(`Give a number of seconds above 0, up to ${MAX_TIMER_SECONDS}.`);
 }
 
+export function origin(value: string): string {
+  const url = URL.parse(value);
+  if (url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/`) return url.origin;
+  throw new InvalidArgumentError('Give an address with no path, such as https://desk.example.');
+}
+
 /** Runs `work` with a signal that aborts after `timeoutSeconds`, if given, and reports that as a timeout. */
 export async function withTimeout<T>(
   timeoutSeconds: number | undefined,

@@ -1,7 +1,4 @@
-/** Replaces what a terminal would obey, so that an agent's text cannot move the cursor, retitle the window or reorder a line. */
-export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
-}
+import { printable } from '#shared/contract/text.ts';
 
 export function print(text: string): void {
   if (text !== '') process.stdout.write(`${printable(text)}\n`);
@@ -41,19 +38,6 @@ export function oneLine(text: string, maxChars: number): string {
 
 export function indent(text: string): string {
   return text.replace(/^(?=.)/gm, '  ');
-}
-
-/** How long ago, as `42s`, `7m`, `3h` or `2d`. */
-export function age(time: string): string {
-  const seconds = Math.max(0, (Date.now() - Date.parse(time)) / 1000);
-  const [unit, size] = (
-    [
-      ['d', 86_400],
-      ['h', 3600],
-      ['m', 60],
-    ] as const
-  ).find(([, length]) => seconds >= length) ?? ['s', 1];
-  return `${Math.floor(seconds / size)}${unit}`;
 }
 
 /** The time of day in this machine's zone. */

@@ -1,6 +1,7 @@
 import type { OverdeckEvent, Question, SessionView } from '#clients/sdk/index.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
-import { age, clock, indent, note, oneLine, table } from './output.ts';
+import { age } from '#shared/time/age.ts';
+import { clock, indent, note, oneLine, table } from './output.ts';
 
 export function sessionTable(sessions: (SessionView & { stale: boolean })[]): string {
   if (sessions.length === 0) return 'No sessions. Start one with `odctl session start claude`.';

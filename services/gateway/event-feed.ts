@@ -1,10 +1,10 @@
 import type { EventStream, StoredMessage } from '#shared/bus/stream.ts';
-import { OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import { toOverdeckError } from '#shared/contract/errors.ts';
 import { type DeliveredEvent, envelopeSchema, liveSubject } from '#shared/contract/events.ts';
-import { LIMITS } from '#shared/contract/limits.ts';
 import { subjectMatcher } from '#shared/contract/subjects.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 import { expired, fromCursor, type Position, requireReachable, toCursor } from './cursor.ts';
+import { Subscriptions } from './subscriptions.ts';
 
 const FETCH_BATCH = 100;
 const RECENT_EVENTS = 256;
@@ -31,9 +31,11 @@ export class EventFeed {
   /** The newest events, by connection generation and sequence number. */
   readonly #recent = new Map<string, StoredMessage>();
   #storedCount = 0;
-  #followers = 0;
 
-  constructor(private readonly stream: EventStream) {
+  constructor(
+    private readonly stream: EventStream,
+    private readonly subscriptions = new Subscriptions(),
+  ) {
     this.close = stream.onStored((message) => {
       this.#recent.set(`${stream.bus.generation} ${message.seq}`, message);
       if (this.#recent.size > RECENT_EVENTS) this.#recent.delete(this.#recent.keys().next().value ?? '');
@@ -83,13 +85,7 @@ export class EventFeed {
   ): AsyncGenerator<DeliveredEvent> {
     const wanted = filterFor(query.match);
     const position = query.since ? fromCursor(query.since) : await this.head();
-    if (this.#followers >= LIMITS.subscriptions) {
-      throw new OverdeckError(
-        'TOO_LARGE',
-        `the gateway already has ${LIMITS.subscriptions} subscriptions, which is the limit.`,
-      );
-    }
-    this.#followers += 1;
+    const release = this.subscriptions.take();
     try {
       const checked = { generation: -1, storedCount: -1 };
       while (!client.signal?.aborted) {
@@ -102,7 +98,7 @@ export class EventFeed {
         if (messages !== null && this.#isCurrent(position, checked)) await this.#stored.next(RECHECK_MS, client.signal);
       }
     } finally {
-      this.#followers -= 1;
+      release();
     }
   }
 

@@ -1,18 +1,9 @@
 import { and, eq } from 'drizzle-orm';
+import type { Attention, SessionRow } from '#shared/contract/overview.ts';
+import { NEEDS } from '#shared/contract/states.ts';
 import type { Store } from '#shared/store/open.ts';
 import { seen } from './schema.ts';
-import type { Listing, SessionRow } from './session-list.ts';
-
-const NEEDS = ['question', 'failure', 'finished'] as const;
-
-export interface Attention {
-  need: (typeof NEEDS)[number];
-  since: string;
-  /** The question, the error or the recap. */
-  summary: string;
-  /** Names this very occurrence, so that marking it seen cannot hide a newer one. */
-  mark: string;
-}
+import type { Listing } from './session-list.ts';
 
 export type InboxItem = SessionRow & Attention;
 

@@ -22,7 +22,7 @@ const addressSchema = z.looseObject({ machine: z.string().optional(), session: z
 /** The machines that the gateway can call, the first being its own. */
 export class Machines {
   constructor(
-    private readonly bus: Bus,
+    readonly bus: Bus,
     readonly all: readonly [Machine, ...Machine[]],
   ) {}
 

@@ -13,7 +13,11 @@ import { toCursor } from './cursor.ts';
 import type { EventFeed } from './event-feed.ts';
 import type { Inbox } from './inbox.ts';
 import type { Machines } from './machines.ts';
-import { SessionList } from './session-list.ts';
+import type { Notifier } from './notifications/notifier.ts';
+import { createNotificationsRouter } from './notifications/router.ts';
+import type { Overview } from './overview.ts';
+import type { SessionList } from './session-list.ts';
+import type { SignIn } from './sign-in.ts';
 import type { Tokens } from './tokens.ts';
 
 export type GatewayRouter = ReturnType<typeof createGatewayRouter>;
@@ -24,6 +28,12 @@ export interface GatewayParts {
   feed: EventFeed;
   inbox: Inbox;
   tokens: Tokens;
+  sessionList: SessionList;
+  overview: Overview;
+  notifier: Notifier;
+  signIn: SignIn;
+  /** Where another device reaches the board, if it can. */
+  publicUrl: string | null;
 }
 
 const read = procedure('read');
@@ -33,9 +43,9 @@ const eventQuery = z.object({ since: z.string().optional(), match: z.string().ma
 const tokenName = z.string().regex(/^[\w.-]{1,64}$/, 'use up to 64 letters, digits, dots, dashes or underscores');
 
 /** The public API. docs/api.md describes it. */
-export function createGatewayRouter({ context, machines, feed, inbox, tokens }: GatewayParts) {
+export function createGatewayRouter(parts: GatewayParts) {
+  const { context, machines, feed, inbox, tokens, sessionList, overview, notifier, signIn, publicUrl } = parts;
   const { home, identity, machine, bus } = context;
-  const sessionList = new SessionList(machines, feed);
 
   return router({
     status: read.query(async ({ ctx }) => {
@@ -63,7 +73,9 @@ export function createGatewayRouter({ context, machines, feed, inbox, tokens }: 
         attachment: 'query',
         prompts: 'query',
         prompt: 'query',
+        engines: 'query',
         start: 'mutation',
+        type: 'mutation',
         send: 'mutation',
         unqueue: 'mutation',
         answer: 'mutation',
@@ -88,9 +100,17 @@ export function createGatewayRouter({ context, machines, feed, inbox, tokens }: 
           if (sessionId && chosen.length === 0)
             throw new OverdeckError('NOT_FOUND', `there is no session with the id ${sessionId}.`);
           inbox.prune(listing);
-          return { marked: inbox.markSeen(chosen, mark) };
+          const marked = inbox.markSeen(chosen, mark);
+          overview.invalidate();
+          return { marked };
         }),
     },
+
+    overview: {
+      subscribe: read.subscription(({ ctx, signal }) => overview.follow(ctx, signal)),
+    },
+
+    notifications: createNotificationsRouter(notifier),
 
     events: {
       head: read.query(async () => ({ cursor: toCursor(await feed.head()) })),
@@ -135,6 +155,12 @@ export function createGatewayRouter({ context, machines, feed, inbox, tokens }: 
       add: admin
         .input(z.object({ name: tokenName, scope: z.enum(SCOPES) }))
         .mutation(({ input }) => ({ ...input, token: tokens.create(input) })),
+      /** A link that signs one browser in. Its path goes after any origin at which that browser reaches the gateway. */
+      link: admin
+        .input(
+          z.object({ name: tokenName.optional(), scope: z.enum(['read', 'operate']).default('operate') }).prefault({}),
+        )
+        .mutation(({ input }) => ({ ...signIn.createLink(input), publicUrl })),
       remove: admin.input(z.object({ name: z.string() })).mutation(({ input }) => {
         tokens.revoke(input.name);
         return input;

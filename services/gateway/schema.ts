@@ -1,5 +1,7 @@
-import { sqliteTable, text } from 'drizzle-orm/sqlite-core';
+import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core';
 import type { Scope } from '#shared/contract/access.ts';
+import type { NotificationStatus } from '#shared/contract/notifications.ts';
+import type { Need } from '#shared/contract/states.ts';
 
 export const tokens = sqliteTable('tokens', {
   name: text().primaryKey(),
@@ -14,6 +16,19 @@ export const seen = sqliteTable('seen', {
   mark: text().notNull(),
 });
 
+/** One row for each channel that an item of the inbox was due on. */
+export const notifications = sqliteTable('notifications', {
+  id: integer().primaryKey({ autoIncrement: true }),
+  sessionId: text('session_id').notNull(),
+  mark: text().notNull(),
+  channel: text().notNull(),
+  need: text().$type<Need>().notNull(),
+  title: text().notNull(),
+  status: text().$type<NotificationStatus>().notNull(),
+  reason: text(),
+  createdAt: text('created_at').notNull(),
+});
+
 export const MIGRATIONS = [
   `CREATE TABLE tokens (
      name TEXT PRIMARY KEY,
@@ -26,4 +41,17 @@ export const MIGRATIONS = [
      mark TEXT NOT NULL,
      PRIMARY KEY (session_id, mark)
    );`,
+  `CREATE TABLE notifications (
+     id INTEGER PRIMARY KEY AUTOINCREMENT,
+     session_id TEXT NOT NULL,
+     mark TEXT NOT NULL,
+     channel TEXT NOT NULL,
+     need TEXT NOT NULL,
+     title TEXT NOT NULL,
+     status TEXT NOT NULL,
+     reason TEXT,
+     created_at TEXT NOT NULL,
+     UNIQUE (session_id, mark, channel)
+   );
+   CREATE INDEX notifications_by_age ON notifications (created_at);`,
 ];

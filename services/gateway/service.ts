@@ -1,31 +1,67 @@
 import { rmSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
 import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
-import type { Config } from '#shared/home/config.ts';
+import { readCertificate } from '#shared/home/certificate.ts';
 import { writePrivateFile } from '#shared/home/files.ts';
 import type { StartService } from '#shared/service.ts';
 import { openStore } from '#shared/store/open.ts';
+import { addressesOf } from './addresses.ts';
 import { EventFeed } from './event-feed.ts';
+import { createServer } from './http/server.ts';
+import { requireTlsFromOthers } from './http/tls.ts';
 import { Inbox } from './inbox.ts';
 import { Machines } from './machines.ts';
+import { toChannels } from './notifications/channels.ts';
+import { Notifier } from './notifications/notifier.ts';
+import { Pages } from './notifications/pages.ts';
+import { NotificationRecord } from './notifications/record.ts';
+import { Overview } from './overview.ts';
 import { createGatewayRouter } from './router.ts';
 import { MIGRATIONS } from './schema.ts';
-import { createServer } from './server.ts';
+import { SessionList } from './session-list.ts';
+import { SignIn } from './sign-in.ts';
+import { Subscriptions } from './subscriptions.ts';
 import { Tokens } from './tokens.ts';
 
 export const startGateway: StartService = async (context) => {
   const { home, config, machine, bus, stream, log } = context;
+  const certificate = config.tls ? readCertificate(home, config.tls) : null;
+  const addresses = addressesOf(config, certificate);
+  const { localUrl, publicUrl } = addresses;
+
   const store = openStore(home, 'gateway', MIGRATIONS);
   const tokens = new Tokens(store, home);
-  const feed = new EventFeed(stream);
+  const signIn = new SignIn(tokens);
+  const subscriptions = new Subscriptions();
+  const feed = new EventFeed(stream, subscriptions);
+  const machines = new Machines(bus, [machine]);
+  const sessionList = new SessionList(machines, feed);
+  const inbox = new Inbox(store);
+  const overview = new Overview({ sessionList, inbox, machines, subscriptions });
+  const notifier = new Notifier({
+    record: new NotificationRecord(store),
+    pages: new Pages(subscriptions),
+    channels: toChannels(config.notify),
+    boardUrl: publicUrl ?? localUrl,
+    machine,
+    log,
+  });
+  overview.onRead = (items) => notifier.review(items);
+  const stopInvalidating = stream.onStored(() => overview.invalidate());
+
   const router = createGatewayRouter({
     context,
     feed,
     tokens,
-    machines: new Machines(bus, [machine]),
-    inbox: new Inbox(store),
+    signIn,
+    machines,
+    sessionList,
+    inbox,
+    overview,
+    notifier,
+    publicUrl,
   });
-  const server = await createServer({ router, tokens, hostNames: [config.listen, ...config.allowedHosts], log });
+  const server = await createServer({ router, tokens, signIn, machines, addresses, log });
+  if (certificate) requireTlsFromOthers(server.server, certificate.context);
   await server.listen({ host: config.listen, port: config.port }).catch((error: unknown) => {
     const problem = hasErrno(error, 'EADDRINUSE') ? 'the port is in use' : messageOf(error);
     throw new OverdeckError(
@@ -33,21 +69,17 @@ export const startGateway: StartService = async (context) => {
       `cannot listen on ${config.listen} port ${config.port}: ${problem}. Choose another with --port or --listen.`,
     );
   });
-  writePrivateFile(home.gatewayAddress, `${urlOf(config)}\n`);
-  log.info(`listening on ${urlOf(config)}`);
+  writePrivateFile(home.gatewayAddress, `${localUrl}\n`);
+  log.info(`listening on ${localUrl}`);
 
   return {
     async stop() {
       rmSync(home.gatewayAddress, { force: true });
-      await server.close();
+      stopInvalidating();
+      await overview.close();
+      await Promise.all([notifier.close(), server.close()]);
       feed.close();
       store.close();
     },
   };
 };
-
-/** An address at which this machine can reach the gateway. */
-function urlOf({ listen, port }: Config): string {
-  const host = listen === '0.0.0.0' || listen === '::' ? '127.0.0.1' : listen;
-  return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-}

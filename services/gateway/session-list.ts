@@ -2,6 +2,7 @@ import type { inferRouterOutputs } from '@trpc/server';
 import type { SessionsRouter } from '#services/sessions/router.ts';
 import type { Caller } from '#shared/contract/access.ts';
 import { messageOf } from '#shared/contract/errors.ts';
+import type { SessionRow } from '#shared/contract/overview.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import { toCursor } from './cursor.ts';
 import type { EventFeed } from './event-feed.ts';
@@ -10,9 +11,6 @@ import type { Machines } from './machines.ts';
 const LIST_TIMEOUT_MS = 3000;
 
 type MachineList = inferRouterOutputs<SessionsRouter>['list'];
-
-/** A stale row is the last one known from a machine that did not answer. */
-export type SessionRow = SessionView & { stale: boolean };
 
 export interface Listing {
   /** The last event that the rows reflect. Subscribe from here to miss nothing. */

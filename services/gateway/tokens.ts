@@ -34,9 +34,17 @@ export class Tokens {
   }
 
   create({ name, scope }: Caller): string {
+    this.requireFree(name);
     const token = `odt_${randomBytes(32).toString('base64url')}`;
-    const row = { name, scope, hash: hashOf(token), createdAt: new Date().toISOString() };
-    if (this.store.db.insert(tokens).values(row).onConflictDoNothing().run().changes === 1) return token;
+    this.store.db
+      .insert(tokens)
+      .values({ name, scope, hash: hashOf(token), createdAt: new Date().toISOString() })
+      .run();
+    return token;
+  }
+
+  requireFree(name: string): void {
+    if (!this.store.db.select().from(tokens).where(eq(tokens.name, name)).get()) return;
     throw new OverdeckError(
       'CONFLICT',
       `there is already a token named ${name}. Choose another name, or remove that one.`,

@@ -125,6 +125,16 @@ export class Resident {
     return this.#use(({ controls }) => controls.interrupt(), signal);
   }
 
+  /** Types as someone at the terminal would, with no regard for what the screen shows. */
+  type({ text, keys }: { text?: string; keys: string[] }, signal?: AbortSignal): Promise<void> {
+    return this.#use(async ({ pane }) => {
+      if (text) await pane.paste(text);
+      // Pressed together, Esc and the key after it would be read as one.
+      for (const key of keys) await pane.press(key);
+      this.lookSoon(SOON_MS);
+    }, signal);
+  }
+
   async peek(scrollbackLines: number): Promise<string> {
     const { screen } = await this.requireLive().pane.capture(scrollbackLines);
     return screen.lines.join('\n').trimEnd();

@@ -1,9 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { procedure, router } from '#shared/bus/procedures.ts';
+import { permits } from '#shared/contract/access.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { answerSchema, type SessionView } from '#shared/contract/session.ts';
+import { ID_PATTERN } from '#shared/contract/subjects.ts';
+import { NAMED_KEYS } from '#shared/contract/terminal.ts';
+import { findProgram } from '#shared/exec/find-program.ts';
 import type { Machine } from '#shared/home/config.ts';
+import { Branches } from './branches.ts';
+import { ENGINES } from './engines/index.ts';
 import { ENV_NAME } from './launcher.ts';
 import { promptView } from './prompts/queue.ts';
 import { pasteable } from './prompts/text.ts';
@@ -11,6 +17,7 @@ import type { Resident } from './resident.ts';
 import type { Roster } from './roster.ts';
 import { now } from './session.ts';
 import type { Registry } from './store/registry.ts';
+import type { Terminals } from './stream/terminals.ts';
 import type { Tmux } from './terminal/tmux.ts';
 
 const FLUSH_TIMEOUT_MS = 2000;
@@ -43,9 +50,18 @@ const target = z.object({ session: z.string().min(1) });
 
 export type SessionsRouter = ReturnType<typeof createSessionsRouter>;
 
-export function createSessionsRouter(parts: { roster: Roster; registry: Registry; tmux: Tmux; machine: Machine }) {
-  const { roster, registry, tmux, machine } = parts;
-  const viewOf = ({ session }: Resident): SessionView => session.view(machine);
+export interface SessionsParts {
+  roster: Roster;
+  registry: Registry;
+  tmux: Tmux;
+  terminals: Terminals;
+  machine: Machine;
+}
+
+export function createSessionsRouter({ roster, registry, tmux, terminals, machine }: SessionsParts) {
+  const branches = new Branches();
+  const readBranches = (): Promise<void> => branches.refresh(roster.all().map(({ session }) => session.record.cwd));
+  const viewOf = ({ session }: Resident): SessionView => session.view(machine, branches.of(session.record.cwd));
   const read = procedure('read');
   // A command returns once its events are in the stream, so that whatever the caller does next can see them.
   const operate = procedure('operate').use(({ next }) => next().finally(() => registry.outbox.flush(FLUSH_TIMEOUT_MS)));
@@ -53,11 +69,15 @@ export function createSessionsRouter(parts: { roster: Roster; registry: Registry
   return router({
     /** `streamSeq` is the last event that these rows reflect. */
     list: read.query(async () => {
+      await readBranches();
       const sessions = structuredClone(roster.all().map(viewOf));
       return { sessions, streamSeq: (await registry.outbox.flush(FLUSH_TIMEOUT_MS)) ?? 0 };
     }),
 
-    show: read.input(target).query(({ input }) => viewOf(roster.find(input.session))),
+    show: read.input(target).query(async ({ input }) => {
+      await readBranches();
+      return viewOf(roster.find(input.session));
+    }),
 
     history: read
       .input(
@@ -88,7 +108,34 @@ export function createSessionsRouter(parts: { roster: Roster; registry: Registry
       return promptView(prompt);
     }),
 
-    start: operate.input(startSchema).mutation(async ({ input }) => viewOf(await roster.start(input))),
+    start: operate.input(startSchema).mutation(async ({ input }) => {
+      const resident = await roster.start(input);
+      await readBranches();
+      return viewOf(resident);
+    }),
+
+    /** For the gateway, which is listening on `channel`. */
+    openTerminal: read
+      .input(target.extend({ channel: z.string().regex(ID_PATTERN), watch: z.boolean() }))
+      .mutation(({ input, ctx }) => {
+        const interactive = !input.watch && permits(ctx.caller.scope, 'operate');
+        terminals.open(roster.find(input.session), { id: input.channel, interactive });
+      }),
+
+    type: operate
+      .input(target.extend({ text: z.string().optional(), keys: z.array(z.enum(NAMED_KEYS)).max(16).default([]) }))
+      .mutation(async ({ input: { session, text, keys }, signal }) => {
+        await roster.find(session).type({ text: text && pasteable(text), keys }, signal);
+        return { typed: true };
+      }),
+
+    engines: read.input(z.object({ machine: z.string().optional() }).prefault({})).query(() =>
+      ENGINES.map(({ name, program, transcript }) => ({
+        name,
+        installed: findProgram(program(process.env)) !== null,
+        isAgent: transcript !== undefined,
+      })),
+    ),
 
     /** Queues the prompt and returns. `session.prompt.changed` tells how it fares. */
     send: operate

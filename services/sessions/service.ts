@@ -8,6 +8,7 @@ import { Roster } from './roster.ts';
 import { createSessionsRouter } from './router.ts';
 import { Registry } from './store/registry.ts';
 import { MIGRATIONS } from './store/schema.ts';
+import { Terminals } from './stream/terminals.ts';
 import { Tmux } from './terminal/tmux.ts';
 
 const BACKLOG_PATIENCE_MS = 2000;
@@ -21,12 +22,14 @@ export const startSessions: StartService = async ({ home, machine, bus, stream, 
   const roster = new Roster(registry, { tmux, launcher, log, published: () => outbox.flush(BACKLOG_PATIENCE_MS) });
   const reconciler = new Reconciler({ residents: () => roster.all(), tmux, log });
   reconciler.start();
-  const router = createSessionsRouter({ roster, registry, tmux, machine });
+  const terminals = new Terminals(bus, machine.id);
+  const router = createSessionsRouter({ roster, registry, tmux, terminals, machine });
   const stopServing = await serveRouter({ bus, machine: machine.id, service: 'sessions', router, log });
 
   return {
     async stop() {
       stopServing();
+      terminals.close();
       await reconciler.close();
       await roster.close();
       await outbox.close();

@@ -102,7 +102,7 @@ export class Session {
     this.#store((change) => this.registry.remove(change));
   }
 
-  view(machine: Machine): SessionView {
+  view(machine: Machine, branch: string | null): SessionView {
     const { id, name, engine, cwd, state, stateSince, createdAt, binding, run, activity, reason, lifecycle } =
       this.record;
     const { question } = this;
@@ -114,6 +114,7 @@ export class Session {
       machine: machine.id,
       machineName: machine.name,
       cwd,
+      branch,
       state,
       stateSince,
       ...this.#modelSettings(),

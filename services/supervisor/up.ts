@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { probePort } from '#shared/exec/free-port.ts';
 import { identify } from '#shared/exec/process-identity.ts';
-import { openHome, updateConfig } from '#shared/home/config.ts';
+import { readCertificate } from '#shared/home/certificate.ts';
+import { type Config, openHome, updateConfig } from '#shared/home/config.ts';
 import { writePrivateFile } from '#shared/home/files.ts';
 import { createLogger } from '#shared/home/log.ts';
 import type { Home } from '#shared/home/paths.ts';
@@ -20,6 +21,10 @@ import { endRecordedProcesses, type SupervisorStatus } from './status-file.ts';
 export interface UpOptions {
   port?: number;
   listen?: string;
+  /** Absolute paths. Both, or neither. */
+  cert?: string;
+  key?: string;
+  publicUrl?: string;
   /** One process for each service, in place of one for them all. */
   separate?: boolean;
 }
@@ -56,9 +61,7 @@ export async function supervise(home: Home, options: UpOptions, reporter: UpRepo
   };
   try {
     writeStatus();
-    const listen = options.listen ?? config.listen;
-    const port = await requirePort(options.port ?? config.port, listen);
-    if (port !== config.port || listen !== config.listen) updateConfig(home, { port, listen });
+    await saveAddress(home, config, options);
     await ensurePrograms(Object.fromEntries(NEEDED_PROGRAMS.map((name) => [name, name])), reporter.progress);
     const nats = await ensureNatsServer(home.bin, reporter.progress);
 
@@ -82,9 +85,10 @@ export async function supervise(home: Home, options: UpOptions, reporter: UpRepo
 
 /** Runs `supervise` in a process that outlives this one. Resolves when Overdeck is up. */
 export function superviseDetached(options: UpOptions, reporter: UpReporter): Promise<void> {
-  const flags = Object.entries(options).flatMap(([name, value]) =>
-    value === undefined ? [] : value === true ? `--${name}` : `--${name}=${value}`,
-  );
+  const flags = Object.entries(options).flatMap(([name, value]) => {
+    const flag = `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+    return value === undefined ? [] : value === true ? flag : `${flag}=${value}`;
+  });
   const [node = '', ...args] = ownCommand('up', SUPERVISED_FLAG, ...flags);
   const child = spawn(node, args, { detached: true, cwd: '/', stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
   return new Promise<void>((resolve, reject) => {
@@ -127,7 +131,16 @@ function ownCommand(...args: string[]): string[] {
   return [process.execPath, '--max-semi-space-size=2', realpathSync(process.argv[1] ?? ''), ...args];
 }
 
-/** Checked before it is saved, so that a port that cannot be used is not remembered. */
+/** Checks before it saves, so that what cannot be used is not remembered. */
+async function saveAddress(home: Home, config: Config, { cert, key, publicUrl, ...asked }: UpOptions): Promise<void> {
+  const listen = asked.listen ?? config.listen;
+  const port = await requirePort(asked.port ?? config.port, listen);
+  const tls = cert && key ? { cert, key } : undefined;
+  if (tls) readCertificate(home, tls);
+  if (port !== config.port || listen !== config.listen || tls || publicUrl)
+    updateConfig(home, { port, listen, ...(tls && { tls }), ...(publicUrl && { publicUrl }) });
+}
+
 function requirePort(port: number, listen: string): Promise<number> {
   return probePort(port, listen).catch((error: unknown) => {
     const problem = hasErrno(error, 'EADDRINUSE')

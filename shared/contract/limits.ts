@@ -13,4 +13,6 @@ export const LIMITS = {
   replyBytes: 64 * MIB,
   callsInFlight: 512,
   subscriptions: 512,
+  terminalViewers: 64,
+  keyBytes: 4 * KIB,
 } as const;

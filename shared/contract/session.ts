@@ -76,6 +76,8 @@ export interface SessionView {
   machine: string;
   machineName: string;
   cwd: string;
+  /** The git branch of `cwd`, or the short hash of a detached HEAD. */
+  branch: string | null;
   state: z.infer<typeof sessionStateSchema>;
   stateSince: string;
   model: string | null;

@@ -14,3 +14,8 @@ export function wasCut(text: string): boolean {
 export function squash(text: string): string {
   return text.replace(/\s+/g, '');
 }
+
+/** Replaces what a terminal would obey, so that an agent's text cannot move the cursor, retitle the window or reorder a line. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
+}

@@ -3,12 +3,30 @@ import { hostname } from 'node:os';
 import { z } from 'zod';
 import { messageOf, OverdeckError } from '../contract/errors.ts';
 import { describeIssues } from '../contract/issues.ts';
+import { NEEDS } from '../contract/states.ts';
 import { ID_PATTERN } from '../contract/subjects.ts';
 import { freePort } from '../exec/free-port.ts';
 import { createPrivateFile, ensurePrivateFolder, readTextIfPresent, writePrivateFile } from './files.ts';
 import type { Home } from './paths.ts';
 
 const port = z.number().int().min(1).max(65535);
+
+const webAddress = z.url({ protocol: /^https?$/, error: 'give an address that starts with http:// or https://' });
+
+/** Exactly one of `ntfy`, `webhook` and `command`. */
+const channelSchema = z
+  .strictObject({
+    ntfy: webAddress.optional(),
+    webhook: webAddress.optional(),
+    command: z.union([z.string().min(1), z.tuple([z.string().min(1)], z.string())]).optional(),
+    headers: z.record(z.string().regex(/^[\w-]+$/), z.string().regex(/^[ -~]*$/, 'use printable ASCII')).default({}),
+    on: z.array(z.enum(NEEDS)).default([...NEEDS]),
+  })
+  .refine(
+    ({ ntfy, webhook, command }) => [ntfy, webhook, command].filter(Boolean).length === 1,
+    'give exactly one of "ntfy", "webhook" and "command"',
+  );
+export type ChannelConfig = z.infer<typeof channelSchema>;
 
 /** What the user may set in config.json. docs/running.md describes each key. */
 const configSchema = z.strictObject({
@@ -19,6 +37,9 @@ const configSchema = z.strictObject({
   port: port.default(31410),
   listen: z.string().min(1).default('127.0.0.1'),
   allowedHosts: z.array(z.string()).default([]),
+  publicUrl: webAddress.optional(),
+  tls: z.strictObject({ cert: z.string().min(1), key: z.string().min(1) }).optional(),
+  notify: z.array(channelSchema).max(16).default([]),
   stream: z
     .strictObject({
       maxAgeDays: z.number().positive().default(30),

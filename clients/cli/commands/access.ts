@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
 import { SCOPES, type Scope } from '#shared/contract/access.ts';
+import { age } from '#shared/time/age.ts';
 import type { Context } from '../context.ts';
-import { age, table } from '../output.ts';
+import { table } from '../output.ts';
 
 export function addAccessCommands(program: Command, context: Context): void {
   program

@@ -1,17 +1,23 @@
+import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { localConnection } from '#clients/sdk/index.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Context } from '../context.ts';
-import { integerBetween } from '../options.ts';
+import { integerBetween, origin } from '../options.ts';
 import { note } from '../output.ts';
 
 interface UpFlags {
   detach?: boolean;
   port?: number;
   listen?: string;
+  cert?: string;
+  key?: string;
+  publicUrl?: string;
   separate?: boolean;
   supervised?: boolean;
 }
 
+const absolute = (path: string): string => resolve(path);
 const supervisedOption = (): Option => new Option('--supervised').hideHelp();
 
 export function addDaemonCommands(program: Command, context: Context): void {
@@ -27,20 +33,31 @@ export function addDaemonCommands(program: Command, context: Context): void {
       integerBetween(0, 65535),
     )
     .option('--listen <address>', "the gateway's address, remembered for next time (at first: 127.0.0.1)")
+    .option('--cert <file>', 'serve HTTPS with this PEM certificate, remembered for next time', absolute)
+    .option('--key <file>', "the certificate's private key", absolute)
+    .option(
+      '--public-url <url>',
+      "where other devices reach the board, such as `tailscale serve`'s address; remembered",
+      origin,
+    )
     .option('--separate', 'run each service in a process of its own')
     .addOption(supervisedOption())
     .action(async ({ detach, supervised, ...options }: UpFlags) => {
       context.requireLocal('up');
+      if ((options.cert === undefined) !== (options.key === undefined))
+        throw new OverdeckError('INVALID', '--cert and --key go together. Give both.');
       context.isDaemon = true;
       // Our children start in another directory, where a relative home would mean something else.
       process.env.ODCTL_HOME = home.root;
       const { supervise, superviseDetached, superviseForParent } = await import('#services/supervisor/up.ts');
       const { listProcesses } = await import('#services/supervisor/status-file.ts');
+      const odctl = process.env.npm_lifecycle_event === 'start' ? 'npx odctl' : 'odctl';
       const announce = (stop: string): void => {
         const { url } = localConnection(home);
         context.show(
           { url, home: home.root },
-          () => `Overdeck is running at ${url}\n${stop} stops it and leaves the agents running.`,
+          () =>
+            `Overdeck is running at ${url}\n\`${odctl} open\` signs your browser in. ${stop} stops it and leaves the agents running.`,
         );
       };
       if (supervised) return superviseForParent(home, options);

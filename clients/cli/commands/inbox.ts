@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
+import { HEADLINES } from '#shared/contract/notifications.ts';
+import { age } from '#shared/time/age.ts';
 import type { Context } from '../context.ts';
-import { age, indent, oneLine } from '../output.ts';
+import { indent, oneLine } from '../output.ts';
 import { noteUnreachable, questionText } from '../views.ts';
-
-const HEADLINES = { question: 'needs an answer', failure: 'failed', finished: 'finished' };
 
 export function addInboxCommands(program: Command, context: Context): void {
   const inbox = program

@@ -2,10 +2,11 @@ import type { Command } from 'commander';
 import { type Client, eventsOf, type PromptView, waitForPrompt, watchEvents } from '#clients/sdk/index.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
+import { age } from '#shared/time/age.ts';
 import { readChoices } from '../choices.ts';
 import type { Context } from '../context.ts';
 import { seconds, withTimeout } from '../options.ts';
-import { age, indent, note } from '../output.ts';
+import { indent, note } from '../output.ts';
 
 const SEND_TIMEOUT_SECONDS = 600;
 const BOUNCE_WATCH_MS = 10_000;

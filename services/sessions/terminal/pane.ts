@@ -3,22 +3,22 @@ import type { Tmux } from './tmux.ts';
 
 /** One session's pane. */
 export class Pane {
-  readonly #target: string;
+  readonly target: string;
 
   constructor(
     private readonly tmux: Tmux,
-    private readonly sessionId: string,
-    paneId: string,
+    readonly sessionId: string,
+    readonly paneId: string,
   ) {
     // A new server gives out the same pane ids again. With the exact session name, a stale id finds nothing.
-    this.#target = `=${sessionId}:.${paneId}`;
+    this.target = `=${sessionId}:.${paneId}`;
   }
 
   /** `exit` says how the program ended, once it has. */
   async capture(scrollbackLines = 0): Promise<{ screen: Screen; exit: string | null }> {
     const output = await this.tmux.run([
-      ['display-message', '-p', '-t', this.#target, '#{pane_dead},#{pane_dead_status},#{pane_current_command}'],
-      ['capture-pane', '-p', '-e', '-S', `-${scrollbackLines}`, '-t', this.#target],
+      ['display-message', '-p', '-t', this.target, '#{pane_dead},#{pane_dead_status},#{pane_current_command}'],
+      ['capture-pane', '-p', '-e', '-S', `-${scrollbackLines}`, '-t', this.target],
     ]);
     const headerEnd = output.indexOf('\n');
     const [dead, status, ...command] = output.slice(0, headerEnd).split(',');
@@ -29,7 +29,7 @@ export class Pane {
 
   /** Presses keys, given by their tmux names. */
   async press(...keys: string[]): Promise<void> {
-    await this.tmux.run([this.#leaveCopyMode(), ['send-keys', '-t', this.#target, ...keys]]);
+    await this.tmux.run([this.#leaveCopyMode(), ['send-keys', '-t', this.target, ...keys]]);
   }
 
   /** A bracketed paste, so that the program takes line breaks as text and not as Enter. */
@@ -39,14 +39,18 @@ export class Pane {
       [
         ['load-buffer', ...buffer, '-'],
         this.#leaveCopyMode(),
-        ['paste-buffer', '-p', '-d', ...buffer, '-t', this.#target],
+        ['paste-buffer', '-p', '-d', ...buffer, '-t', this.target],
       ],
       text,
     );
   }
 
+  attachControl(): ReturnType<Tmux['attachControl']> {
+    return this.tmux.attachControl(this.sessionId);
+  }
+
   /** Someone who scrolled back has left the pane in a mode that would swallow our keys. */
   #leaveCopyMode(): string[] {
-    return ['copy-mode', '-q', '-t', this.#target];
+    return ['copy-mode', '-q', '-t', this.target];
   }
 }

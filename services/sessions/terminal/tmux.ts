@@ -1,5 +1,7 @@
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Readable, Writable } from 'node:stream';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { findProgram, programFolders } from '#shared/exec/find-program.ts';
 import { run } from '#shared/exec/run.ts';
@@ -34,7 +36,7 @@ export interface PaneRow {
   activeAtMs: number;
 }
 
-/** Overdeck's private tmux server. No text of a user's or an agent's is ever part of a command. */
+/** Overdeck's private tmux server. No text of a user's or an agent's reaches its parser unescaped. */
 export class Tmux {
   readonly socket: string;
   readonly program: string;
@@ -62,6 +64,16 @@ export class Tmux {
   run(commands: string[][], input?: string): Promise<string> {
     const args = commands.flatMap((command, index) => (index === 0 ? command : [';', ...command]));
     return run(this.program, [...this.#options(), ...args], { timeoutMs: TIMEOUT_MS, input, env: this.#env, cwd: '/' });
+  }
+
+  /** A client in control mode. Without `pause-after`, tmux would stall the agent whenever we fell behind. */
+  attachControl(name: string): ChildProcessByStdio<Writable, Readable, null> {
+    const attach = ['-N', '-C', 'attach-session', '-E', '-f', 'pause-after=1', '-t', `=${name}`];
+    return spawn(this.program, [...this.#options(), ...attach], {
+      env: this.#env,
+      cwd: '/',
+      stdio: ['pipe', 'pipe', 'ignore'],
+    });
   }
 
   /** Every pane, or null if no server answers at the socket. Throws if it could not find out. */

@@ -1,0 +1,77 @@
+import { type Command, Option } from 'commander';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { age } from '#shared/time/age.ts';
+import type { Context } from '../context.ts';
+import { note, oneLine, print, table } from '../output.ts';
+
+interface OpenFlags {
+  phone?: boolean;
+  name?: string;
+  scope: 'read' | 'operate';
+}
+
+export function addBoardCommands(program: Command, context: Context): void {
+  program
+    .command('open')
+    .description('open the board in your browser, signed in by a link that works once')
+    .option('--phone', 'print the link as a QR code, for another device')
+    .option('--name <name>', "the name of the browser's token, which is recorded with its answers")
+    .addOption(new Option('--scope <scope>', 'what the browser may do').choices(['read', 'operate']).default('operate'))
+    .action(async ({ phone, name, scope }: OpenFlags) => {
+      const { path, expiresAt, publicUrl } = await context.client.tokens.link.mutate({ name, scope });
+      const origin = phone ? publicUrl : context.connection().url;
+      if (!origin) {
+        throw new OverdeckError(
+          'FAILED',
+          'only this machine can reach the gateway. Start it with `odctl up --listen ADDRESS`, or with `--public-url URL` behind `tailscale serve`.',
+        );
+      }
+      const url = `${origin}${path}`;
+      context.show({ url, expiresAt }, () => `This link signs one browser in, within five minutes:\n${url}`);
+      if (context.json) return;
+      if (phone) print((await import('uqr')).renderUnicodeCompact(url, { border: 2 }));
+      else if (!(await openInBrowser(url))) note('found no browser to open here. Paste the link into one.');
+    });
+
+  const notifications = program
+    .command('notifications')
+    .description('list the newest notifications, and what became of each')
+    .action(async () => {
+      context.show((await context.client.notifications.list.query()).notifications, (rows) => {
+        const lines = rows.map(({ createdAt, title, channel, status, reason }) => [
+          age(createdAt),
+          title,
+          channel,
+          status,
+          oneLine(reason ?? '', 200),
+        ]);
+        return lines.length > 0
+          ? table([['AGE', 'WHAT', 'CHANNEL', 'STATUS', 'WHY'], ...lines])
+          : 'No notifications yet.';
+      });
+    });
+
+  notifications
+    .command('test')
+    .description('send a test through each channel under "notify" in config.json')
+    .action(async () => {
+      const outcomes = await context.client.notifications.test.mutate();
+      context.show(outcomes, () =>
+        table(outcomes.map(({ channel, status, reason }) => [channel, status, reason ?? ''])),
+      );
+      if (outcomes.some(({ status }) => status === 'failed')) process.exitCode = 1;
+    });
+}
+
+/** False where there is no desktop, in which case `xdg-open` would start a text browser and spend the link. */
+async function openInBrowser(url: string): Promise<boolean> {
+  const [{ spawn }, { findProgram }] = await Promise.all([
+    import('node:child_process'),
+    import('#shared/exec/find-program.ts'),
+  ]);
+  const { BROWSER, DISPLAY, WAYLAND_DISPLAY } = process.env;
+  const name = BROWSER || (process.platform === 'darwin' ? 'open' : (DISPLAY || WAYLAND_DISPLAY) && 'xdg-open');
+  const opener = name && findProgram(name);
+  if (opener) spawn(opener, [url], { detached: true, stdio: 'ignore' }).unref();
+  return Boolean(opener);
+}

@@ -1,0 +1,36 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { isIP } from 'node:net';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { TOKEN_PROTOCOL_PREFIX } from '#shared/contract/terminal.ts';
+import type { Addresses } from '../addresses.ts';
+
+/** The Host check stops DNS rebinding, and the Origin check stops a page of another site. Passing them proves nothing. */
+export function requireOwnOrigin(headers: IncomingHttpHeaders, { hostNames, publicUrl }: Addresses): void {
+  const host = URL.parse(`http://${headers.host}`);
+  const names = hostNames.map((name) => name.toLowerCase());
+  // An address cannot be rebound: only a name can be made to point here.
+  if (
+    !host ||
+    !(host.hostname === 'localhost' || names.includes(host.hostname) || isIP(host.hostname.replace(/^\[|\]$/g, '')))
+  ) {
+    throw new OverdeckError('FORBIDDEN', 'this Host is not allowed. Add its name to "allowedHosts" in config.json.');
+  }
+  // A proxy in front may have put its own target in Host.
+  if (headers.origin !== undefined && headers.origin !== publicUrl && URL.parse(headers.origin)?.host !== host.host) {
+    throw new OverdeckError('FORBIDDEN', 'requests from another origin are not allowed.');
+  }
+}
+
+/** The secret that a request carries. There are no cookies: a browser would send them to every port of the host. */
+export function requireBearer(headers: IncomingHttpHeaders): string {
+  const offered = headers['sec-websocket-protocol']
+    ?.split(/, */)
+    .find((name) => name.startsWith(TOKEN_PROTOCOL_PREFIX));
+  const secret =
+    /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? offered?.slice(TOKEN_PROTOCOL_PREFIX.length);
+  if (secret) return secret;
+  throw new OverdeckError(
+    'UNAUTHORIZED',
+    'a token is needed, as "Authorization: Bearer TOKEN". `odctl token add` on the hub makes one.',
+  );
+}

@@ -1,0 +1,155 @@
+import type { IncomingMessage } from 'node:http';
+import type { Socket } from 'node:net';
+import websocket from '@fastify/websocket';
+import type { AnyTRPCRouter } from '@trpc/server';
+import { fastifyTRPCPlugin } from '@trpc/server/adapters/fastify';
+import { getHTTPStatusCodeFromError } from '@trpc/server/http';
+import { TRPC_ERROR_CODES_BY_KEY } from '@trpc/server/rpc';
+import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
+import { z } from 'zod';
+import { type CallContext, explain, toTRPCError } from '#shared/bus/procedures.ts';
+import type { Caller } from '#shared/contract/access.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import { SOCKET_PROTOCOL } from '#shared/contract/terminal.ts';
+import type { Logger } from '#shared/home/log.ts';
+import type { Addresses } from '../addresses.ts';
+import type { Machines } from '../machines.ts';
+import type { SignIn } from '../sign-in.ts';
+import type { Tokens } from '../tokens.ts';
+import { serveBoardFiles } from './board-files.ts';
+import { requireBearer, requireOwnOrigin } from './guard.ts';
+import { relayTerminal } from './terminal-socket.ts';
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** The route holds no data, or checks a secret of its own. */
+    tokenless?: true;
+  }
+}
+
+const MAX_UNSENT_BYTES = 1024 * 1024;
+const MAX_CONNECTIONS = 1024;
+
+const SECURITY_HEADERS = {
+  'content-security-policy': [
+    "default-src 'none'",
+    ...['script', 'style', 'img', 'connect', 'manifest', 'worker'].map((kind) => `${kind}-src 'self'`),
+    ...['base-uri', 'form-action', 'frame-ancestors'].map((directive) => `${directive} 'none'`),
+    "require-trusted-types-for 'script'",
+    'trusted-types service-worker',
+  ].join('; '),
+  'x-content-type-options': 'nosniff',
+  'referrer-policy': 'no-referrer',
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-resource-policy': 'same-origin',
+  'cache-control': 'no-store',
+};
+
+export interface ServerOptions {
+  router: AnyTRPCRouter;
+  tokens: Tokens;
+  signIn: SignIn;
+  machines: Machines;
+  addresses: Addresses;
+  log: Logger;
+}
+
+/** The HTTP and WebSocket server. The guard runs before any handler and before any upgrade, so no route can forget it. */
+export async function createServer({
+  router,
+  tokens,
+  signIn,
+  machines,
+  addresses,
+  log,
+}: ServerOptions): Promise<FastifyInstance> {
+  const app = fastify({
+    bodyLimit: LIMITS.requestBytes,
+    requestTimeout: 30_000,
+    forceCloseConnections: true,
+    routerOptions: { maxParamLength: 2000 },
+  });
+  app.server.maxConnections = MAX_CONNECTIONS;
+  await app.register(websocket, {
+    // The other protocol on offer is the token, which is not to be sent back.
+    options: {
+      maxPayload: LIMITS.requestBytes,
+      handleProtocols: (offered) => offered.has(SOCKET_PROTOCOL) && SOCKET_PROTOCOL,
+    },
+    // A client that has stopped reading would never finish a polite close.
+    preClose() {
+      for (const client of app.websocketServer.clients) client.terminate();
+    },
+  });
+
+  const callers = new WeakMap<IncomingMessage, Caller>();
+  const callerOf = (request: IncomingMessage): Caller => {
+    const caller = callers.get(request);
+    if (!caller) throw new Error('a request got past the guard');
+    return caller;
+  };
+  const tokenNames = new Map<Socket, string>();
+  tokens.onRevoked = (revoked) => {
+    for (const [socket, name] of tokenNames) if (name === revoked) socket.destroy();
+  };
+
+  app.addHook('onRequest', async ({ raw, headers, routeOptions }, reply) => {
+    reply.headers(SECURITY_HEADERS);
+    try {
+      requireOwnOrigin(headers, addresses);
+      if (routeOptions.config.tokenless) return;
+      const caller = tokens.identify(requireBearer(headers));
+      if (!caller)
+        throw new OverdeckError(
+          'UNAUTHORIZED',
+          'that token is not valid here. `odctl token add` on the hub makes one.',
+        );
+      callers.set(raw, caller);
+      if (!tokenNames.has(raw.socket)) raw.socket.once('close', () => tokenNames.delete(raw.socket));
+      tokenNames.set(raw.socket, caller.name);
+    } catch (error) {
+      return refuse(reply, error);
+    }
+  });
+
+  await app.register(serveBoardFiles);
+
+  app.post('/sign-in', { config: { tokenless: true }, bodyLimit: 1024 }, ({ headers, body }, reply) => {
+    try {
+      const held = z.object({ token: z.string() }).safeParse(body).data?.token;
+      reply.send({ token: signIn.redeem(requireBearer(headers), held) });
+    } catch (error) {
+      refuse(reply, error);
+    }
+  });
+
+  app.get('/terminal', { websocket: true }, (socket, { raw, query }) =>
+    relayTerminal(socket, { query, caller: callerOf(raw), machines }),
+  );
+
+  await app.register(fastifyTRPCPlugin, {
+    prefix: '/trpc',
+    useWSS: true,
+    trpcOptions: {
+      router,
+      keepAlive: { enabled: true, pingMs: 20_000, pongWaitMs: 20_000 },
+      createContext({ req }: { req: FastifyRequest | IncomingMessage }): CallContext {
+        const raw = 'raw' in req ? req.raw : req;
+        return { caller: callerOf(raw), isCongested: () => raw.socket.writableLength > MAX_UNSENT_BYTES };
+      },
+      onError({ error, path }: { error: Error; path?: string }) {
+        if (explain(error).code === 'INTERNAL') log.error({ err: error, path }, 'a call failed');
+      },
+    },
+  });
+  return app;
+}
+
+/** In tRPC's shape, so that a tRPC client shows the message. */
+function refuse(reply: FastifyReply, thrown: unknown): FastifyReply {
+  const error = toTRPCError(thrown);
+  const { code, message } = error;
+  const data = { code, httpStatus: getHTTPStatusCodeFromError(error), errorCode: explain(error).code };
+  return reply.code(data.httpStatus).send({ error: { message, code: TRPC_ERROR_CODES_BY_KEY[code], data } });
+}

@@ -1,0 +1,59 @@
+import type { Notice, Presence, Receipt } from '#shared/contract/notifications.ts';
+import { Wakeup } from '#shared/time/wakeup.ts';
+import type { Subscriptions } from '../subscriptions.ts';
+
+const RECEIPT_TIMEOUT_MS = 5000;
+const IDLE_MS = 3_600_000;
+
+interface Page extends Presence {
+  /** No longer than the number of notices that the notifier has in hand. */
+  offered: Set<Notice>;
+}
+
+/** The open pages of the board. A notice goes to just one of them, which says what it did with it. */
+export class Pages {
+  readonly #open = new Set<Page>();
+  readonly #awaited = new Map<string, Receipt | null>();
+  readonly #changed = new Wakeup();
+
+  constructor(private readonly subscriptions: Subscriptions) {}
+
+  async *follow(presence: Presence, signal?: AbortSignal): AsyncGenerator<Notice> {
+    const release = this.subscriptions.take();
+    const page: Page = { ...presence, offered: new Set() };
+    this.#open.add(page);
+    try {
+      while (!signal?.aborted) {
+        const [notice] = page.offered;
+        if (notice && page.offered.delete(notice)) yield notice;
+        else await this.#changed.next(IDLE_MS, signal);
+      }
+    } finally {
+      this.#open.delete(page);
+      release();
+    }
+  }
+
+  /** `absent` if no page could show it, and `silent` if the chosen one did not answer. */
+  async offer(notice: Notice): Promise<Receipt | 'absent' | 'silent'> {
+    const pages = [...this.#open].reverse();
+    const page =
+      pages.find(({ inUse, viewing }) => inUse && viewing.includes(notice.session.id)) ??
+      pages.find(({ inUse }) => inUse) ??
+      pages.find(({ mayNotify }) => mayNotify);
+    if (!page) return 'absent';
+    this.#awaited.set(notice.id, null);
+    page.offered.add(notice);
+    this.#changed.wake();
+    await this.#changed.until(() => this.#awaited.get(notice.id) !== null, RECEIPT_TIMEOUT_MS);
+    const receipt = this.#awaited.get(notice.id);
+    this.#awaited.delete(notice.id);
+    page.offered.delete(notice);
+    return receipt ?? 'silent';
+  }
+
+  confirm(noticeId: string, receipt: Receipt): void {
+    if (this.#awaited.has(noticeId)) this.#awaited.set(noticeId, receipt);
+    this.#changed.wake();
+  }
+}

@@ -1,0 +1,140 @@
+import type { CallContext } from '#shared/bus/procedures.ts';
+import type { Caller } from '#shared/contract/access.ts';
+import type { MachineRow, OverviewRow, OverviewUpdate } from '#shared/contract/overview.ts';
+import { Wakeup } from '#shared/time/wakeup.ts';
+import type { Inbox } from './inbox.ts';
+import type { Machines } from './machines.ts';
+import type { Listing, SessionList } from './session-list.ts';
+import type { Subscriptions } from './subscriptions.ts';
+
+const GATEWAY: Caller = { name: 'gateway', scope: 'read' };
+
+/** `gapMs` gathers a burst of events into one read. `recheckMs` finds what has no event, such as a new branch. */
+const PACE = { watched: { gapMs: 100, recheckMs: 5000 }, unwatched: { gapMs: 1000, recheckMs: 30_000 } };
+const RETRY_MS = 1000;
+
+interface Snapshot {
+  /** Each row with its JSON, by which a change is told. */
+  rows: Map<string, { row: OverviewRow; json: string }>;
+  inbox: string[];
+  machines: MachineRow[];
+}
+
+/**
+ * Every session with what it needs, read again whenever events say that it may have changed. All pages share
+ * the one read, and none derives state for itself. A slow subscriber skips to the newest; nothing queues for it.
+ */
+export class Overview {
+  /** Told the rows that need the user, after each read. */
+  onRead: (inbox: OverviewRow[]) => void = () => {};
+  readonly #invalidated = new Wakeup();
+  readonly #read = new Wakeup();
+  readonly #closing = new AbortController();
+  readonly #running: Promise<void>;
+  #snapshot: Snapshot | null = null;
+  #listing: Listing | null = null;
+  #isOutdated = true;
+  #watchers = 0;
+
+  constructor(
+    private readonly parts: {
+      sessionList: SessionList;
+      inbox: Inbox;
+      machines: Machines;
+      subscriptions: Subscriptions;
+    },
+  ) {
+    this.#running = this.#run();
+  }
+
+  invalidate(): void {
+    this.#isOutdated = true;
+    this.#invalidated.wake();
+  }
+
+  async *follow({ caller, isCongested }: CallContext, signal?: AbortSignal): AsyncGenerator<OverviewUpdate> {
+    const release = this.parts.subscriptions.take();
+    this.#watchers += 1;
+    this.invalidate();
+    try {
+      let sent: Snapshot | null = null;
+      while (!signal?.aborted) {
+        const snapshot = this.#snapshot;
+        if (!snapshot || snapshot === sent || isCongested?.()) {
+          await this.#read.next(RETRY_MS, signal);
+          continue;
+        }
+        const update = difference(sent, snapshot);
+        if (!sent) yield { ...update, first: { caller, hubTime: new Date().toISOString() } };
+        else if (!isEmpty(update, sent)) yield update;
+        sent = snapshot;
+      }
+    } finally {
+      this.#watchers -= 1;
+      release();
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await this.#running;
+  }
+
+  async #run(): Promise<void> {
+    const { signal } = this.#closing;
+    const pace = (): (typeof PACE)['watched'] => (this.#watchers > 0 ? PACE.watched : PACE.unwatched);
+    while (!signal.aborted) {
+      this.#isOutdated = false;
+      const listing = await this.#list();
+      this.#snapshot = this.#toSnapshot(listing);
+      this.#read.wake();
+      this.onRead(this.#snapshot.inbox.flatMap((id) => this.#snapshot?.rows.get(id)?.row ?? []));
+      await new Wakeup().next(pace().gapMs, signal);
+      if (!this.#isOutdated)
+        await this.#invalidated.next(listing.unreachable.length > 0 ? RETRY_MS : pace().recheckMs, signal);
+    }
+  }
+
+  /** With the bus down, the last rows stay, marked stale. An empty board would say that nobody needs the user. */
+  async #list(): Promise<Listing> {
+    const { sessionList, machines } = this.parts;
+    this.#listing = await sessionList.read(GATEWAY).catch(
+      (): Listing => ({
+        cursor: '',
+        sessions: this.#listing?.sessions.map((session) => ({ ...session, stale: true })) ?? [],
+        unreachable: machines.all.map(({ id }) => ({ machine: id, reason: 'NATS is down. See `odctl logs`.' })),
+      }),
+    );
+    return this.#listing;
+  }
+
+  #toSnapshot(listing: Listing): Snapshot {
+    const items = this.parts.inbox.items(listing);
+    const attentions = new Map(items.map(({ id, need, since, summary, mark }) => [id, { need, since, summary, mark }]));
+    const rows = listing.sessions.map(
+      (session): OverviewRow => ({ ...session, attention: attentions.get(session.id) ?? null }),
+    );
+    return {
+      rows: new Map(rows.map((row) => [row.id, { row, json: JSON.stringify(row) }])),
+      inbox: [...attentions.keys()],
+      machines: this.parts.machines.all.map(({ id, name }) => ({
+        id,
+        name,
+        problem: listing.unreachable.find(({ machine }) => machine === id)?.reason ?? null,
+      })),
+    };
+  }
+}
+
+function difference(before: Snapshot | null, { rows, inbox, machines }: Snapshot): OverviewUpdate {
+  return {
+    changed: [...rows].flatMap(([id, { row, json }]) => (before?.rows.get(id)?.json === json ? [] : row)),
+    removed: [...(before?.rows.keys() ?? [])].filter((id) => !rows.has(id)),
+    inbox,
+    machines,
+  };
+}
+
+function isEmpty({ changed, removed, machines }: OverviewUpdate, before: Snapshot): boolean {
+  return changed.length + removed.length === 0 && JSON.stringify(machines) === JSON.stringify(before.machines);
+}

@@ -1,0 +1,137 @@
+import type { OverdeckError } from '#shared/contract/errors.ts';
+import type { Size } from '#shared/contract/terminal.ts';
+import type { Pane } from '../terminal/pane.ts';
+import { ControlClient } from './control-client.ts';
+import { toOctal } from './control-parser.ts';
+import { snapshotCommands, toSnapshot } from './snapshot.ts';
+import type { Viewer } from './viewer.ts';
+
+const HISTORY_LINES = 2000;
+
+/** Nobody can read more than this in a second. Past it, viewers get a few screens in place of the output. */
+const FLOOD = { bytesPerSecond: 256 * 1024, screens: 5, screenIntervalMs: 200 };
+
+/** One pane's output for all of its viewers, and their input for it. */
+export class PaneFeed {
+  readonly viewers = new Set<Viewer>();
+  readonly #control: ControlClient;
+  /** Quoted for tmux. Both parts are ids of ours. */
+  readonly #target: string;
+  #size: Size | null = null;
+  #second = { startedAtMs: 0, bytes: 0 };
+  #flood: NodeJS.Timeout | null = null;
+  #screenOnItsWay = false;
+  #mayBeInCopyMode = true;
+
+  constructor(
+    private readonly pane: Pane,
+    onEnd: (reason: OverdeckError) => void,
+  ) {
+    this.#target = `'${pane.target}'`;
+    this.#control = new ControlClient(pane.attachControl(), {
+      onEnd,
+      onMessage: (message) => {
+        if (message.type === 'notice') this.#notice(message.name);
+        else if (message.paneId === pane.paneId) this.#output(message.bytes);
+      },
+    });
+  }
+
+  /** Sends a fresh screen to each viewer that is due one. */
+  serve(): void {
+    if (!this.#flood) this.#sendScreens(HISTORY_LINES);
+  }
+
+  keys(bytes: Uint8Array): void {
+    const hex = Array.from(bytes, (byte) => byte.toString(16)).join(' ');
+    if (hex) this.#input(`send-keys -H -t ${this.#target} ${hex}`);
+  }
+
+  /** Control characters are left out, since one could end the paste and make keys of the rest. */
+  paste(bytes: Uint8Array): void {
+    const text = new TextDecoder()
+      .decode(bytes)
+      .replace(/\r\n?/g, '\n')
+      .replace(/[^\P{Cc}\n\t]/gu, '');
+    const buffer = `-b ${this.pane.sessionId}-viewer`;
+    if (text)
+      this.#input(
+        `set-buffer ${buffer} ${toOctal(Buffer.from(text))}`,
+        `paste-buffer -p -d ${buffer} -t ${this.#target}`,
+      );
+  }
+
+  /** tmux sizes a window for the client that was used last, and switching to our own session counts as use. */
+  resize({ cols, rows }: Size): void {
+    if (cols === this.#size?.cols && rows === this.#size.rows) return;
+    this.#control.send([`refresh-client -C ${cols}x${rows}`, `switch-client -E -t '=${this.pane.sessionId}'`]);
+  }
+
+  close(): void {
+    clearTimeout(this.#flood ?? undefined);
+    this.#control.close();
+  }
+
+  #input(...commands: string[]): void {
+    // Someone who is attached and has scrolled back has left the pane in a mode that would swallow it.
+    if (this.#mayBeInCopyMode) commands.unshift(`copy-mode -q -t ${this.#target}`);
+    this.#mayBeInCopyMode = false;
+    this.#control.send(commands);
+  }
+
+  #output(bytes: Buffer): void {
+    if (this.#flood) return;
+    const nowMs = performance.now();
+    if (nowMs - this.#second.startedAtMs > 1000) this.#second = { startedAtMs: nowMs, bytes: 0 };
+    this.#second.bytes += bytes.length;
+    if (this.#second.bytes > FLOOD.bytesPerSecond) this.#pause();
+    else for (const viewer of this.viewers) viewer.sendOutput(bytes);
+  }
+
+  #notice(name: string): void {
+    if (name === 'pane-mode-changed') this.#mayBeInCopyMode = true;
+    // tmux pauses by itself if we fall behind.
+    if (name === 'pause') this.#pause();
+    if (name === 'layout-change' || name === 'session-changed') {
+      this.#invalidate();
+      this.serve();
+    }
+  }
+
+  /** A paused pane keeps running. tmux only stops telling us what it writes. */
+  #pause(): void {
+    if (this.#flood) return;
+    const flow = (state: string): string => `refresh-client -A '${this.pane.paneId}:${state}'`;
+    let screensLeft = FLOOD.screens;
+    this.#control.send([flow('pause')]);
+    this.#flood = setTimeout(() => {
+      this.#invalidate();
+      if (--screensLeft > 0) {
+        this.#sendScreens(0);
+        this.#flood?.refresh();
+      } else {
+        this.#control.send([flow('continue')], () => {
+          this.#flood = null;
+          this.#invalidate();
+          this.serve();
+        });
+      }
+    }, FLOOD.screenIntervalMs);
+  }
+
+  #invalidate(): void {
+    for (const viewer of this.viewers) viewer.invalidate();
+  }
+
+  #sendScreens(historyLines: number): void {
+    const due = (): Viewer[] => [...this.viewers].filter(({ isDueScreen }) => isDueScreen);
+    if (this.#screenOnItsWay || due().length === 0) return;
+    this.#screenOnItsWay = true;
+    this.#control.send(snapshotCommands(this.#target, historyLines), (replies) => {
+      const snapshot = toSnapshot(replies);
+      this.#screenOnItsWay = false;
+      this.#size = { cols: snapshot.cols, rows: snapshot.rows };
+      for (const viewer of due()) viewer.sendScreen(snapshot);
+    });
+  }
+}

@@ -1,0 +1,35 @@
+import type { Caller } from './access.ts';
+import type { SessionView } from './session.ts';
+import type { Need } from './states.ts';
+
+/** A stale row is the last one known from a machine that did not answer. */
+export type SessionRow = SessionView & { stale: boolean };
+
+export interface Attention {
+  need: Need;
+  since: string;
+  /** The question, the error or the recap. */
+  summary: string;
+  /** Names this very occurrence, so that marking it seen cannot hide a newer one. */
+  mark: string;
+}
+
+export type OverviewRow = SessionRow & { attention: Attention | null };
+
+export interface MachineRow {
+  id: string;
+  name: string;
+  /** Why it did not answer. */
+  problem: string | null;
+}
+
+/** What has changed since a subscriber's last update. */
+export interface OverviewUpdate {
+  /** On the first update of each connection, which replaces all that came before. */
+  first?: { caller: Caller; hubTime: string };
+  changed: OverviewRow[];
+  removed: string[];
+  /** The ids of the sessions that need the user, in the inbox's order. */
+  inbox: string[];
+  machines: MachineRow[];
+}

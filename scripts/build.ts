@@ -1,5 +1,6 @@
 import { chmodSync } from 'node:fs';
 import { build } from 'esbuild';
+import { buildBoard } from './build-board.ts';
 
 // Split into chunks so that a command loads only the code it runs. Old chunks are left in place:
 // an Overdeck that is running from this folder may still need them.
@@ -20,3 +21,5 @@ await build({
   logLevel: 'warning',
 });
 chmodSync('dist/odctl.js', 0o755);
+
+await buildBoard();

@@ -47,9 +47,16 @@ const procedures = Object.entries(
   createGatewayRouter({ context: {}, machines: new Machines(null, []) })._def.procedures,
 ).map(([path, { _def }]) => ({ path, type: _def.type }));
 
-test('every procedure and every other path refuses a request with no token, an empty one or a wrong one', async () => {
+test('every procedure, and every path but the files of the board, refuses a request with no token, an empty one or a wrong one', async () => {
   expect(procedures.map(({ path }) => path)).toContain('sessions.start');
-  const targets = [...procedures.map(({ path, type }) => [`/trpc/${path}`, type]), ['/'], ['/trpc'], ['/anything']];
+  const targets = [
+    ...procedures.map(({ path, type }) => [`/trpc/${path}`, type]),
+    ['/terminal'],
+    ['/sign-in', 'mutation'],
+    ['/trpc'],
+    ['/anything'],
+    ['/index.html'],
+  ];
   for (const headers of [{}, { authorization: 'Bearer ' }, { authorization: 'Bearer odt_wrong' }]) {
     for (const [path, type] of targets) {
       expect(await statusOf(path, headers, type === 'mutation' ? { engine: 'shell' } : undefined), path).toBe(401);

@@ -1,0 +1,183 @@
+import { Check, CheckCheck, CircleCheck, Play, Rocket } from 'lucide-react';
+import { memo, type ReactNode, useState } from 'react';
+import { NEEDS, type Need } from '#shared/contract/states.ts';
+import { printable } from '#shared/contract/text.ts';
+import { client } from '../link/client.ts';
+import { type InboxRow, mayOperate, useDeck, useInbox } from '../link/deck.ts';
+import { markSeen, resume } from '../session/actions.tsx';
+import { QuestionForm } from '../session/question-form.tsx';
+import { useKeys } from '../shell/keys.ts';
+import { sessionHash } from '../shell/route.ts';
+import { attempt } from '../shell/toasts.tsx';
+import { useSelection } from '../shell/use-selection.ts';
+import { Button } from '../ui/button.tsx';
+import { Markdown } from '../ui/markdown.tsx';
+import { Empty, NewSessionButton, PageHeader } from '../ui/page.tsx';
+import { NeedIcon } from '../ui/status.tsx';
+import { Age, Place, Sentence } from '../ui/text.tsx';
+
+const CARDS_AT_A_TIME = 20;
+
+const HEADINGS: Record<Need, string> = { question: 'Waiting for you', failure: 'Failed', finished: 'Finished' };
+
+export function InboxPage(): ReactNode {
+  const inbox = useInbox();
+  const canOperate = useDeck(mayOperate);
+  const [limit, setLimit] = useState(CARDS_AT_A_TIME);
+  const shown = inbox.slice(0, limit);
+  const selected = useSelection(
+    shown.map(({ id }) => id),
+    (id) => document.getElementById(`card-${id}`)?.focus(),
+  );
+  const selectedRow = shown.find(({ id }) => id === selected);
+  useKeys({ e: selectedRow && canOperate ? () => markSeen(selectedRow) : undefined });
+  const marks = shown.map(({ id, attention }) => `${id} ${attention.mark}`);
+
+  return (
+    <>
+      <PageHeader
+        title="Inbox"
+        note={useDeck(({ sessions }) => tally([...sessions.values()].map(({ state }) => state)))}
+      >
+        {canOperate && inbox.some(({ attention }) => attention.need !== 'question') && (
+          <Button
+            icon={CheckCheck}
+            variant="quiet"
+            onClick={() => attempt('mark them', client.inbox.markSeen.mutate({}))}
+          >
+            All seen
+          </Button>
+        )}
+        <NewSessionButton />
+      </PageHeader>
+      {inbox.length === 0 ? (
+        <NobodyWaits />
+      ) : (
+        <div className="scroller">
+          <div className="column">
+            {NEEDS.filter((need) => shown.some(({ attention }) => attention.need === need)).map((need) => (
+              <section key={need} aria-label={HEADINGS[need]}>
+                <h2 className="group-heading">
+                  {HEADINGS[need]} <span>{inbox.filter(({ attention }) => attention.need === need).length}</span>
+                </h2>
+                {shown.map(
+                  (row, index) =>
+                    row.attention.need === need && (
+                      <Card
+                        key={row.id}
+                        row={row}
+                        selected={row.id === selected}
+                        above={marks.slice(0, index).join()}
+                      />
+                    ),
+                )}
+              </section>
+            ))}
+            {inbox.length > limit && (
+              <Button onClick={() => setLimit(limit + CARDS_AT_A_TIME)}>
+                Show more of the other {inbox.length - limit}
+              </Button>
+            )}
+          </div>
+        </div>
+      )}
+    </>
+  );
+}
+
+function tally(states: string[]): string {
+  return ['working', 'starting', 'idle']
+    .map((wanted) => `${states.filter((state) => state === wanted).length} ${wanted}`)
+    .filter((text) => !text.startsWith('0'))
+    .join(' · ');
+}
+
+function NobodyWaits(): ReactNode {
+  const hasSessions = useDeck(({ sessions }) => sessions.size > 0);
+  const isInDoubt = useDeck(({ link, machines }) => link !== 'live' || machines.some(({ problem }) => problem));
+  if (hasSessions || isInDoubt) {
+    const action = (
+      <a className="button" href="#/sessions">
+        See all sessions
+      </a>
+    );
+    return (
+      <Empty
+        icon={CircleCheck}
+        title={isInDoubt ? 'Nobody needed you when last heard' : 'Nobody needs you'}
+        action={action}
+      >
+        Questions, failures and finished turns appear here as they happen.
+      </Empty>
+    );
+  }
+  return (
+    <Empty icon={Rocket} title="No agents yet" action={<NewSessionButton label="Start an agent" />}>
+      Start one here, or run <code>odctl session start claude</code> in a repository. When it needs you, it shows up
+      here.
+    </Empty>
+  );
+}
+
+const Card = memo(function Card({
+  row,
+  selected,
+  above,
+}: {
+  row: InboxRow;
+  selected: boolean;
+  above: string;
+}): ReactNode {
+  const { id, name, engine, machineName, attention, question, stale } = row;
+  const canOperate = useDeck(mayOperate);
+  return (
+    <article
+      id={`card-${id}`}
+      className="card"
+      aria-label={name}
+      tabIndex={-1}
+      data-need={attention.need}
+      data-selected={selected}
+    >
+      <header>
+        <NeedIcon need={attention.need} />
+        <a href={sessionHash(id)} className="name clip">
+          {name}
+        </a>
+        <span className="facts">
+          <span>
+            {engine} on {machineName}
+            {stale && ' (stale)'}
+          </span>
+          <Place row={row} />
+        </span>
+        <Age time={attention.since} />
+        {canOperate && attention.need !== 'question' && (
+          <span className="card-actions">
+            {row.state === 'gone' && (
+              <Button icon={Play} variant="quiet" onClick={() => resume(row)}>
+                Resume
+              </Button>
+            )}
+            <Button icon={Check} variant="quiet" onClick={() => markSeen(row)}>
+              Seen
+            </Button>
+          </span>
+        )}
+      </header>
+      {attention.need === 'question' && question ? (
+        <QuestionForm key={question.questionId} row={row} question={question} hasKeys={selected} above={above} />
+      ) : attention.need === 'finished' ? (
+        <div className="recap">
+          <Markdown text={attention.summary || 'The turn ended with no reply.'} />
+        </div>
+      ) : (
+        <p className="recap verbatim">
+          <Sentence text={printable(attention.summary) || 'The turn failed.'} />
+          {row.limit?.resetsAt &&
+            `\nLimited until ${new Date(row.limit.resetsAt).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' })}.`}
+        </p>
+      )}
+    </article>
+  );
+});

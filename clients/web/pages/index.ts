@@ -1,0 +1,24 @@
+import { Bell, Columns2, Inbox, List, type LucideIcon } from 'lucide-react';
+import type { ComponentType } from 'react';
+import { InboxPage } from './inbox.tsx';
+import { NotificationsPage } from './notifications.tsx';
+import { SessionPage } from './session.tsx';
+import { SessionsPage } from './sessions.tsx';
+import { TerminalsPage } from './terminals.tsx';
+
+export interface Page {
+  /** The page is at `#/path`, and gets whatever follows as `params`. */
+  path: string;
+  Component: ComponentType<{ params: string[] }>;
+  /** Puts it in the sidebar, the phone's tab bar, the palette and the help. `g` and then `key` goes to it. */
+  nav?: { label: string; icon: LucideIcon; key: string };
+}
+
+/** Every page. To add one, write its component and give it a line here. */
+export const PAGES: [Page, ...Page[]] = [
+  { path: '', Component: InboxPage, nav: { label: 'Inbox', icon: Inbox, key: 'i' } },
+  { path: 'sessions', Component: SessionsPage, nav: { label: 'Sessions', icon: List, key: 's' } },
+  { path: 'terminals', Component: TerminalsPage, nav: { label: 'Terminals', icon: Columns2, key: 't' } },
+  { path: 'notifications', Component: NotificationsPage, nav: { label: 'Notifications', icon: Bell, key: 'n' } },
+  { path: 'session', Component: SessionPage },
+];

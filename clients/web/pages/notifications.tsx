@@ -1,0 +1,149 @@
+import { Bell, BellOff, Send } from 'lucide-react';
+import { type ReactNode, useEffect, useState } from 'react';
+import type { NotificationStatus } from '#shared/contract/notifications.ts';
+import { client } from '../link/client.ts';
+import { mayOperate, useDeck } from '../link/deck.ts';
+import { useCall } from '../link/use-call.ts';
+import { useQuery } from '../link/use-query.ts';
+import { refreshPresence, usePresence } from '../shell/presence.ts';
+import { sessionHash } from '../shell/route.ts';
+import { Button } from '../ui/button.tsx';
+import { Empty, PageHeader } from '../ui/page.tsx';
+import { NeedIcon } from '../ui/status.tsx';
+import { Age, ErrorNote } from '../ui/text.tsx';
+
+const REFRESH_MS = 2000;
+
+const TONES: Record<NotificationStatus, string> = {
+  sending: 'working',
+  sent: 'finished',
+  suppressed: 'quiet',
+  failed: 'failure',
+};
+
+export function NotificationsPage(): ReactNode {
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => document.hidden || setRound((count) => count + 1), REFRESH_MS);
+    return () => clearInterval(timer);
+  }, []);
+  const { data, error } = useQuery(() => client.notifications.list.query(), round);
+  const groups = new Map<string, NonNullable<typeof data>['notifications']>();
+  for (const row of data?.notifications ?? []) {
+    const key = `${row.sessionId} ${row.mark}`;
+    groups.set(key, [row, ...(groups.get(key) ?? [])]);
+  }
+
+  return (
+    <>
+      <PageHeader title="Notifications" />
+      <div className="scroller">
+        <div className="column">
+          <h2 className="group-heading">Where they go</h2>
+          <div className="panel">
+            <BrowserSetting />
+            {data && <ChannelSetting names={data.channels.map(({ name }) => name)} />}
+          </div>
+          <h2 className="group-heading">Recent</h2>
+          <ErrorNote error={error} />
+          {data && groups.size === 0 && (
+            <Empty icon={BellOff} title="None yet">
+              Each question, failure and finish is announced once, and recorded here.
+            </Empty>
+          )}
+          <ul className="panel">
+            {[...groups].map(
+              ([key, [first, ...rest]]) =>
+                first && (
+                  <li key={key} className="notification">
+                    <NeedIcon need={first.need} />
+                    <a className="clip" href={sessionHash(first.sessionId)}>
+                      {first.title}
+                    </a>
+                    <Age time={first.createdAt} />
+                    {[first, ...rest].map(({ channel, status, reason }) => (
+                      <small key={channel}>
+                        {channel}: <b data-tone={TONES[status]}>{status}</b>
+                        {reason && `, ${reason}`}
+                      </small>
+                    ))}
+                  </li>
+                ),
+            )}
+          </ul>
+        </div>
+      </div>
+    </>
+  );
+}
+
+function BrowserSetting(): ReactNode {
+  const mayNotify = usePresence((presence) => presence.mayNotify);
+  const canOperate = useDeck(mayOperate);
+  const [permission, setPermission] = useState(
+    'Notification' in window && isSecureContext ? Notification.permission : null,
+  );
+  const allow = async (): Promise<void> => {
+    setPermission(await Notification.requestPermission());
+    refreshPresence();
+  };
+  const hindrance = !canOperate
+    ? 'A read-only sign-in gets none.'
+    : permission === null
+      ? 'Only inside the page. System notifications need HTTPS, and on an iPhone the board on the home screen.'
+      : permission === 'denied' && "Only inside the page. This browser's site settings block system notifications.";
+  return (
+    <div className="setting">
+      <div>
+        <strong>This browser</strong>
+        <p>
+          {hindrance ||
+            (mayNotify
+              ? 'System notifications are on, while a tab of the board is open.'
+              : 'Only inside the page, until you allow system notifications.')}
+        </p>
+      </div>
+      {!hindrance && !mayNotify && (
+        <Button icon={Bell} onClick={allow}>
+          Allow
+        </Button>
+      )}
+    </div>
+  );
+}
+
+function ChannelSetting({ names }: { names: string[] }): ReactNode {
+  const call = useCall();
+  const canOperate = useDeck(mayOperate);
+  const [result, setResult] = useState('');
+  const test = async (): Promise<void> => {
+    const outcomes = await client.notifications.test.mutate();
+    setResult(
+      outcomes.map(({ channel, status, reason }) => `${channel}: ${status}${reason ? `, ${reason}` : ''}.`).join(' '),
+    );
+  };
+  return (
+    <div className="setting">
+      <div>
+        <strong>When no page is in use</strong>
+        {names.length > 0 ? (
+          <p role="status">{result || `Through ${new Intl.ListFormat('en').format(names)}.`}</p>
+        ) : (
+          <>
+            <p>
+              Nothing is set up. Add an ntfy topic, a webhook or a command to <code>config.json</code>, and restart
+              Overdeck.
+            </p>
+            <pre>{'"notify": [{ "ntfy": "https://ntfy.example/my-topic" }]'}</pre>
+          </>
+        )}
+        <ErrorNote error={call.error} />
+      </div>
+      {names.length > 0 && canOperate && (
+        <Button icon={Send} disabled={call.busy} onClick={() => call.run(test)}>
+          Send a test
+        </Button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,98 @@
+import { ArrowRight, ChevronLeft, SearchX } from 'lucide-react';
+import { type ReactNode, useEffect } from 'react';
+import type { OverviewRow } from '#shared/contract/overview.ts';
+import { mayOperate, useDeck, useSession } from '../link/deck.ts';
+import { Actions, markSeen } from '../session/actions.tsx';
+import { Composer } from '../session/composer.tsx';
+import { QuestionForm } from '../session/question-form.tsx';
+import { Timeline } from '../session/timeline.tsx';
+import { useHistory } from '../session/use-history.ts';
+import { goToNext } from '../shell/commands.ts';
+import { useKeys } from '../shell/keys.ts';
+import { usePresence, useViewing } from '../shell/presence.ts';
+import { sessionHash } from '../shell/route.ts';
+import { useIsPhone } from '../shell/viewport.ts';
+import { LiveTerminal } from '../terminal/live-terminal.tsx';
+import { Button } from '../ui/button.tsx';
+import { Empty } from '../ui/page.tsx';
+import { State } from '../ui/status.tsx';
+import { Place, Tokens } from '../ui/text.tsx';
+
+export function SessionPage({ params: [id = '', view] }: { params: string[] }): ReactNode {
+  const row = useSession(id);
+  if (row) return <Session key={id} row={row} view={view} />;
+  const action = (
+    <a className="button" href="#/sessions">
+      See all sessions
+    </a>
+  );
+  return (
+    <Empty icon={SearchX} title="No such session" action={action}>
+      It may have been removed.
+    </Empty>
+  );
+}
+
+function Session({ row, view }: { row: OverviewRow; view?: string }): ReactNode {
+  const { id, name, engine, model, effort, machineName, question, attention } = row;
+  // A shell has no conversation, so its terminal comes first.
+  const showsTerminal = (view ?? (engine === 'shell' ? 'terminal' : 'timeline')) === 'terminal';
+  const hashes = { Timeline: `${sessionHash(id)}/timeline`, Terminal: sessionHash(id, 'terminal') };
+  const history = useHistory(row);
+  const isPhone = useIsPhone();
+  const canOperate = useDeck(mayOperate);
+  const others = useDeck(({ inbox }) => inbox.filter((other) => other !== id).length);
+  const inUse = usePresence((presence) => presence.inUse);
+  useViewing(id);
+  useKeys({ t: () => location.replace(showsTerminal ? hashes.Timeline : hashes.Terminal) });
+  // biome-ignore lint/correctness/useExhaustiveDependencies: once for each mark, and not for each change of the row
+  useEffect(() => {
+    if (inUse && canOperate) void markSeen(row);
+  }, [inUse, canOperate, attention?.mark]);
+
+  return (
+    <>
+      <header className="session-header">
+        <div className="title">
+          <a className="icon-button back" href="#/" aria-label="Back to the inbox">
+            <ChevronLeft />
+          </a>
+          <h1 className="clip">{name}</h1>
+          <State row={row} />
+          {others > 0 && (
+            <Button variant="quiet" onClick={goToNext} aria-label={`Next of ${others} who need you`}>
+              <span className="wide-only">Next of</span> {others} <ArrowRight />
+            </Button>
+          )}
+        </div>
+        <p className="facts">
+          <span>{[engine, model, effort].filter(Boolean).join(' ')}</span>
+          <span>{machineName}</span>
+          <Place row={row} />
+          <Tokens usage={row.usage} unit />
+        </p>
+        <nav className="segments" aria-label="Views">
+          {Object.entries(hashes).map(([label, hash]) => (
+            <a key={label} href={hash} aria-current={showsTerminal === (label === 'Terminal') ? 'page' : undefined}>
+              {label}
+            </a>
+          ))}
+        </nav>
+        <Actions row={row} />
+      </header>
+      {showsTerminal ? <LiveTerminal row={row} takesFocus /> : <Timeline row={row} history={history} />}
+      {(!showsTerminal || isPhone) && (
+        <div className="dock">
+          <div className="column">
+            {question && !showsTerminal && (
+              <section className="card" data-need="question" aria-label="Open question">
+                <QuestionForm key={question.questionId} row={row} question={question} hasKeys />
+              </section>
+            )}
+            {canOperate && <Composer row={row} raw={showsTerminal} promptsVersion={history.promptsVersion} />}
+          </div>
+        </div>
+      )}
+    </>
+  );
+}

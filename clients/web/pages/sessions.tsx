@@ -1,0 +1,142 @@
+import { List, SearchX, Server } from 'lucide-react';
+import { memo, type ReactNode, useRef, useState } from 'react';
+import { VList, type VListHandle } from 'virtua';
+import type { MachineRow, OverviewRow } from '#shared/contract/overview.ts';
+import type { SessionState } from '#shared/contract/states.ts';
+import { printable } from '#shared/contract/text.ts';
+import { useDeck } from '../link/deck.ts';
+import { Actions } from '../session/actions.tsx';
+import { useKeys } from '../shell/keys.ts';
+import { sessionHash } from '../shell/route.ts';
+import { useSelection } from '../shell/use-selection.ts';
+import { Button } from '../ui/button.tsx';
+import { Empty, NewSessionButton, PageHeader } from '../ui/page.tsx';
+import { State } from '../ui/status.tsx';
+import { Place, Tokens } from '../ui/text.tsx';
+
+const ENDED: SessionState[] = ['stopped', 'gone'];
+const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+
+type Line = OverviewRow | (MachineRow & { rows: OverviewRow[] });
+
+export function SessionsPage(): ReactNode {
+  const sessions = useDeck((deck) => deck.sessions);
+  const machines = useDeck((deck) => deck.machines);
+  const [filter, setFilter] = useState('');
+  const list = useRef<VListHandle>(null);
+  const filterBox = useRef<HTMLInputElement>(null);
+
+  // By name and not by state, so that a row is still under the pointer when the click comes.
+  const matching = [...sessions.values()]
+    .filter(matcherFor(filter))
+    .sort((a, b) => Number(ENDED.includes(a.state)) - Number(ENDED.includes(b.state)) || byName(a.name, b.name));
+  const lines = machines.flatMap((machine): Line[] => {
+    const rows = matching.filter((row) => row.machine === machine.id);
+    return [{ ...machine, rows }, ...rows];
+  });
+  const selected = useSelection(
+    lines.flatMap((line) => ('rows' in line ? [] : line.id)),
+    (id) =>
+      list.current?.scrollToIndex(
+        lines.findIndex((line) => line.id === id),
+        { align: 'nearest' },
+      ),
+  );
+  useKeys({ '/': () => filterBox.current?.select() });
+
+  return (
+    <>
+      <PageHeader title="Sessions">
+        <input
+          ref={filterBox}
+          type="search"
+          className="filter"
+          aria-label="Filter the sessions"
+          placeholder="Filter"
+          value={filter}
+          onChange={({ target }) => setFilter(target.value)}
+          onKeyDown={({ key, currentTarget }) => key === 'Enter' && currentTarget.blur()}
+        />
+        <NewSessionButton />
+      </PageHeader>
+      {sessions.size === 0 ? (
+        <Empty icon={List} title="No sessions" action={<NewSessionButton label="Start an agent" />}>
+          A session is Claude Code, Codex or a shell, kept running in tmux. It carries on when you close this page.
+        </Empty>
+      ) : matching.length === 0 ? (
+        <Empty
+          icon={SearchX}
+          title="Nothing matches"
+          action={<Button onClick={() => setFilter('')}>Clear the filter</Button>}
+        >
+          The filter looks at names, states, engines, models, machines, directories and branches.
+        </Empty>
+      ) : (
+        <div className="session-table">
+          <div className="session-row labels" aria-hidden>
+            {['Name', 'State', 'Engine', 'Directory', 'Now', 'Tokens'].map((label) => (
+              <span key={label}>{label}</span>
+            ))}
+          </div>
+          <VList ref={list} data={lines}>
+            {(line) =>
+              'rows' in line ? (
+                <MachineLine key={line.id} {...line} />
+              ) : (
+                <Row key={line.id} row={line} selected={line.id === selected} />
+              )
+            }
+          </VList>
+        </div>
+      )}
+    </>
+  );
+}
+
+function matcherFor(filter: string): (row: OverviewRow) => boolean {
+  const words = filter.toLowerCase().split(/\s+/);
+  return ({ name, state, engine, model, machineName, cwd, branch }) => {
+    const text = [name, state, engine, model, machineName, cwd, branch].join(' ').toLowerCase();
+    return words.every((word) => text.includes(word));
+  };
+}
+
+function MachineLine({ name, problem, rows }: MachineRow & { rows: OverviewRow[] }): ReactNode {
+  const needing = rows.filter(({ attention }) => attention).length;
+  return (
+    <h2 className="machine-line">
+      <Server /> {name}
+      <span>
+        {rows.length} {rows.length === 1 ? 'session' : 'sessions'}
+        {needing > 0 && `, ${needing} in the inbox`}
+      </span>
+      {problem && <span data-tone="failure">not answering</span>}
+    </h2>
+  );
+}
+
+const Row = memo(function Row({ row, selected }: { row: OverviewRow; selected: boolean }): ReactNode {
+  const { id, name, engine, model, effort, attention, currentTool, backgroundTasks, lastTurn, reason } = row;
+  const background = backgroundTasks > 0 ? `${backgroundTasks} in the background` : null;
+  const now =
+    attention?.summary ?? currentTool ?? background ?? reason ?? (row.state === 'working' ? '' : lastTurn?.recap) ?? '';
+  return (
+    <div className="session-row" data-selected={selected} data-ended={ENDED.includes(row.state)}>
+      <a className="name clip" href={sessionHash(id)}>
+        {name}
+      </a>
+      <State row={row} />
+      <span className="engine clip" title={[engine, model, effort].filter(Boolean).join(' ')}>
+        {engine} <small>{model}</small>
+      </span>
+      <Place row={row} />
+      <span className="now clip" data-is-tool={now === currentTool}>
+        {printable(now.slice(0, 200).split('\n', 1)[0] ?? '')}
+      </span>
+      <span className="usage">
+        <Tokens usage={row.usage} />
+      </span>
+      <Actions row={row} />
+    </div>
+  );
+});

@@ -1,0 +1,48 @@
+import { Columns2, Hand, Play, Square, Trash2 } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { OverviewRow } from '#shared/contract/overview.ts';
+import { client } from '../link/client.ts';
+import { isRunning, mayOperate, target, useDeck } from '../link/deck.ts';
+import type { Command } from '../shell/commands.ts';
+import { openOverlay } from '../shell/overlay.ts';
+import { attempt } from '../shell/toasts.tsx';
+import { addTile } from '../terminal/tiles.ts';
+import { IconButton } from '../ui/button.tsx';
+
+export function resume(row: OverviewRow): Promise<void> {
+  return attempt(`resume ${row.name}`, client.sessions.resume.mutate(target(row)));
+}
+
+export function interrupt(row: OverviewRow): Promise<void> {
+  return attempt(`interrupt ${row.name}`, client.sessions.interrupt.mutate(target(row)));
+}
+
+/** Marks only what this row shows, so that a newer finish is not hidden. */
+export async function markSeen({ id, name, attention }: OverviewRow): Promise<void> {
+  if (!attention || attention.need === 'question') return;
+  await attempt(`mark ${name} as seen`, client.inbox.markSeen.mutate({ sessionId: id, mark: attention.mark }));
+}
+
+/** What can be done with a session in its present state. */
+export function actionsFor(row: OverviewRow, canOperate: boolean): Command[] {
+  const stop = (): Promise<void> => attempt(`stop ${row.name}`, client.sessions.stop.mutate(target(row)));
+  const isBusy = row.state === 'working' || row.state === 'waiting';
+  const actions: (Command | false)[] = [
+    canOperate && isBusy && { label: 'Interrupt', icon: Hand, run: () => interrupt(row) },
+    isRunning(row) && { label: 'Add to Terminals', icon: Columns2, run: () => addTile(row.id) },
+    canOperate && isRunning(row) && { label: 'Stop', icon: Square, run: stop },
+    canOperate && !isRunning(row) && { label: 'Resume', icon: Play, run: () => resume(row) },
+    canOperate && { label: 'Remove', icon: Trash2, run: () => openOverlay({ kind: 'remove', sessionId: row.id }) },
+  ];
+  return actions.filter((action) => action !== false);
+}
+
+export function Actions({ row }: { row: OverviewRow }): ReactNode {
+  return (
+    <span className="actions">
+      {actionsFor(row, useDeck(mayOperate)).map(({ label, icon, run }) => (
+        <IconButton key={label} icon={icon} label={`${label}: ${row.name}`} title={label} onClick={run} />
+      ))}
+    </span>
+  );
+}

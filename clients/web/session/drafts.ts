@@ -1,0 +1,26 @@
+import { create } from 'zustand';
+import { createJSONStorage, persist } from 'zustand/middleware';
+
+interface Draft {
+  text: string;
+  /** New with each edit, so that sending again after a dropped link cannot deliver the prompt twice. */
+  key: string;
+}
+
+const EMPTY: Draft = { text: '', key: '' };
+
+/** By session. They outlast a reload, and stay in their tab. */
+const useDrafts = create<Record<string, Draft | undefined>>()(
+  persist(() => ({}), { name: 'odctl.drafts', storage: createJSONStorage(() => sessionStorage) }),
+);
+
+export function useDraft(sessionId: string): Draft {
+  return useDrafts((drafts) => drafts[sessionId] ?? EMPTY);
+}
+
+export function setDraft(sessionId: string, change: (text: string) => string): void {
+  const text = change(useDrafts.getState()[sessionId]?.text ?? '');
+  // Not `randomUUID`, which a page on plain HTTP does not have.
+  const key = crypto.getRandomValues(new Uint32Array(4)).join('-');
+  useDrafts.setState({ [sessionId]: text ? { text, key } : undefined });
+}

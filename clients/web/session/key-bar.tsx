@@ -1,0 +1,51 @@
+import { ArrowDown, ArrowLeft, ArrowRight, ArrowUp, CornerDownLeft, type LucideIcon } from 'lucide-react';
+import { type ReactNode, useRef } from 'react';
+import type { OverviewRow } from '#shared/contract/overview.ts';
+import type { NamedKey } from '#shared/contract/terminal.ts';
+import { client } from '../link/client.ts';
+import { isRunning, target } from '../link/deck.ts';
+import { attempt } from '../shell/toasts.tsx';
+
+const KEYS: { key: NamedKey; label: string; icon?: LucideIcon }[] = [
+  { key: 'Escape', label: 'Esc' },
+  { key: 'Tab', label: 'Tab' },
+  { key: 'C-c', label: 'Ctrl-C' },
+  { key: 'Left', label: 'Left', icon: ArrowLeft },
+  { key: 'Up', label: 'Up', icon: ArrowUp },
+  { key: 'Down', label: 'Down', icon: ArrowDown },
+  { key: 'Right', label: 'Right', icon: ArrowRight },
+  { key: 'Enter', label: 'Enter', icon: CornerDownLeft },
+];
+
+const MAX_WAITING_KEYS = 8;
+
+/** The keys that a phone's keyboard lacks. */
+export function KeyBar({ row }: { row: OverviewRow }): ReactNode {
+  const queue = useRef({ last: Promise.resolve(), waiting: 0 }).current;
+  // One at a time, since calls can overtake each other. If one fails, those behind it would mean something else.
+  const press = (key: NamedKey, label: string): void => {
+    if (queue.waiting >= MAX_WAITING_KEYS) return;
+    const before = queue.waiting++ > 0 ? queue.last : Promise.resolve();
+    queue.last = before.then(async () => void (await client.sessions.type.mutate({ ...target(row), keys: [key] })));
+    void attempt(
+      `press ${label}`,
+      queue.last.finally(() => queue.waiting--),
+    );
+  };
+  return (
+    <fieldset className="key-bar" aria-label="Terminal keys" disabled={!isRunning(row)}>
+      {KEYS.map(({ key, label, icon: Icon }) => (
+        // Taking the focus would put the keyboard away.
+        <button
+          key={key}
+          type="button"
+          aria-label={label}
+          onMouseDown={(event) => event.preventDefault()}
+          onClick={() => press(key, label)}
+        >
+          {Icon ? <Icon /> : label}
+        </button>
+      ))}
+    </fieldset>
+  );
+}

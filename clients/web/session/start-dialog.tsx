@@ -1,0 +1,141 @@
+import { type ReactNode, type SubmitEvent, useState } from 'react';
+import { client } from '../link/client.ts';
+import { useDeck } from '../link/deck.ts';
+import { useCall } from '../link/use-call.ts';
+import { useQuery } from '../link/use-query.ts';
+import { closeOverlay } from '../shell/overlay.ts';
+import { usePreferences } from '../shell/preferences.ts';
+import { go, sessionHash } from '../shell/route.ts';
+import { Button } from '../ui/button.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { ErrorNote } from '../ui/text.tsx';
+import { splitWords } from './split-words.ts';
+
+const MAX_SUGGESTIONS = 30;
+const LISTED_TIMEOUT_MS = 2000;
+
+const VERBATIM = { autoCapitalize: 'off', autoCorrect: 'off', autoComplete: 'off', spellCheck: false } as const;
+
+export function StartDialog(): ReactNode {
+  const [{ sessions, machines }] = useState(useDeck.getState);
+  const [{ lastStart }] = useState(usePreferences.getState);
+  const [machine, setMachine] = useState(machines[0]?.id);
+  const [engine, setEngine] = useState(lastStart.engine);
+  const { data: engines = [], error } = useQuery(() => client.sessions.engines.query({ machine }), machine);
+  const isAgent = engines.find(({ name }) => name === engine)?.isAgent ?? true;
+  const folders = [
+    ...new Set([...sessions.values()].reverse().flatMap((row) => (row.machine === machine ? row.cwd : []))),
+  ];
+  const call = useCall();
+
+  const submit = (event: SubmitEvent<HTMLFormElement>): void => {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget);
+    const field = (name: string): string | undefined => String(form.get(name) ?? '').trim() || undefined;
+    void call.run(async () => {
+      const [cwd, name, prompt, model, effort] = ['cwd', 'name', 'prompt', 'model', 'effort'].map(field);
+      const args = splitWords(field('args') ?? '');
+      const { id } = await client.sessions.start.mutate({ engine, machine, cwd, name, prompt, model, effort, args });
+      usePreferences.setState({ lastStart: { engine, cwd: cwd ?? '' } });
+      await untilListed(id);
+      closeOverlay();
+      go(sessionHash(id));
+    });
+  };
+
+  return (
+    <Dialog title="New session" className="start">
+      <form
+        onSubmit={submit}
+        onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) =>
+          key === 'Enter' && (ctrlKey || metaKey) && currentTarget.requestSubmit()
+        }
+      >
+        <fieldset className="segments" aria-label="Engine">
+          {engines.map(({ name, installed }) => (
+            <label key={name} title={installed ? undefined : 'Not installed on this machine'} data-missing={!installed}>
+              <input type="radio" name="engine" checked={name === engine} onChange={() => setEngine(name)} />
+              {name}
+            </label>
+          ))}
+        </fieldset>
+        {machines.length > 1 && (
+          <label>
+            Machine
+            <select value={machine} onChange={({ target }) => setMachine(target.value)}>
+              {machines.map(({ id, name }) => (
+                <option key={id} value={id}>
+                  {name}
+                </option>
+              ))}
+            </select>
+          </label>
+        )}
+        <div className="side-by-side">
+          <label className="grows">
+            Directory
+            <input
+              name="cwd"
+              list="folders"
+              data-first
+              placeholder="~/src/project"
+              defaultValue={lastStart.cwd || folders[0]}
+              {...VERBATIM}
+            />
+          </label>
+          <label>
+            Name
+            <input name="name" placeholder="From the directory" {...VERBATIM} />
+          </label>
+        </div>
+        <datalist id="folders">
+          {folders.slice(0, MAX_SUGGESTIONS).map((folder) => (
+            <option key={folder} value={folder} />
+          ))}
+        </datalist>
+        <label>
+          {isAgent ? 'First prompt' : 'First command'}
+          <textarea name="prompt" rows={4} placeholder="Optional" />
+        </label>
+        <details>
+          <summary>More options</summary>
+          {isAgent && (
+            <div className="side-by-side">
+              <label className="grows">
+                Model
+                <input name="model" placeholder="The engine's default" {...VERBATIM} />
+              </label>
+              <label>
+                Effort
+                <input name="effort" placeholder="Default" {...VERBATIM} />
+              </label>
+            </div>
+          )}
+          <label>
+            Arguments for the engine
+            <input name="args" placeholder="With quotes around any that has a space" {...VERBATIM} />
+          </label>
+        </details>
+        <ErrorNote error={call.error ?? error} />
+        <footer>
+          <Button onClick={closeOverlay}>Cancel</Button>
+          <Button type="submit" variant="primary" disabled={call.busy}>
+            Start
+          </Button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}
+
+/** Otherwise the session's page would say for a moment that there is no such session. */
+function untilListed(id: string): Promise<void> {
+  return new Promise((resolve) => {
+    const finish = (): void => {
+      unsubscribe();
+      resolve();
+    };
+    const unsubscribe = useDeck.subscribe(({ sessions }) => sessions.has(id) && finish());
+    setTimeout(finish, useDeck.getState().sessions.has(id) ? 0 : LISTED_TIMEOUT_MS);
+  });
+}

@@ -1,0 +1,72 @@
+import { ArrowDown } from 'lucide-react';
+import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from 'react';
+import { VList, type VListHandle } from 'virtua';
+import type { OverviewRow } from '#shared/contract/overview.ts';
+import { Button } from '../ui/button.tsx';
+import { ErrorNote } from '../ui/text.tsx';
+import { toEntries } from './entries.ts';
+import { EntryView } from './entry-view.tsx';
+import type { History } from './use-history.ts';
+
+const NEAR_END_PX = 60;
+const NEAR_START_PX = 600;
+/** With fewer, the list might not scroll, and scrolling is what asks for the page before. */
+const ENOUGH_ENTRIES = 60;
+
+/** Follows the newest entry until the reader scrolls away, and pages earlier ones in on the way up. */
+export function Timeline({ row, history }: { row: OverviewRow; history: History }): ReactNode {
+  const { events, grewAtStart, loadEarlier, error } = history;
+  const entries = useMemo(() => toEntries(events ?? []), [events]);
+  const list = useRef<VListHandle>(null);
+  const lastOffset = useRef(0);
+  const [isFollowing, setFollowing] = useState(true);
+
+  const showEnd = (): void => list.current?.scrollToIndex(entries.length - 1, { align: 'end' });
+  // biome-ignore lint/correctness/useExhaustiveDependencies: only new entries move the view
+  useLayoutEffect(() => {
+    if (isFollowing && entries.length > 0) showEnd();
+    if (entries.length < ENOUGH_ENTRIES) loadEarlier?.();
+  }, [entries]);
+
+  const onScroll = (offset: number): void => {
+    const { scrollSize = 0, viewportSize = 0 } = list.current ?? {};
+    if (scrollSize - viewportSize - offset < NEAR_END_PX) setFollowing(true);
+    else if (offset < lastOffset.current) setFollowing(false);
+    if (offset < NEAR_START_PX && offset < lastOffset.current) loadEarlier?.();
+    lastOffset.current = offset;
+  };
+
+  const isBlank =
+    events !== null && !loadEarlier && !entries.some(({ event }) => event.type === 'session.turn.started');
+  return (
+    <section className="timeline" aria-label="Timeline">
+      <ErrorNote error={error} />
+      <VList
+        ref={list}
+        data={entries}
+        shift={grewAtStart}
+        tabIndex={0}
+        onScroll={onScroll}
+        onResize={() => isFollowing && showEnd()}
+      >
+        {(entry) => (
+          <div key={entry.event.id} className="entry column">
+            <EntryView {...entry} />
+          </div>
+        )}
+      </VList>
+      {isBlank && (
+        <p className="blank">
+          {row.engine === 'shell'
+            ? 'A shell has no conversation. What it does shows in its terminal.'
+            : 'Nothing has been said yet. Send a prompt to begin.'}
+        </p>
+      )}
+      {!isFollowing && (
+        <Button icon={ArrowDown} onClick={showEnd}>
+          Newest
+        </Button>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,80 @@
+import { CloudOff } from 'lucide-react';
+import { type ReactNode, useEffect } from 'react';
+import { useDeck } from '../link/deck.ts';
+import { PAGES } from '../pages/index.ts';
+import { RemoveDialog } from '../session/remove-dialog.tsx';
+import { StartDialog } from '../session/start-dialog.tsx';
+import { Boundary } from '../ui/boundary.tsx';
+import { Sentence } from '../ui/text.tsx';
+import { globalCommands } from './commands.ts';
+import { Help } from './help.tsx';
+import { useKeys } from './keys.ts';
+import { openOverlay, useOverlay } from './overlay.ts';
+import { Palette } from './palette.tsx';
+import { useRoute } from './route.ts';
+import { Sidebar } from './sidebar.tsx';
+import { Toasts } from './toasts.tsx';
+
+export function App(): ReactNode {
+  const route = useRoute();
+  const page = PAGES.find(({ path }) => path === route.page) ?? PAGES[0];
+  const isLoaded = useDeck(({ caller }) => caller !== null);
+  const waiting = useDeck(({ inbox }) => inbox.length);
+  useEffect(() => {
+    document.title = waiting > 0 ? `(${waiting}) Overdeck` : 'Overdeck';
+  }, [waiting]);
+  useKeys({
+    ...Object.fromEntries(globalCommands().map(({ key, run }) => [key, run])),
+    'mod+k': () => openOverlay({ kind: 'palette' }),
+    '/': page.path === 'sessions' ? undefined : () => openOverlay({ kind: 'palette' }),
+  });
+
+  return (
+    <div className="app" data-has-tabs={page.nav !== undefined}>
+      <Sidebar current={page} />
+      <main>
+        <Trouble />
+        <Boundary key={page.path}>{isLoaded && <page.Component params={route.params} />}</Boundary>
+      </main>
+      <OpenOverlay />
+      <Toasts />
+    </div>
+  );
+}
+
+/** Says so whenever what the page shows may be out of date. */
+function Trouble(): ReactNode {
+  const isLost = useDeck(({ link }) => link === 'lost');
+  const machine = useDeck(({ machines }) => machines.find(({ problem }) => problem));
+  if (!isLost && !machine) return null;
+  return (
+    <p className="trouble" role="alert">
+      <CloudOff />
+      {isLost ? (
+        <span>
+          <strong>Offline.</strong> This page may be out of date. It is reconnecting, and will catch up by itself.
+        </span>
+      ) : (
+        <span>
+          <strong>{machine?.name} is not answering.</strong> <Sentence text={machine?.problem ?? ''} />
+        </span>
+      )}
+    </p>
+  );
+}
+
+function OpenOverlay(): ReactNode {
+  const open = useOverlay((state) => state.open);
+  switch (open?.kind) {
+    case 'palette':
+      return <Palette />;
+    case 'help':
+      return <Help />;
+    case 'start':
+      return <StartDialog />;
+    case 'remove':
+      return <RemoveDialog sessionId={open.sessionId} />;
+    default:
+      return null;
+  }
+}

@@ -1,0 +1,36 @@
+import { ArrowRight, Keyboard, LogOut, type LucideIcon, Plus, SunMoon } from 'lucide-react';
+import { mayOperate, useDeck } from '../link/deck.ts';
+import { signOut } from '../link/sign-in.ts';
+import { PAGES } from '../pages/index.ts';
+import { openOverlay } from './overlay.ts';
+import { nextTheme } from './preferences.ts';
+import { go, parseRoute, sessionHash } from './route.ts';
+
+export interface Command {
+  label: string;
+  icon: LucideIcon;
+  key?: string;
+  run(): void;
+}
+
+/** What can be done from any page. The palette, the keys and the help all come from this list. */
+export function globalCommands(): Command[] {
+  const start: Command = { label: 'New session', icon: Plus, key: 'c', run: () => openOverlay({ kind: 'start' }) };
+  return [
+    { label: 'Next agent that needs you', icon: ArrowRight, key: 'n', run: goToNext },
+    ...(mayOperate(useDeck.getState()) ? [start] : []),
+    ...PAGES.flatMap(({ path, nav }): Command[] =>
+      nav ? [{ label: `Go to ${nav.label}`, icon: nav.icon, key: `g ${nav.key}`, run: () => go(`#/${path}`) }] : [],
+    ),
+    { label: 'Keyboard help', icon: Keyboard, key: '?', run: () => openOverlay({ kind: 'help' }) },
+    { label: 'Switch theme', icon: SunMoon, run: nextTheme },
+    { label: 'Sign out of this browser', icon: LogOut, run: () => signOut(null) },
+  ];
+}
+
+export function goToNext(): void {
+  const { inbox } = useDeck.getState();
+  const [current = ''] = parseRoute(location.hash).params;
+  const next = inbox[(inbox.indexOf(current) + 1) % inbox.length];
+  go(next ? sessionHash(next) : '#/');
+}

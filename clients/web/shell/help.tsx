@@ -1,0 +1,48 @@
+import type { ReactNode } from 'react';
+import { Dialog } from '../ui/dialog.tsx';
+import { Keys } from '../ui/text.tsx';
+import { globalCommands } from './commands.ts';
+
+const PAGE_KEYS: Record<string, [keys: string, meaning: string][]> = {
+  'In a list': [
+    ['j k', 'Move down and up'],
+    ['Enter', 'Open the session'],
+    ['t', 'Open its terminal'],
+    ['1…9', 'Choose that answer'],
+    ['e', 'Mark as seen'],
+    ['/', 'Filter the sessions'],
+  ],
+  'In a session': [
+    ['t', 'Timeline or terminal'],
+    ['p', 'Write a prompt'],
+    ['1…9', 'Choose that answer'],
+    ['Esc', 'Leave a text box'],
+    ['Ctrl ]', 'Leave a terminal'],
+  ],
+};
+
+export function Help(): ReactNode {
+  const anywhere = globalCommands().flatMap(({ key, label }): [string, string][] => (key ? [[key, label]] : []));
+  const groups = { Anywhere: [['Ctrl K', 'Find anything'], ...anywhere], ...PAGE_KEYS };
+  return (
+    <Dialog title="Keyboard" className="help">
+      <div className="groups">
+        {Object.entries(groups).map(([heading, rows]) => (
+          <section key={heading}>
+            <h3>{heading}</h3>
+            <dl>
+              {rows.map(([keys = '', meaning]) => (
+                <div key={keys}>
+                  <dt>{meaning}</dt>
+                  <dd>
+                    <Keys keys={keys} />
+                  </dd>
+                </div>
+              ))}
+            </dl>
+          </section>
+        ))}
+      </div>
+    </Dialog>
+  );
+}

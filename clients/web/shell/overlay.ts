@@ -1,0 +1,14 @@
+import { create } from 'zustand';
+
+export type Overlay = { kind: 'palette' | 'help' | 'start' } | { kind: 'remove'; sessionId: string };
+
+/** The one dialog that is open. */
+export const useOverlay = create<{ open: Overlay | null }>(() => ({ open: null }));
+
+export function openOverlay(open: Overlay): void {
+  useOverlay.setState({ open });
+}
+
+export function closeOverlay(): void {
+  useOverlay.setState({ open: null });
+}

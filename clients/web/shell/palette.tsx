@@ -1,0 +1,125 @@
+import fuzzysort from 'fuzzysort';
+import { Search } from 'lucide-react';
+import { type KeyboardEvent, type ReactNode, useState } from 'react';
+import { inboxRows, mayOperate, useDeck } from '../link/deck.ts';
+import { actionsFor } from '../session/actions.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { StateIcon } from '../ui/status.tsx';
+import { Keys, shortPath } from '../ui/text.tsx';
+import { globalCommands } from './commands.ts';
+import { closeOverlay } from './overlay.ts';
+import { go, parseRoute, sessionHash } from './route.ts';
+
+const MAX_SHOWN = 40;
+const NEEDS_YOU_BOOST = 1.2;
+
+interface Choice {
+  id: string;
+  label: string;
+  icon: ReactNode;
+  detail: string;
+  key?: string;
+  needsYou?: boolean;
+  run(): void;
+}
+
+export function Palette(): ReactNode {
+  // Taken once, so that no row moves under the cursor.
+  const [all] = useState(gatherChoices);
+  const [query, setQuery] = useState('');
+  const [cursor, setCursor] = useState(0);
+  const shown = query.trim() ? search(query, all) : all.slice(0, MAX_SHOWN);
+
+  const choose = (choice: Choice | undefined): void => {
+    if (!choice) return;
+    closeOverlay();
+    choice.run();
+  };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step) setCursor((cursor + step + shown.length) % Math.max(1, shown.length));
+    else if (event.key === 'Enter') choose(shown[cursor]);
+    else return;
+    event.preventDefault();
+  };
+
+  return (
+    <Dialog title="Jump to a session, or run a command" className="palette" bare>
+      <label>
+        <Search />
+        <input
+          role="combobox"
+          aria-label="Session or command"
+          aria-expanded
+          aria-controls="choices"
+          aria-activedescendant={shown[cursor] && `choice-${cursor}`}
+          placeholder="Jump to a session, or run a command"
+          spellCheck={false}
+          value={query}
+          onKeyDown={onKeyDown}
+          onChange={({ target }) => {
+            setQuery(target.value);
+            setCursor(0);
+          }}
+        />
+      </label>
+      <div id="choices" role="listbox" aria-label="Matches">
+        {shown.map((choice, index) => (
+          <button
+            key={choice.id}
+            type="button"
+            role="option"
+            tabIndex={-1}
+            id={`choice-${index}`}
+            aria-selected={index === cursor}
+            ref={index === cursor ? reveal : undefined}
+            onClick={() => choose(choice)}
+            onPointerMove={() => setCursor(index)}
+          >
+            {choice.icon}
+            <span>{choice.label}</span>
+            <small className="clip">{choice.detail}</small>
+            {choice.key && <Keys keys={choice.key} />}
+          </button>
+        ))}
+      </div>
+      {shown.length === 0 && <p>Nothing matches. Try a name, a directory, a branch or a state.</p>}
+    </Dialog>
+  );
+}
+
+function reveal(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: 'nearest' });
+}
+
+function search(query: string, choices: Choice[]): Choice[] {
+  const results = fuzzysort.go(query, choices, {
+    keys: ['label', 'detail'],
+    limit: MAX_SHOWN,
+    threshold: 0.2,
+    scoreFn: ({ score, obj }) => Math.min(1, score * (obj.needsYou ? NEEDS_YOU_BOOST : 1)),
+  });
+  return results.map(({ obj }) => obj);
+}
+
+/** Those who need the user, then what can be done here, then every other session. */
+function gatherChoices(): Choice[] {
+  const deck = useDeck.getState();
+  const open = deck.sessions.get(parseRoute(location.hash).params[0] ?? '');
+  const actions = open ? actionsFor(open, mayOperate(deck)).map((action) => ({ ...action, detail: open.name })) : [];
+  const commands = [...actions, ...globalCommands()].map(
+    (command): Choice => ({ detail: '', ...command, id: command.label, icon: <command.icon /> }),
+  );
+  const sessions = [...new Set([...inboxRows(deck), ...deck.sessions.values()])].map(
+    (row): Choice => ({
+      id: row.id,
+      label: row.name,
+      icon: <StateIcon row={row} />,
+      detail: [row.state, row.engine, shortPath(row.cwd), row.branch, row.machineName].filter(Boolean).join(' · '),
+      needsYou: row.attention !== null,
+      run: () => go(sessionHash(row.id)),
+    }),
+  );
+  const first = Math.min(deck.inbox.length, MAX_SHOWN / 2);
+  return [...sessions.slice(0, first), ...commands, ...sessions.slice(first)];
+}

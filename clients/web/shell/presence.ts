@@ -1,0 +1,45 @@
+import { useEffect } from 'react';
+import { create } from 'zustand';
+import type { Presence } from '#shared/contract/notifications.ts';
+
+const AWAY_AFTER_MS = 3 * 60_000;
+
+export const usePresence = create<Presence & { visible: boolean }>(() => ({
+  visible: true,
+  inUse: false,
+  viewing: [],
+  mayNotify: false,
+}));
+
+let touchedAtMs = Date.now();
+
+/** The presence as it is this moment. */
+export function refreshPresence(): Presence {
+  const visible = document.visibilityState === 'visible';
+  usePresence.setState({
+    visible,
+    inUse: visible && document.hasFocus() && Date.now() - touchedAtMs < AWAY_AFTER_MS,
+    mayNotify: 'Notification' in window && Notification.permission === 'granted',
+  });
+  return usePresence.getState();
+}
+
+function noteTouch(): void {
+  touchedAtMs = Date.now();
+  if (!usePresence.getState().inUse) refreshPresence();
+}
+
+for (const type of ['pointerdown', 'pointermove', 'keydown', 'wheel', 'focus'])
+  addEventListener(type, noteTouch, { capture: true, passive: true });
+addEventListener('blur', refreshPresence);
+document.addEventListener('visibilitychange', refreshPresence);
+setInterval(refreshPresence, 10_000);
+refreshPresence();
+
+/** Says that a session is on screen, for as long as the component is. */
+export function useViewing(id: string): void {
+  useEffect(() => {
+    usePresence.setState(({ viewing }) => ({ viewing: [...viewing, id] }));
+    return () => usePresence.setState(({ viewing }) => ({ viewing: viewing.toSpliced(viewing.indexOf(id), 1) }));
+  }, [id]);
+}

@@ -1,0 +1,24 @@
+import { useSyncExternalStore } from 'react';
+
+function onHashChange(listener: () => void): () => void {
+  addEventListener('hashchange', listener);
+  return () => removeEventListener('hashchange', listener);
+}
+
+/** `#/session/s1/terminal` gives the page `session` and the parameters `s1` and `terminal`. */
+export function parseRoute(hash: string): { page: string; params: string[] } {
+  const [, page = '', ...params] = hash.split('/');
+  return { page, params };
+}
+
+export function useRoute(): ReturnType<typeof parseRoute> {
+  return parseRoute(useSyncExternalStore(onHashChange, () => location.hash));
+}
+
+export function go(hash: string): void {
+  location.hash = hash;
+}
+
+export function sessionHash(id: string, view?: 'terminal'): string {
+  return `#/session/${id}${view ? `/${view}` : ''}`;
+}

@@ -1,0 +1,78 @@
+import { Keyboard, Monitor, Moon, Search, Server, ServerOff, Sun } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { useDeck, useInbox } from '../link/deck.ts';
+import { PAGES, type Page } from '../pages/index.ts';
+import { IconButton } from '../ui/button.tsx';
+import { NeedIcon } from '../ui/status.tsx';
+import { Age } from '../ui/text.tsx';
+import { openOverlay } from './overlay.ts';
+import { nextTheme, usePreferences } from './preferences.ts';
+import { sessionHash, useRoute } from './route.ts';
+
+const MAX_WAITING_SHOWN = 8;
+const THEME_ICONS = { system: Monitor, light: Sun, dark: Moon };
+
+/** On a phone only its links show, as a tab bar. */
+export function Sidebar({ current }: { current: Page }): ReactNode {
+  const inbox = useInbox();
+  const theme = usePreferences((preferences) => preferences.theme);
+  const [openSession] = useRoute().params;
+  return (
+    <aside className="sidebar">
+      <a className="brand" href="#/">
+        <img src="/icon.svg" alt="" width={22} height={22} /> Overdeck
+      </a>
+      <button type="button" className="search" onClick={() => openOverlay({ kind: 'palette' })}>
+        <Search /> Jump to… <kbd>{navigator.userAgent.includes('Mac') ? '⌘ K' : 'Ctrl K'}</kbd>
+      </button>
+      <nav aria-label="Pages">
+        {PAGES.map(
+          ({ path, nav }) =>
+            nav && (
+              <a key={path} href={`#/${path}`} aria-current={path === current.path ? 'page' : undefined}>
+                <nav.icon />
+                <span>{nav.label}</span>
+                {path === '' && inbox[0] && (
+                  <b className="count" data-tone={inbox[0].attention.need}>
+                    {inbox.length}
+                  </b>
+                )}
+              </a>
+            ),
+        )}
+      </nav>
+      {inbox.length > 0 && (
+        <section className="waiting" aria-label="Needs you">
+          <h2>
+            Needs you <kbd title="Go to the next one">n</kbd>
+          </h2>
+          {inbox.slice(0, MAX_WAITING_SHOWN).map(({ id, name, attention }) => (
+            <a key={id} href={sessionHash(id)} aria-current={id === openSession ? 'page' : undefined}>
+              <NeedIcon need={attention.need} />
+              <span className="clip">{name}</span>
+              <Age time={attention.since} />
+            </a>
+          ))}
+        </section>
+      )}
+      <footer>
+        <Machines />
+        <IconButton icon={THEME_ICONS[theme]} label={`Theme: ${theme}`} onClick={nextTheme} />
+        <IconButton icon={Keyboard} label="Keyboard help" onClick={() => openOverlay({ kind: 'help' })} />
+      </footer>
+    </aside>
+  );
+}
+
+function Machines(): ReactNode {
+  return (
+    <ul aria-label="Machines">
+      {useDeck(({ machines }) => machines).map(({ id, name, problem }) => (
+        <li key={id} title={problem ?? name} data-tone={problem ? 'failure' : undefined}>
+          {problem ? <ServerOff /> : <Server />}
+          <span className="clip">{name}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,78 @@
+import {
+  decodeFrame,
+  encodeFrame,
+  type PaneFrame,
+  TERMINAL_CLOSE,
+  type ViewerFrame,
+} from '#shared/contract/terminal.ts';
+import { GatewaySocket, retryDelayMs } from '../link/client.ts';
+
+const ACK_AFTER = { frames: 64, bytes: 64 * 1024 };
+const MAX_UNSENT_BYTES = 1024 * 1024;
+
+export type LinkStatus = { state: 'connecting' | 'live' | 'lost' } | { state: 'refused'; reason: string };
+
+export interface PaneListener {
+  /** Call `drawn` once the frame is on the screen. That is what lets more come. */
+  onFrame(frame: PaneFrame, drawn: () => void): void;
+  onStatus(status: LinkStatus): void;
+}
+
+/** The socket of one terminal. It connects again by itself, and each connection starts with a whole screen. */
+export class PaneLink {
+  #socket: WebSocket | null = null;
+  #retry: number | undefined;
+  #failures = 0;
+
+  constructor(
+    private readonly view: { session: string; watch: boolean },
+    private readonly listener: PaneListener,
+  ) {
+    listener.onStatus({ state: 'connecting' });
+    this.#connect();
+  }
+
+  /** Input is dropped while the link is down. Kept for later, it would land on a screen that its author never saw. */
+  send(frame: ViewerFrame): void {
+    const socket = this.#socket;
+    if (socket?.readyState === WebSocket.OPEN && socket.bufferedAmount < MAX_UNSENT_BYTES)
+      socket.send(encodeFrame(frame));
+  }
+
+  close(): void {
+    clearTimeout(this.#retry);
+    const socket = this.#socket;
+    this.#socket = null;
+    socket?.close();
+  }
+
+  #connect(): void {
+    const { session, watch } = this.view;
+    const socket = new GatewaySocket(`/terminal?session=${encodeURIComponent(session)}${watch ? '&watch' : ''}`);
+    this.#socket = socket;
+    let drawn = { frames: 0, bytes: 0 };
+    let isLive = false;
+
+    socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) => {
+      const frame = decodeFrame(new Uint8Array(data));
+      const acknowledge = (): void => {
+        drawn = { frames: drawn.frames + 1, bytes: drawn.bytes + data.byteLength };
+        if (socket !== this.#socket || (drawn.frames < ACK_AFTER.frames && drawn.bytes < ACK_AFTER.bytes)) return;
+        this.send({ type: 'ack', frames: drawn.frames });
+        drawn = { frames: 0, bytes: 0 };
+      };
+      if (frame?.type === 'screen' || frame?.type === 'output') this.listener.onFrame(frame, acknowledge);
+      else acknowledge();
+      if (isLive) return;
+      isLive = true;
+      this.#failures = 0;
+      this.listener.onStatus({ state: 'live' });
+    };
+    socket.onclose = ({ code, reason }) => {
+      if (socket !== this.#socket) return;
+      if (code === TERMINAL_CLOSE.refused) return this.listener.onStatus({ state: 'refused', reason });
+      this.listener.onStatus({ state: 'lost' });
+      this.#retry = window.setTimeout(() => this.#connect(), retryDelayMs(this.#failures++));
+    };
+  }
+}

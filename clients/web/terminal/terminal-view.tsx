@@ -1,0 +1,100 @@
+import '@xterm/xterm/css/xterm.css';
+import { Scan } from 'lucide-react';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { usePresence } from '../shell/presence.ts';
+import { useIsPhone } from '../shell/viewport.ts';
+import { Button } from '../ui/button.tsx';
+import { Sentence } from '../ui/text.tsx';
+import { type LinkStatus, PaneLink } from './pane-link.ts';
+import { PaneScreen } from './pane-screen.ts';
+
+const RESIZE_SETTLE_MS = 150;
+
+interface Props {
+  name: string;
+  session: string;
+  watch: boolean;
+  takesFocus: boolean;
+}
+
+export function TerminalView({ name, session, watch, takesFocus }: Props): ReactNode {
+  const box = useRef<HTMLDivElement>(null);
+  const link = useRef<PaneLink>(null);
+  const [screen, setScreen] = useState<PaneScreen | null>(null);
+  const [status, setStatus] = useState<LinkStatus>({ state: 'connecting' });
+  const isVisible = usePresence(({ visible }) => visible);
+  const isPhone = useIsPhone();
+  // A glance from a phone should not squeeze the pane of someone at a desk.
+  const [fitsPhone, setFitsPhone] = useState(false);
+  const setsSize = !watch && isVisible && status.state === 'live' && (!isPhone || fitsPhone);
+
+  useEffect(() => {
+    if (!box.current) return;
+    const made = new PaneScreen(box.current, {
+      label: `Terminal of ${name}`,
+      send: watch ? null : (frame) => link.current?.send(frame),
+    });
+    setScreen(made);
+    return () => made.dispose();
+  }, [name, watch]);
+
+  useEffect(() => {
+    if (takesFocus && !isPhone) screen?.focus();
+  }, [screen, takesFocus, isPhone]);
+
+  // A hidden page streams nothing, and gets a fresh screen when it is back.
+  useEffect(() => {
+    if (!screen || !isVisible) return;
+    const made = new PaneLink(
+      { session, watch },
+      { onFrame: (frame, drawn) => screen.draw(frame, drawn), onStatus: setStatus },
+    );
+    link.current = made;
+    return () => made.close();
+  }, [screen, session, watch, isVisible]);
+
+  useEffect(() => {
+    const element = box.current;
+    if (!element || !screen) return;
+    let timer: number | undefined;
+    const fit = (): void => {
+      const size = setsSize && screen.sizeToFill();
+      if (size) link.current?.send({ type: 'resize', ...size });
+      timer = window.setTimeout(() => screen.scaleToFit(), size ? RESIZE_SETTLE_MS : 0);
+    };
+    const observer = new ResizeObserver(() => {
+      clearTimeout(timer);
+      timer = window.setTimeout(fit, RESIZE_SETTLE_MS);
+    });
+    observer.observe(element, { box: 'border-box' });
+    // Of several viewers, the one in use has its way.
+    element.addEventListener('focusin', fit);
+    fit();
+    return () => {
+      clearTimeout(timer);
+      observer.disconnect();
+      element.removeEventListener('focusin', fit);
+    };
+  }, [screen, setsSize]);
+
+  return (
+    <>
+      <div ref={box} className="terminal-box" data-status={status.state} />
+      {status.state === 'lost' && (
+        <p className="terminal-note" role="status">
+          Reconnecting. What you type now is not sent.
+        </p>
+      )}
+      {status.state === 'refused' && (
+        <p className="terminal-note" role="alert">
+          <Sentence text={status.reason} />
+        </p>
+      )}
+      {isPhone && !watch && !fitsPhone && (
+        <Button icon={Scan} onClick={() => setFitsPhone(true)}>
+          Fit to this screen
+        </Button>
+      )}
+    </>
+  );
+}

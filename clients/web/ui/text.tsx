@@ -1,0 +1,88 @@
+import { GitBranch } from 'lucide-react';
+import { createElement, Fragment, type ReactNode } from 'react';
+import { create } from 'zustand';
+import type { OverviewRow } from '#shared/contract/overview.ts';
+import type { Usage } from '#shared/contract/session.ts';
+import { age } from '#shared/time/age.ts';
+import { useDeck } from '../link/deck.ts';
+
+const useTick = create<number>(() => 0);
+setInterval(() => document.hidden || useTick.setState((tick) => tick + 1), 1000);
+
+/** How long ago, by the hub's clock. It is drawn again only when its text changes. */
+export function Age({ time }: { time: string }): ReactNode {
+  return (
+    <time className="age" dateTime={time} title={new Date(time).toLocaleString()}>
+      {useTick(() => age(time, Date.now() + useDeck.getState().clockOffsetMs))}
+    </time>
+  );
+}
+
+/** One of Overdeck's own messages, which start in lower case and put commands in backticks. */
+export function Sentence({ text }: { text: string }): ReactNode {
+  const capitalised = text.replace(/^[a-z](?=[a-z]* )/, (initial) => initial.toUpperCase());
+  const parts = capitalised
+    .split('`')
+    .map((part, index) => (index % 2 === 1 ? createElement('code', null, part) : part));
+  return createElement(Fragment, null, ...parts);
+}
+
+export function ErrorNote({ error }: { error?: string | null }): ReactNode {
+  return (
+    error && (
+      <p className="error" role="alert">
+        <Sentence text={error} />
+      </p>
+    )
+  );
+}
+
+export function Keys({ keys }: { keys: string }): ReactNode {
+  return (
+    <span className="keys">
+      {keys.split(' ').map((key) => (
+        <kbd key={key}>{key}</kbd>
+      ))}
+    </span>
+  );
+}
+
+export function Place({ row: { cwd, branch } }: { row: OverviewRow }): ReactNode {
+  return (
+    <span className="place" title={branch ? `${cwd} on ${branch}` : cwd}>
+      <span className="clip">{shortPath(cwd)}</span>
+      {branch && (
+        <span className="branch clip">
+          <GitBranch />
+          {branch}
+        </span>
+      )}
+    </span>
+  );
+}
+
+/** The last two folders, which tell repositories apart. */
+export function shortPath(path: string): string {
+  const folders = path.split('/');
+  return folders.length > 3 ? folders.slice(-2).join('/') : path;
+}
+
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
+
+export function Tokens({
+  usage: { input, output, cacheRead, cacheWrite },
+  unit,
+}: {
+  usage: Usage;
+  unit?: boolean;
+}): ReactNode {
+  const total = input + output + cacheRead + cacheWrite;
+  return (
+    total > 0 && (
+      <span className="tokens" title={`${input} in, ${output} out, ${cacheRead} cache read, ${cacheWrite} cache write`}>
+        {compact.format(total)}
+        {unit && ' tokens'}
+      </span>
+    )
+  );
+}

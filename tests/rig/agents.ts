@@ -9,15 +9,16 @@ export type Agent = (typeof AGENTS)[number];
 /** Claude's default mode wants a verdict from the real API for every tool call. */
 export const AGENT_ARGS: Record<string, string[]> = { claude: ['--permission-mode', 'manual'] };
 
-/** Sets up `home` so that the pinned CLIs trust `project` and talk only to `modelUrl`. Returns their whole environment. */
-export function prepareAgents(home: string, project: string, modelUrl: string): Record<string, string> {
+/** Sets up `home` so that the pinned CLIs trust `projects` and talk only to `modelUrl`. Returns their whole environment. */
+export function prepareAgents(home: string, projects: string[], modelUrl: string): Record<string, string> {
   if (Object.keys(networkInterfaces()).join() !== 'lo')
     throw new Error('Run this through npm, which cuts it off from the network.');
   for (const agent of AGENTS)
     if (!existsSync(join(VENDOR_BIN, agent))) throw new Error(`The pinned ${agent} is not installed.`);
 
   for (const folder of ['.codex', 'tmp']) mkdirSync(join(home, folder), { recursive: true });
-  const claudeState = { hasCompletedOnboarding: true, projects: { [project]: { hasTrustDialogAccepted: true } } };
+  const trusted = Object.fromEntries(projects.map((project) => [project, { hasTrustDialogAccepted: true }]));
+  const claudeState = { hasCompletedOnboarding: true, projects: trusted };
   writeFileSync(join(home, '.claude.json'), JSON.stringify(claudeState));
   writeFileSync(
     join(home, '.codex', 'config.toml'),
@@ -31,9 +32,7 @@ name = "Scripted"
 base_url = "${modelUrl}/v1"
 env_key = "SCRIPTED_KEY"
 wire_api = "responses"
-[projects.${JSON.stringify(project)}]
-trust_level = "trusted"
-`,
+${projects.map((project) => `[projects.${JSON.stringify(project)}]\ntrust_level = "trusted"\n`).join('')}`,
   );
   return {
     HOME: home,

@@ -25,6 +25,13 @@ export interface Result {
   stderr: string;
 }
 
+export interface DeckOptions {
+  config?: object;
+  homeName?: string;
+  /** Git repositories that the agents trust, besides `project`. Relative to the user's folder. */
+  repositories?: string[];
+}
+
 /** A scratch user with an Overdeck home, a project and a scripted model, driven through the built `odctl`. */
 export class Deck {
   readonly folder = realpathSync(mkdtempSync(join(tmpdir(), 'odctl-')));
@@ -35,16 +42,17 @@ export class Deck {
 
   private constructor(
     readonly model: ScriptedModel,
-    homeName: string,
+    { homeName = '.odctl', repositories = [] }: DeckOptions,
   ) {
     this.home = resolveHome(join(this.folder, homeName));
-    this.env = { ...prepareAgents(this.folder, this.project, model.url), ODCTL_HOME: this.home.root };
-    execFileSync('git', ['init', '-q', this.project], { env: this.env });
+    const projects = [this.project, ...repositories.map((path) => join(this.folder, path))];
+    this.env = { ...prepareAgents(this.folder, projects, model.url), ODCTL_HOME: this.home.root };
+    for (const project of projects) execFileSync('git', ['init', '-q', '-b', 'main', project], { env: this.env });
   }
 
   /** Not yet started. */
-  static async create(options: { config?: object; homeName?: string } = {}): Promise<Deck> {
-    const deck = new Deck(await new ScriptedModel().listen(), options.homeName ?? '.odctl');
+  static async create(options: DeckOptions = {}): Promise<Deck> {
+    const deck = new Deck(await new ScriptedModel().listen(), options);
     if (options.config) {
       mkdirSync(deck.home.root);
       writeFileSync(deck.home.config, JSON.stringify(options.config));
@@ -142,6 +150,13 @@ export class Deck {
     for (const { pid } of processes) process.kill(pid, 'SIGSTOP');
     for (const { pid } of processes) process.kill(pid, 'SIGKILL');
     await pollUntil(() => !processes.some(isAlive), { timeoutMs: 10_000 });
+  }
+
+  /** SIGKILL for the process that holds the gateway. The supervisor starts another. */
+  killGateway(): void {
+    const pid = listProcesses(this.home).find(({ name }) => name.includes('gateway'))?.pid;
+    if (!pid) throw new Error('the gateway is not running');
+    process.kill(pid, 'SIGKILL');
   }
 
   async killTmuxServer(): Promise<void> {

@@ -15,15 +15,16 @@ interface Request {
 
 /** The Anthropic Messages API, as far as Claude Code uses it. */
 export function anthropicExchange({ model, tools, messages }: Request): Exchange {
-  const blocks = messages.flatMap(({ role, content }): Block[] =>
-    role === 'assistant' ? [] : typeof content === 'string' ? [{ type: 'text', text: content }] : content,
-  );
-  const entries = blocks.map(
-    (block): Entry =>
+  const entries = messages.flatMap(({ role, content }): Entry[] => {
+    const blocks: Block[] = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
+    if (role === 'assistant')
+      return blocks.some(({ type }) => type === 'tool_use') ? [] : [{ from: 'model', text: '' }];
+    return blocks.map((block) =>
       block.type === 'tool_result'
         ? { from: 'tool', text: JSON.stringify(block.content) }
         : { from: 'user', text: block.text ?? '' },
-  );
+    );
+  });
   return {
     entries: tools?.length ? entries : [],
     refuse: () => ({
@@ -45,7 +46,7 @@ export function anthropicExchange({ model, tools, messages }: Request): Exchange
       send('content_block_start', { index: 0, content_block: { type: 'text', text: '' } });
       send('content_block_delta', {
         index: 0,
-        delta: { type: 'text_delta', text: 'say' in reply ? reply.say : 'One moment.' },
+        delta: { type: 'text_delta', text: 'say' in reply ? reply.say : (reply.preface ?? 'One moment.') },
       });
       await reply.until?.pass();
       send('content_block_stop', { index: 0 });
@@ -76,11 +77,11 @@ function toolCall(reply: Reply): { name: string; input: object } | null {
       input: { description: 'Side task', prompt: reply.delegate, subagent_type: 'general-purpose' },
     };
   if (!('ask' in reply)) return null;
-  const questions = reply.ask.map(({ text, options, multiple = false }, index) => ({
+  const questions = reply.ask.map(({ text, options, descriptions, multiple = false }, index) => ({
     question: text,
     header: `Part ${index + 1}`,
     multiSelect: multiple,
-    options: options.map((label) => ({ label, description: `Go with ${label}` })),
+    options: options.map((label, at) => ({ label, description: descriptions?.[at] ?? `Go with ${label}` })),
   }));
   return { name: 'AskUserQuestion', input: { questions } };
 }

@@ -12,6 +12,7 @@ export function openaiExchange({ model, text, input }: Request): Exchange {
   const entries = input.flatMap((item): Entry[] => {
     if (item.type?.endsWith('_call_output')) return [{ from: 'tool', text: JSON.stringify(item.output) }];
     if (item.type === 'agent_message') return [{ from: 'user', text: JSON.stringify(item.content) }];
+    if (item.role === 'assistant') return [{ from: 'model', text: '' }];
     return item.role === 'user' ? [{ from: 'user', text: item.content?.map((part) => part.text).join('') ?? '' }] : [];
   });
   return {
@@ -63,7 +64,7 @@ function toolCall(reply: Reply): object {
   if ('run' in reply) {
     const escalation = reply.harmless
       ? {}
-      : { sandbox_permissions: 'require_escalated', justification: 'The script says so' };
+      : { sandbox_permissions: 'require_escalated', justification: reply.preface ?? 'The script says so' };
     return {
       type: 'custom_tool_call',
       name: 'exec',

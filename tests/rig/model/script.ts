@@ -1,6 +1,7 @@
 export interface ScriptedQuestion {
   text: string;
   options: string[];
+  descriptions?: string[];
   multiple?: boolean;
 }
 
@@ -14,6 +15,8 @@ export type Reply = (
   | { call: string; input: object }
   | { usageLimit: true }
 ) & {
+  /** What the model says for itself before a call. */
+  preface?: string;
   /** Nothing is sent until this gate is open. */
   after?: Gate;
   /** The text is sent, and the reply is left unfinished until this gate is open. */
@@ -43,8 +46,8 @@ export class Gate {
   }
 }
 
-/** What a request holds of the conversation so far. */
-export type Entry = { from: 'user' | 'tool'; text: string };
+/** What a request holds of the conversation so far. Of the model's own messages, only those that ended a turn count. */
+export type Entry = { from: 'user' | 'tool' | 'model'; text: string };
 
 /** The token counts that every reply reports. */
 export const REPLY_USAGE = { input: 100, cacheRead: 40, cacheWrite: 0, output: 7 };

@@ -10,6 +10,8 @@ import type { Entry, Reply } from './script.ts';
 export class ScriptedModel {
   /** The conversation as the model was last shown it, for each request. */
   readonly requests: Entry[][] = [];
+  /** The reply once a script has run out, and to a prompt that has none. */
+  lastWord = 'Done.';
   readonly #scripts = new Map<string, Reply[]>();
   readonly #server = createServer((request, response) => {
     this.#answer(request, response).catch((error) => response.destroy(error));
@@ -24,9 +26,13 @@ export class ScriptedModel {
     return this;
   }
 
-  /** Returns a cue. A prompt that holds it gets these replies, the next after each tool result, and then "Done." */
+  /** Returns a cue. A prompt that holds it gets these replies, the next after each tool result, and then `lastWord`. */
   script(...replies: Reply[]): string {
-    const cue = `cue${this.#scripts.size + 1}x`;
+    return this.scriptFor(`cue${this.#scripts.size + 1}x`, replies);
+  }
+
+  /** Like `script`, with a cue of the caller's choosing. */
+  scriptFor(cue: string, replies: Reply[]): string {
     this.#scripts.set(cue, replies);
     return cue;
   }
@@ -68,10 +74,15 @@ export class ScriptedModel {
     let replies: Reply[] = [];
     for (const { from, text } of entries) {
       // A prompt with no cue of its own: an answer that quotes a question, or the news that a task has ended.
-      if (from === 'user' && /<task-notification>|^> /m.test(text)) replies = [];
+      if (from === 'model' || (from === 'user' && /<task-notification>|^> /m.test(text))) replies = [];
       else if (from === 'tool') replies = replies.slice(1);
-      else replies = this.#scripts.get(text.match(/cue\d+x/g)?.at(-1) ?? '') ?? replies;
+      else replies = this.#lastCuedIn(text) ?? replies;
     }
-    return replies[0] ?? { say: 'Done.' };
+    return replies[0] ?? { say: this.lastWord };
+  }
+
+  #lastCuedIn(text: string): Reply[] | undefined {
+    const cued = [...this.#scripts].filter(([cue]) => text.includes(cue));
+    return cued.sort(([a], [b]) => text.lastIndexOf(b) - text.lastIndexOf(a))[0]?.[1];
   }
 }

@@ -1,0 +1,178 @@
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Deck } from '#tests/rig/deck.ts';
+import type { Reply } from '#tests/rig/model/script.ts';
+
+interface Scene {
+  name: string;
+  engine: string;
+  branch: string;
+  files?: Record<string, string>;
+  args?: string[];
+  /** Each is played until the session is idle, and the last until it is in `state`. */
+  turns: { prompt: string; replies: (cwd: string) => Reply[] }[];
+  state: string;
+}
+
+const SCENES: Scene[] = [
+  {
+    name: 'checkout',
+    engine: 'claude',
+    branch: 'fix/retry-delay',
+    files: {
+      'retry.mjs': 'export const delayMs = (attempt) => 100 * 2 ** attempt * Math.random();\n',
+      'retry.test.mjs': `import { ok } from 'node:assert';
+import { test } from 'node:test';
+import { delayMs } from './retry.mjs';
+
+test('a retry waits at least 10 ms', () => ok(delayMs(0) >= 10));
+`,
+    },
+    args: ['--allowedTools', 'Edit'],
+    turns: [
+      {
+        prompt: 'The retry test fails about one run in ten. Find out why.',
+        replies: (cwd) => [
+          { preface: "I'll start with the test.", call: 'Read', input: { file_path: join(cwd, 'retry.test.mjs') } },
+          { preface: 'Now the code that it covers.', call: 'Read', input: { file_path: join(cwd, 'retry.mjs') } },
+          {
+            say: `The jitter is the cause. \`delayMs\` multiplies the **whole** delay by a random number:
+
+\`\`\`js
+100 * 2 ** attempt * Math.random()
+\`\`\`
+
+A first retry waits under 10 ms whenever that number is below 0.1, which is one run in ten.`,
+          },
+        ],
+      },
+      {
+        prompt: 'Fix it, and keep some jitter.',
+        replies: (cwd) => [
+          {
+            preface: "I'll keep half of the delay fixed, and vary the other half.",
+            call: 'Edit',
+            input: {
+              file_path: join(cwd, 'retry.mjs'),
+              old_string: 'Math.random()',
+              new_string: '(0.5 + Math.random() / 2)',
+            },
+          },
+          {
+            preface: 'One pass proves little, so I will run it many times.',
+            run: 'for run in $(seq 20); do node --test || exit; done',
+          },
+          { say: 'A first retry now waits between 50 and 100 ms, so the test cannot fail by chance.' },
+        ],
+      },
+    ],
+    state: 'waiting',
+  },
+  {
+    name: 'storefront',
+    engine: 'claude',
+    branch: 'saved-carts',
+    turns: [
+      {
+        prompt: 'Let people come back to a cart that they left.',
+        replies: () => [
+          {
+            preface: 'One decision shapes the rest.',
+            ask: [
+              {
+                text: "Where should a guest's cart be kept?",
+                options: ['In the browser', 'On the server', 'Both'],
+                descriptions: [
+                  'No new table, but one device only',
+                  'Follows the guest once they sign in',
+                  'Works offline, and needs a merge rule',
+                ],
+              },
+            ],
+          },
+          { say: 'Noted. I will build it that way.' },
+        ],
+      },
+    ],
+    state: 'waiting',
+  },
+  {
+    name: 'billing',
+    engine: 'codex',
+    branch: 'invoice-numbers',
+    turns: [{ prompt: 'Make the invoice numbers gapless.', replies: () => [{ usageLimit: true }] }],
+    state: 'limited',
+  },
+  {
+    name: 'handbook',
+    engine: 'codex',
+    branch: 'main',
+    files: { 'setup.md': 'See [deploying](deploy.md) and [backups](ops/backup.md).\n' },
+    turns: [
+      {
+        prompt: 'Check the handbook for broken links.',
+        replies: () => [
+          { run: "grep -no '([^)]*md)' *.md", harmless: true },
+          {
+            say: `Two links in \`setup.md\` lead nowhere:
+
+- **deploying** points to \`deploy.md\`, which was never written.
+- **backups** points into \`ops/\`, a folder that does not exist.`,
+          },
+        ],
+      },
+    ],
+    state: 'idle',
+  },
+  {
+    name: 'search',
+    engine: 'claude',
+    branch: 'faster-index',
+    files: { 'reindex.sh': 'for shard in $(seq 590); do echo "indexed shard $shard"; sleep 1; done\n' },
+    args: ['--allowedTools', 'Bash(sh reindex.sh)'],
+    turns: [
+      {
+        prompt: 'Rebuild the search index.',
+        replies: () => [
+          {
+            preface: 'This takes about ten minutes.',
+            call: 'Bash',
+            input: { command: 'sh reindex.sh', timeout: 600_000 },
+          },
+          { say: 'All 590 shards are indexed.' },
+        ],
+      },
+    ],
+    state: 'working',
+  },
+  {
+    name: 'scratch',
+    engine: 'shell',
+    branch: 'main',
+    turns: [{ prompt: 'git status', replies: () => [] }],
+    state: 'idle',
+  },
+];
+
+export async function createDemoDeck(): Promise<Deck> {
+  const deck = await Deck.create({ config: { name: 'demo' }, repositories: SCENES.map(({ name }) => `shop/${name}`) });
+  deck.model.lastWord =
+    'The model of this demo is a script, and has no more lines. The agent and its terminal are real.';
+  writeFileSync(join(deck.folder, '.bashrc'), "PS1='\\W \\$ '\n");
+  return deck;
+}
+
+/** Resolves once each session has got to its state. */
+export async function playScenes(deck: Deck): Promise<void> {
+  await Promise.all(SCENES.map((scene) => play(deck, scene)));
+}
+
+async function play(deck: Deck, { name, engine, branch, files = {}, args = [], turns, state }: Scene): Promise<void> {
+  const cwd = join(deck.folder, 'shop', name);
+  execFileSync('git', ['symbolic-ref', 'HEAD', `refs/heads/${branch}`], { cwd, env: deck.env });
+  for (const [file, text] of Object.entries(files)) writeFileSync(join(cwd, file), text);
+  await deck.start(engine, name, '--cwd', cwd, '--', ...args);
+  for (const turn of turns)
+    await deck.send(name, deck.model.scriptFor(turn.prompt, turn.replies(cwd)), turn === turns.at(-1) ? state : 'idle');
+}

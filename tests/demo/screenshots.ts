@@ -1,0 +1,69 @@
+// `npm run screenshots` saves every screen of the demo, at both sizes and in both themes, and renews the README's.
+import { join } from 'node:path';
+import type { Page } from 'playwright-core';
+import { launchChromium, openBoard, SCREENS } from '#tests/rig/chromium.ts';
+import { ROOT } from '#tests/rig/paths.ts';
+import { createDemoDeck, playScenes } from './scenes.ts';
+
+const FOLDER = join(ROOT, '.cache', 'screenshots');
+/** For terminals to be resized and drawn again. Nothing is asserted here, so a pause will do. */
+const SETTLE_MS = 1500;
+
+const deck = await (await createDemoDeck()).up();
+const browser = await launchChromium();
+try {
+  const pages = new Map<string, Page>();
+  for (const [size, screen] of Object.entries(SCREENS)) pages.set(size, await openBoard(browser, deck, screen));
+
+  const shoot = async (name: string, arrange: (page: Page) => Promise<unknown>): Promise<void> => {
+    for (const [size, page] of pages) {
+      await arrange(page);
+      await page.waitForTimeout(SETTLE_MS);
+      for (const colorScheme of ['light', 'dark'] as const) {
+        await page.emulateMedia({ colorScheme });
+        await page.screenshot({ path: join(FOLDER, `${name}-${size}-${colorScheme}.png`) });
+      }
+      if (await page.getByRole('dialog').isVisible()) await page.keyboard.press('Escape');
+    }
+  };
+  const at = (path: string) => (page: Page) => page.goto(new URL(`#/${path}`, page.url()).href);
+  const session = async (name: string, view = '') => at(`session/${(await deck.show(name)).id}${view}`);
+  const press = (key: string) => (page: Page) => page.keyboard.press(key);
+
+  for (const path of ['sessions', 'terminals', 'notifications', '']) await shoot(`empty-${path || 'inbox'}`, at(path));
+  await playScenes(deck);
+  await shoot('inbox', at(''));
+  for (const colorScheme of ['light', 'dark'] as const) {
+    const page = await openBoard(browser, deck, { colorScheme, deviceScaleFactor: 1.5 });
+    await page.waitForTimeout(SETTLE_MS);
+    await page.screenshot({ path: join(ROOT, 'docs', `board-${colorScheme}.png`) });
+    await page.close();
+  }
+  await shoot('palette', press('/'));
+  await shoot('help', press('?'));
+  await shoot('start', press('c'));
+  await shoot('sessions', at('sessions'));
+  await shoot('notifications', at('notifications'));
+  await shoot('question', await session('storefront'));
+  await shoot('timeline', await session('checkout'));
+  await shoot('remove', (page) => page.getByRole('button', { name: 'Remove' }).click());
+  await shoot('terminal', await session('checkout', '/terminal'));
+  await shoot('terminals', async (page) => {
+    await at('terminals')(page);
+    for (const label of ['checkout', 'handbook', 'search', 'scratch'])
+      await page.getByLabel('Add a terminal').selectOption({ label });
+  });
+  await deck.ok('session', 'stop', 'billing');
+  await shoot('stopped', await session('billing'));
+  await deck.ok('down');
+  await shoot('offline', at(''));
+  await deck.up();
+  await shoot('signed-out', async (page) => {
+    await page.evaluate('localStorage.clear()');
+    await page.reload();
+  });
+  console.log(`The screenshots are in ${FOLDER}`);
+} finally {
+  await browser.close();
+  await deck.dispose();
+}

@@ -1,0 +1,21 @@
+import { spawnSync } from 'node:child_process';
+import { ensureNatsServer } from '#services/supervisor/nats-binary.ts';
+import { ensurePrograms, NEEDED_PROGRAMS, requireProgram } from '#services/supervisor/prerequisites.ts';
+import { CACHE_BIN } from './paths.ts';
+
+/**
+ * Gets the programs that a deck needs and the `extra` ones, while there is still a network. Returns the command that runs
+ * `command` in a network namespace that has only loopback.
+ */
+export async function offline(command: string[], extra: Record<string, string> = {}): Promise<[string, string[]]> {
+  if (process.platform !== 'linux') throw new Error('This needs Linux, to keep the agent CLIs off the network.');
+  const needed = Object.fromEntries(NEEDED_PROGRAMS.map((name) => [name, name]));
+  await ensurePrograms({ ...needed, unshare: 'util-linux', ip: 'iproute2', ...extra }, console.error);
+  await ensureNatsServer(CACHE_BIN, console.error);
+
+  const unshare = requireProgram('unshare');
+  const namespace = process.getuid?.() === 0 ? ['--net'] : ['--net', '--map-root-user'];
+  if (spawnSync(unshare, [...namespace, 'true'], { stdio: 'inherit' }).status !== 0)
+    throw new Error('This needs a network namespace. Allow unprivileged user namespaces, or run it as root.');
+  return [unshare, [...namespace, 'sh', '-c', '"$0" link set lo up && exec "$@"', requireProgram('ip'), ...command]];
+}

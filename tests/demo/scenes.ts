@@ -60,8 +60,8 @@ A first retry waits under 10 ms whenever that number is below 0.1, which is one 
             },
           },
           {
-            preface: 'One pass proves little, so I will run it many times.',
-            run: 'for run in $(seq 20); do node --test || exit; done',
+            preface: 'Now the tests.',
+            run: 'node --test retry.test.mjs',
           },
           { say: 'A first retry now waits between 50 and 100 ms, so the test cannot fail by chance.' },
         ],
@@ -86,7 +86,7 @@ A first retry waits under 10 ms whenever that number is below 0.1, which is one 
                 descriptions: [
                   'No new table, but one device only',
                   'Follows the guest once they sign in',
-                  'Works offline, and needs a merge rule',
+                  'Needs a rule for merging them',
                 ],
               },
             ],

@@ -34,7 +34,7 @@ try {
   await playScenes(deck);
   await shoot('inbox', at(''));
   for (const colorScheme of ['light', 'dark'] as const) {
-    const page = await openBoard(browser, deck, { colorScheme, deviceScaleFactor: 1.5 });
+    const page = await openBoard(browser, deck, { colorScheme, viewport: { width: 1240, height: 900 } });
     await page.waitForTimeout(SETTLE_MS);
     await page.screenshot({ path: join(ROOT, 'docs', `board-${colorScheme}.png`) });
     await page.close();

@@ -1,4 +1,4 @@
-import { ArrowRight, ChevronLeft, SearchX } from 'lucide-react';
+import { ChevronLeft, SearchX } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
 import type { OverviewRow } from '#shared/contract/overview.ts';
 import { mayOperate, useDeck, useSession } from '../link/deck.ts';
@@ -59,14 +59,14 @@ function Session({ row, view }: { row: OverviewRow; view?: string }): ReactNode 
           </a>
           <h1 className="clip">{name}</h1>
           <State row={row} />
-          {others > 0 && (
-            <Button variant="quiet" onClick={goToNext} aria-label={`Next of ${others} who need you`}>
-              <span className="wide-only">Next of</span> {others} <ArrowRight />
-            </Button>
-          )}
         </div>
+        {others > 0 && (
+          <Button variant="quiet" onClick={goToNext} title="Go to the next agent that needs you">
+            Next <b className="count">{others}</b>
+          </Button>
+        )}
         <p className="facts">
-          <span>{[engine, model, effort].filter(Boolean).join(' ')}</span>
+          <span>{[engine, model, effort].filter(Boolean).join(' · ')}</span>
           <span>{machineName}</span>
           <Place row={row} />
           <Tokens usage={row.usage} unit />

@@ -1,4 +1,4 @@
-import { Columns2, Hand, Play, Square, Trash2 } from 'lucide-react';
+import { CircleStop, Columns2, Hand, Play, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { OverviewRow } from '#shared/contract/overview.ts';
 import { client } from '../link/client.ts';
@@ -30,7 +30,7 @@ export function actionsFor(row: OverviewRow, canOperate: boolean): Command[] {
   const actions: (Command | false)[] = [
     canOperate && isBusy && { label: 'Interrupt', icon: Hand, run: () => interrupt(row) },
     isRunning(row) && { label: 'Add to Terminals', icon: Columns2, run: () => addTile(row.id) },
-    canOperate && isRunning(row) && { label: 'Stop', icon: Square, run: stop },
+    canOperate && isRunning(row) && { label: 'Stop', icon: CircleStop, run: stop },
     canOperate && !isRunning(row) && { label: 'Resume', icon: Play, run: () => resume(row) },
     canOperate && { label: 'Remove', icon: Trash2, run: () => openOverlay({ kind: 'remove', sessionId: row.id }) },
   ];

@@ -61,7 +61,7 @@ export function Composer({ row, raw, promptsVersion }: Props): ReactNode {
           </Button>
         </div>
       )}
-      {isPhone && <KeyBar row={row} />}
+      {isPhone && isRunning(row) && <KeyBar row={row} />}
       <div className="composer">
         <textarea
           ref={box}

@@ -9,7 +9,11 @@ const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
 
 const OUTCOMES = { completed: 'Finished', interrupted: 'Interrupted', failed: 'Failed' };
 
-export const EntryView = memo(function EntryView({ event: { type, data, time }, end }: Entry): ReactNode {
+export const EntryView = memo(function EntryView({
+  event: { type, data, time },
+  end,
+  cwd,
+}: Entry & { cwd: string }): ReactNode {
   switch (type) {
     case 'session.turn.started':
     case 'session.turn.steered':
@@ -21,10 +25,11 @@ export const EntryView = memo(function EntryView({ event: { type, data, time }, 
     case 'session.text':
       return <Markdown text={data.text} />;
     case 'session.tool.started': {
+      const detail = data.summary.startsWith(`${cwd}/`) ? data.summary.slice(cwd.length + 1) : data.summary;
       const ok = end?.type === 'session.tool.ended' ? end.data.ok : null;
       const [icon, tone, status] =
         ok === null ? [Ellipsis, 'working', 'running'] : ok ? [Check, 'quiet', 'done'] : [X, 'failure', 'failed'];
-      return <Step icon={icon} tone={tone} status={status} label={data.tool} detail={data.summary} isCode />;
+      return <Step icon={icon} tone={tone} status={status} label={data.tool} detail={detail} isCode />;
     }
     case 'session.subagent.started':
       return (

@@ -3,7 +3,7 @@ import { type ReactNode, useRef } from 'react';
 import type { OverviewRow } from '#shared/contract/overview.ts';
 import type { NamedKey } from '#shared/contract/terminal.ts';
 import { client } from '../link/client.ts';
-import { isRunning, target } from '../link/deck.ts';
+import { target } from '../link/deck.ts';
 import { attempt } from '../shell/toasts.tsx';
 
 const KEYS: { key: NamedKey; label: string; icon?: LucideIcon }[] = [
@@ -33,7 +33,7 @@ export function KeyBar({ row }: { row: OverviewRow }): ReactNode {
     );
   };
   return (
-    <fieldset className="key-bar" aria-label="Terminal keys" disabled={!isRunning(row)}>
+    <fieldset className="key-bar" aria-label="Terminal keys">
       {KEYS.map(({ key, label, icon: Icon }) => (
         // Taking the focus would put the keyboard away.
         <button

@@ -14,6 +14,8 @@ import { interrupt } from './actions.tsx';
 /** Longer than it takes to stop a finger that is already on its way. */
 const SETTLE_MS = 500;
 
+const ONE_ROW_CHARS = 70;
+
 const NO_ANSWER: Answer = { options: [] };
 
 interface Props {
@@ -70,7 +72,7 @@ export function QuestionForm({ row, question, hasKeys, above = '' }: Props): Rea
           // biome-ignore lint/suspicious/noArrayIndexKey: the parts of a question never change
           <fieldset key={index} disabled={isLocked} aria-label={item.text}>
             <Wording question={question} item={item} />
-            <div className="options">
+            <div className="options" data-stacked={item.options.join('').length > ONE_ROW_CHARS}>
               {item.options.map((label, option) =>
                 takesOneClick ? (
                   <button

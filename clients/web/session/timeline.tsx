@@ -51,7 +51,7 @@ export function Timeline({ row, history }: { row: OverviewRow; history: History 
       >
         {(entry) => (
           <div key={entry.event.id} className="entry column">
-            <EntryView {...entry} />
+            <EntryView {...entry} cwd={row.cwd} />
           </div>
         )}
       </VList>

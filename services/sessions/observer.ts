@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
-import { squash } from '#shared/contract/text.ts';
 import type { ScreenView } from './engines/engine.ts';
 import { toolSummary } from './engines/tool-summary.ts';
 import type { Follower } from './follower.ts';
@@ -8,7 +7,7 @@ import type { Hook } from './hooks/spool.ts';
 import type { OpenQuestion } from './ledger.ts';
 import { now, type Session } from './session.ts';
 import type { Run } from './store/schema.ts';
-import { type Dialog, fingerprint } from './terminal/dialog.ts';
+import { couldBeCropped, type Dialog, fingerprint, letters } from './terminal/dialog.ts';
 import type { Pane } from './terminal/pane.ts';
 import { lastLines, type Screen } from './terminal/screen.ts';
 
@@ -18,6 +17,8 @@ const STEADY_MS = 150;
 const QUIET_MS = 1500;
 /** How long an engine may start up on a screen we cannot read before the user is called to it. */
 const UNREADABLE_MS = 8000;
+/** After a resize, the pane holds a jumble until the engine has drawn again. */
+const REDRAW_MS = 1000;
 const DIALOG_DELAY_MS = 3000;
 const MAX_REQUESTS = 16;
 
@@ -41,6 +42,7 @@ export class Observer {
   lookedAtMs = 0;
   #sample = { key: '', sinceMs: 0, believed: false };
   #requests: PermissionRequest[] = [];
+  #pane = { size: '', resizedAtMs: 0 };
 
   constructor(private readonly parts: { session: Session; run: Run; pane: Pane; follower: Follower | null }) {}
 
@@ -71,8 +73,9 @@ export class Observer {
   async look(): Promise<ScreenView> {
     const { session, run, pane, follower } = this.parts;
     this.lookedAtMs = Date.now();
-    const { screen, exit } = await pane.capture();
+    const { screen, size, exit } = await pane.capture();
     this.screen = screen;
+    if (size !== this.#pane.size) this.#pane = { size, resizedAtMs: this.#pane.size ? this.lookedAtMs : 0 };
     if (exit) {
       this.#sample.believed = false;
       // tmux's notice of the death scrolls the top line off the screen.
@@ -92,7 +95,8 @@ export class Observer {
     if (key !== this.#sample.key) this.#sample = { key, sinceMs: this.lookedAtMs, believed: false };
     const steadyMs = this.lookedAtMs - this.#sample.sinceMs;
     if (view.kind === 'input') session.busyOnScreen = view.activity === 'busy';
-    if (steadyMs >= STEADY_MS) this.#sample.believed = this.#believe(view, steadyMs);
+    const isRedrawn = this.lookedAtMs - this.#pane.resizedAtMs >= REDRAW_MS;
+    if (steadyMs >= STEADY_MS && isRedrawn) this.#sample.believed = this.#believe(view, steadyMs);
     session.commitIfChanged();
     return view;
   }
@@ -106,7 +110,8 @@ export class Observer {
         : view.kind === 'input'
           ? JSON.stringify([view.activity, view.settings])
           : '';
-    return [view.kind, shown, turn?.id, tasks.length, ...questions.map(({ questionId }) => questionId)].join(' ');
+    const open = questions.map(({ questionId }) => questionId);
+    return [view.kind, shown, this.#pane.size, turn?.id, tasks.length, ...open].join(' ');
   }
 
   /** False if the view needs to last longer before it means anything. */
@@ -153,7 +158,12 @@ export class Observer {
 
     const request = this.#takeRequest(dialog);
     const shown = this.#shownQuestion();
-    if (shown?.screen?.fingerprint === fingerprint(dialog)) {
+    const drawn = { fingerprint: fingerprint(dialog), paneSize: this.#pane.size };
+    if (
+      shown?.screen &&
+      (shown.screen.fingerprint === drawn.fingerprint || (!request && this.#isResized(shown, dialog)))
+    ) {
+      Object.assign(shown.screen, drawn);
       // The same words with a second hook behind them are a new request, which an old answer must not reach.
       const askedAgain = request && shown.screen.fromHook && request.firedAtMs > Date.parse(shown.askedAt);
       if (!askedAgain) return;
@@ -175,16 +185,21 @@ export class Observer {
         tool: request?.tool,
         blocking: true,
         callId: call?.callId,
-        screen: { fingerprint: fingerprint(dialog), fromHook: request !== undefined },
+        screen: { ...drawn, fromHook: request !== undefined, text: dialog.text },
       },
       now(),
     );
   }
 
+  /** Whether `dialog` is the open question drawn at another size, with no sign of a newer one. */
+  #isResized({ screen, questions, askedAt }: OpenQuestion, dialog: Dialog): boolean {
+    if (!screen || screen.paneSize === this.#pane.size) return false;
+    if (this.#requests.some(({ firedAtMs }) => firedAtMs > Date.parse(askedAt))) return false;
+    return couldBeCropped({ text: screen.text, labels: questions[0]?.options ?? [] }, dialog);
+  }
+
   /** The request that this dialog visibly belongs to. To show one command and approve another would be the worst outcome. */
   #takeRequest(dialog: Dialog): PermissionRequest | undefined {
-    // Long lines are wrapped behind a bar, so only letters and digits are compared.
-    const letters = (text: string): string => squash(text).replace(/[^\p{L}\p{N}]/gu, '');
     const shown = letters(dialog.text);
     const matching = this.#requests
       .filter(({ summary }) => {

@@ -1,43 +1,29 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { waitForState } from '#clients/sdk/index.ts';
 import { listProcesses } from '#services/supervisor/status-file.ts';
-import { shellQuote } from '#shared/exec/quote.ts';
 import { AGENTS } from '#tests/rig/agents.ts';
 import { Deck } from '#tests/rig/deck.ts';
-import { FIXTURES, ODCTL } from '#tests/rig/paths.ts';
+import { ODCTL } from '#tests/rig/paths.ts';
 import { type Figure, medians, megabytes, ms, timeNode } from './measure.ts';
+import { startStandIns } from './stand-ins.ts';
 
 const SESSIONS = 200;
-const REAL_OF_EACH = 5;
+const REAL_SESSIONS = 10;
 /** V8 compacts its heap once, some 20 s after a burst of work. That is a cost of the launches, and not of idling. */
 const SETTLE_MS = 45_000;
 const MEASURE_MS = 60_000;
 const MS_PER_TICK = 10;
 
-/** Two hundred real agents need over 30 GB. This one draws Claude's recorded screen and leaves its recorded transcript. */
-const STAND_IN = `#!/bin/sh
-mkdir -p "$HOME/.claude/projects/idle"
-cp ${shellQuote(join(FIXTURES, 'claude', 'plain.jsonl'))} "$HOME/.claude/projects/idle/$2.jsonl"
-cat ${shellQuote(join(FIXTURES, 'claude', 'answered.screen'))}
-exec sleep 3600
-`;
-
 export async function benchIdle(): Promise<Figure[]> {
   const deck = await (await Deck.create()).up();
   try {
-    const bin = join(deck.folder, 'stand-in');
-    mkdirSync(bin);
-    writeFileSync(join(bin, 'claude'), STAND_IN, { mode: 0o755 });
     const { client } = deck;
-    for (let count = 0; count < SESSIONS; count++) {
-      const name = `idle-${count}`;
-      const real = AGENTS[Math.floor(count / REAL_OF_EACH)];
-      if (real) await deck.start(real, name, '--prompt', 'hello');
-      else await client.sessions.start.mutate({ engine: 'claude', name, env: { PATH: `${bin}:/usr/bin:/bin` } });
-      if (real || count % 10 === 9) await waitForState(client, name, ['idle']);
+    for (let count = 0; count < REAL_SESSIONS; count++) {
+      await deck.start(AGENTS[count % AGENTS.length], `real-${count}`, '--prompt', 'hello');
+      await waitForState(client, `real-${count}`, ['idle']);
     }
+    await startStandIns(deck, SESSIONS - REAL_SESSIONS);
     await sleep(SETTLE_MS);
     const { sessions } = await client.sessions.list.query();
     if (sessions.filter(({ state, lastTurn }) => state === 'idle' && lastTurn).length !== SESSIONS)

@@ -1,10 +1,18 @@
 // `npm run bench [-- NAME...]` prints the table in docs/performance.md.
 import { cpus } from 'node:os';
+import { benchBoard } from './board.ts';
+import { benchEcho } from './echo.ts';
 import { benchIdle } from './idle.ts';
 import { benchLatency } from './latency.ts';
 import { benchTranscript } from './transcript.ts';
 
-const BENCHMARKS = { latency: benchLatency, transcript: benchTranscript, idle: benchIdle };
+const BENCHMARKS = {
+  latency: benchLatency,
+  transcript: benchTranscript,
+  idle: benchIdle,
+  echo: benchEcho,
+  board: benchBoard,
+};
 const chosen = process.argv.slice(2);
 
 console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}\n`);

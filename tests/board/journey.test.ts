@@ -5,7 +5,6 @@ import { AGENT_ARGS } from '#tests/rig/agents.ts';
 import { button, sharedChromium, terminalShows } from '#tests/rig/board.ts';
 import { SCREENS } from '#tests/rig/chromium.ts';
 import { ownDeck } from '#tests/rig/fixtures.ts';
-import { eventually } from '#tests/rig/listeners.ts';
 
 const open = sharedChromium();
 
@@ -35,38 +34,47 @@ test.each([
   await deck.waitFor('agent', 'idle');
   expect(deck.model.heard('tool') + deck.model.heard('user')).toContain('Blue');
 
-  const typeInTerminal = async (text: string) => {
-    if (size === 'phone') await page.getByLabel('Text for the terminal').fill(text);
-    else await page.getByLabel('Terminal of agent').pressSequentially(text);
-    if (size === 'phone') await button(page, 'Send').click();
-    // Codex takes an Enter that comes in a burst of keys for a part of a paste.
-    await eventually('the prompt has gone in', async () => {
-      if (size === 'desktop') await page.keyboard.press('Enter');
-      return deck.model.heard('user').includes(text);
-    });
+  // Codex takes an Enter that closely follows other keys for a part of a paste, so it may need a second one.
+  const submit = (text: string, pressEnter: () => unknown) =>
+    expect
+      .poll(async () => deck.model.heard('user').includes(text) || void (await pressEnter()), { interval: 500 })
+      .toBe(true);
+  const typeInTerminal = async (say: string) => {
+    const text = deck.model.script({ say });
+    if (size === 'phone') {
+      await page.getByLabel('Text for the terminal').fill(text);
+      await button(page, 'Send').tap();
+      await submit(text, () => button(page, 'Enter').tap());
+    } else {
+      await page.getByLabel('Terminal of agent').pressSequentially(text);
+      await submit(text, () => page.keyboard.press('Enter'));
+    }
+    await terminalShows(page, say);
+    await deck.waitFor('agent', 'idle');
   };
   await page.getByRole('link', { name: 'Terminal', exact: true }).click();
   await terminalShows(page, 'Done.');
-  await typeInTerminal(deck.model.script({ say: 'Typed before the restart.' }));
-  await terminalShows(page, 'Typed before the restart.');
+  await typeInTerminal('Typed before the restart.');
 
   await page.evaluate('window.neverReloaded = true');
   await deck.crash();
   await page.getByRole('alert').getByText('Offline').waitFor();
   await page.getByText('Reconnecting. What you type now is not sent.').waitFor();
   const session = { id: /session\/(\w+)/.exec(page.url())[1] };
-  deck.press(session, deck.model.script({ say: 'Said while it was down.' }));
-  await eventually('the agent has replied', () => {
-    deck.press(session, 'Enter');
-    return deck.screen(session).includes('Said while it was down.');
-  });
+  const meanwhile = deck.model.script({ say: 'Said while it was down.' });
+  deck.press(session, meanwhile);
+  await submit(meanwhile, () => deck.press(session, 'Enter'));
   await deck.up();
   await page.getByRole('alert').waitFor({ state: 'detached' });
   await terminalShows(page, 'Said while it was down.');
   await deck.waitFor('agent', 'idle');
-  await typeInTerminal(deck.model.script({ run: 'touch after.txt' }, { say: 'All done.' }));
+  await typeInTerminal('Typed after the restart.');
 
   await page.getByRole('link', { name: 'Timeline' }).click();
+  await page
+    .getByLabel('Prompt', { exact: true })
+    .fill(deck.model.script({ run: 'touch after.txt' }, { say: 'All done.' }));
+  await button(page, 'Send').click();
   await button(page, /^Yes(, proceed.*)?$/).click();
   await timeline.getByText('All done.').waitFor();
   expect(existsSync(join(deck.project, 'after.txt'))).toBe(true);

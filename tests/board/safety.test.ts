@@ -55,14 +55,14 @@ test("an agent's markup stays text on every page, and loads nothing", async () =
     await expect.poll(() => page.getByText(markup).count()).toBe(count);
     expect(await page.locator('main :is(img, #planted, [href^="javascript"])').count()).toBe(0);
   };
-  await staysText(3);
+  await staysText(2);
   await button(page, /^b /).click();
   await page.getByRole('link', { name: 'docs' }).waitFor();
   await staysText(1);
   await visit(page, 'sessions');
   await staysText(1);
   await visit(page, `session/${id}`);
-  await staysText(3);
+  await staysText(4);
   expect(await page.evaluate('window.ran')).toBeUndefined();
   expect(requests.filter((url) => url.includes('planted'))).toEqual([]);
 });

@@ -123,7 +123,7 @@ test('the palette, the filter and the list keys find a session', async () => {
   await page.keyboard.press('Control+]');
 
   await page.keyboard.type('gs');
-  await page.getByRole('heading', { name: 'Sessions' }).waitFor();
+  await page.getByRole('heading', { name: 'Sessions', exact: true }).waitFor();
   await page.keyboard.type('/PAY shell\n');
   await expect.poll(() => page.locator('.session-row .name').allTextContents()).toEqual(['payments-api', 'payroll']);
   await page.keyboard.type('jj\n');

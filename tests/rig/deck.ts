@@ -164,11 +164,12 @@ export class Deck {
     if (server) await terminate(server, { signal: 'SIGKILL', graceMs: 10_000 });
   }
 
-  /** The log and every screen, for the message of a failure. */
+  /** The log and the newest screens, for the message of a failure. */
   async diagnosis(): Promise<string> {
-    const screens = this.#panes('#{pane_id}').map((pane) =>
-      this.tmux('capture-pane', '-p', '-t', pane).replace(/\n{2,}/g, '\n'),
-    );
+    const newest = this.#panes('#{pane_id}')
+      .sort((a, b) => Number(a.slice(1)) - Number(b.slice(1)))
+      .slice(-3);
+    const screens = newest.map((pane) => this.tmux('capture-pane', '-p', '-t', pane).replace(/\n{2,}/g, '\n'));
     return [(await this.run(['logs', '-n', '20'])).stdout, ...screens].join('\n-----\n');
   }
 

@@ -3,7 +3,7 @@ import { type IFunctionIdentifier, Terminal } from '@xterm/xterm';
 import { LIMITS } from '#shared/contract/limits.ts';
 import { type PaneFrame, type Size, TERMINAL_SIZE, type ViewerFrame } from '#shared/contract/terminal.ts';
 import { toast } from '../shell/toasts.tsx';
-import { strictDocument, withConstructedSheets } from './strict-styles.ts';
+import { withConstructedSheets } from './strict-styles.ts';
 
 const FONT_PX = { usual: 13, least: 9 };
 const SCROLLBAR_PX = 10;
@@ -50,7 +50,6 @@ export class PaneScreen {
   ) {
     const terminal = new Terminal({
       allowProposedApi: true,
-      documentOverride: strictDocument,
       disableStdin: send === null,
       fontFamily: getComputedStyle(box).fontFamily,
       fontSize: FONT_PX.usual,
@@ -129,6 +128,7 @@ export class PaneScreen {
     const paste = (event: ClipboardEvent): void => {
       event.preventDefault();
       event.stopPropagation();
+      this.#terminal.scrollToBottom();
       const bytes = new TextEncoder().encode(event.clipboardData?.getData('text/plain'));
       if (bytes.length <= LIMITS.promptBytes) send({ type: 'paste', bytes });
       else

@@ -56,7 +56,7 @@ export class PaneFeed {
     const buffer = `-b ${this.pane.sessionId}-viewer`;
     if (text)
       this.#input(
-        `set-buffer ${buffer} ${toOctal(Buffer.from(text))}`,
+        `set-buffer ${buffer} -- ${toOctal(Buffer.from(text))}`,
         `paste-buffer -p -d ${buffer} -t ${this.#target}`,
       );
   }

@@ -49,6 +49,24 @@ export function fingerprint({ text, options }: Dialog): string {
   return createHash('sha256').update(content).digest('hex').slice(0, 16);
 }
 
+/** Long lines are wrapped behind a bar, so only letters and digits can be compared. */
+export function letters(text: string): string {
+  return text.replace(/[^\p{L}\p{N}]/gu, '');
+}
+
+/** Whether these could be one dialog at two sizes. In a small pane, engines crop its text and the ends of its options. */
+export function couldBeCropped(before: { text: string; labels: string[] }, after: Dialog): boolean {
+  const agree = (how: 'includes' | 'startsWith', ...texts: string[]): boolean => {
+    const [shorter = '', longer = ''] = texts.map(letters).sort((a, b) => a.length - b.length);
+    return shorter !== '' && longer[how](shorter);
+  };
+  return (
+    agree('includes', before.text, after.text) &&
+    before.labels.length === after.options.length &&
+    after.options.every(({ label }, at) => agree('startsWith', label, before.labels[at] ?? ''))
+  );
+}
+
 interface Menu {
   firstRow: number;
   labels: string[];

@@ -1,0 +1,27 @@
+import { once } from 'node:events';
+import { createServer, type IncomingHttpHeaders } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+import type { Deck } from './deck.ts';
+
+/** Keeps each request. It never answers `/hang`, and refuses what starts with `/refuse`. */
+export async function webhookServer() {
+  const requests: { path: string; headers: IncomingHttpHeaders; body: string }[] = [];
+  const server = createServer(async (request, response) => {
+    const { url: path = '', headers } = request;
+    requests.push({ path, headers, body: await text(request) });
+    if (path !== '/hang') response.writeHead(path.startsWith('/refuse') ? 403 : 200).end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests };
+}
+
+/** What became of each notification, oldest first, one line each. */
+export async function recordOf(deck: Deck): Promise<string[]> {
+  const { notifications } = await deck.client.notifications.list.query();
+  return notifications
+    .reverse()
+    .map(({ need, channel, status, reason }) => `${need} ${channel} ${status}${reason ? `: ${reason}` : ''}`);
+}

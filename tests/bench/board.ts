@@ -1,5 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import type { Page } from 'playwright-core';
+import { pollUntil } from '#shared/time/poll.ts';
 import { launchChromium, openBoard } from '#tests/rig/chromium.ts';
 import { Deck } from '#tests/rig/deck.ts';
 import { appendTurns, CORPORA, textLine } from './corpus.ts';
@@ -8,6 +9,7 @@ import { startStandIns } from './stand-ins.ts';
 
 const SESSIONS = 500;
 const EVENTS = 10_000;
+const EVENTS_PER_TURN = 15;
 const TYPING = { delay: 60 };
 
 /** An input waits for at most the longest task, and its effect shows at the end of the frame. This sees both. */
@@ -23,9 +25,9 @@ export async function benchBoard(): Promise<Figure[]> {
     await startStandIns(deck, SESSIONS - 1);
     await deck.start('claude', 'long');
     const { id, transcript } = await deck.send('long', 'The very first prompt');
-    const turns = appendTurns(transcript, 7_500_000, CORPORA.short);
-    while ((await countEvents(deck)) < Math.max(EVENTS, 13 * turns));
-    const events = await countEvents(deck);
+    for (let turns = 0; turns * EVENTS_PER_TURN < EVENTS; ) turns += appendTurns(transcript, 100_000, CORPORA.short);
+    if (!(await pollUntil(async () => (await countEvents(deck)) >= EVENTS, { timeoutMs: 30_000, intervalMs: 500 })))
+      throw new Error('the timeline has too few events');
 
     const page = await openBoard(browser, deck);
     await page.getByRole('article').first().waitFor();
@@ -49,7 +51,7 @@ export async function benchBoard(): Promise<Figure[]> {
         target: { value: loaded / 1000, max: 200, unit: ' KB' },
       },
       await stall(`inbox, list and palette, ${SESSIONS} sessions`, () => useLists(page)),
-      await stall(`timeline, ${events.toLocaleString('en')} events`, () => useTimeline(page, id)),
+      await stall(`timeline, ${EVENTS.toLocaleString('en')} events`, () => useTimeline(page, id)),
     ];
   } finally {
     clearInterval(live);
@@ -78,7 +80,8 @@ async function useTimeline(page: Page, id: string): Promise<void> {
   await page.locator('.entry').first().waitFor();
   await page.mouse.move(700, 300);
   const isAtStart = `document.querySelector('.timeline').textContent.includes('The very first prompt')`;
-  while (!(await page.evaluate(isAtStart))) await page.mouse.wheel(0, -2000);
+  const scrollUp = () => page.mouse.wheel(0, -2000).then(() => page.evaluate(isAtStart));
+  if (!(await pollUntil(scrollUp, { timeoutMs: 120_000, intervalMs: 0 }))) throw new Error('the start never showed');
   await page.getByRole('button', { name: 'Newest' }).click();
   await page.getByLabel('Prompt', { exact: true }).pressSequentially('Typing while the agent talks.', TYPING);
 }

@@ -7,7 +7,7 @@ import { encodeFrame } from '#shared/contract/terminal.ts';
 import { freePort } from '#shared/exec/free-port.ts';
 import { Deck } from '#tests/rig/deck.ts';
 import { type Figure, ms, percentile } from './measure.ts';
-import { findTtyd } from './peers/ttyd.ts';
+import { findTtyd } from './ttyd.ts';
 
 const WARM_UP = 200;
 const SAMPLES = 1000;

@@ -1,10 +1,11 @@
 // Gets the programs that the benchmarks compare Overdeck with.
 import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { ensurePrograms } from '#services/supervisor/prerequisites.ts';
 import { findProgram } from '#shared/exec/find-program.ts';
 import { findTtyd, TTYD_PREFIX } from './ttyd.ts';
 
-execFileSync('npm', ['install', '--silent', '--no-package-lock', '--prefix', import.meta.dirname], {
+execFileSync('npm', ['install', '--silent', '--no-package-lock', '--prefix', join(import.meta.dirname, 'peers')], {
   stdio: 'inherit',
 });
 

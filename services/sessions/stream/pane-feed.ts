@@ -8,8 +8,11 @@ import type { Viewer } from './viewer.ts';
 
 const HISTORY_LINES = 2000;
 
-/** Nobody can read more than this in a second. Past it, viewers get a few screens in place of the output. */
-const FLOOD = { bytesPerSecond: 256 * 1024, screens: 5, screenIntervalMs: 200 };
+/**
+ * Nobody can read more than `bytesPerSecond`. Past it, viewers get screens in place of the output. After every few we
+ * listen for one interval, and the flood is over if that brings less than `calmBytes`.
+ */
+const FLOOD = { bytesPerSecond: 256 * 1024, screens: 5, screenIntervalMs: 200, calmBytes: 48 * 1024 };
 
 /** One pane's output for all of its viewers, and their input for it. */
 export class PaneFeed {
@@ -20,6 +23,7 @@ export class PaneFeed {
   #size: Size | null = null;
   #second = { startedAtMs: 0, bytes: 0 };
   #flood: NodeJS.Timeout | null = null;
+  #pausedScreens = 0;
   #screenOnItsWay = false;
   #mayBeInCopyMode = true;
 
@@ -68,7 +72,7 @@ export class PaneFeed {
   }
 
   close(): void {
-    clearTimeout(this.#flood ?? undefined);
+    clearInterval(this.#flood ?? undefined);
     this.#control.close();
   }
 
@@ -80,12 +84,12 @@ export class PaneFeed {
   }
 
   #output(bytes: Buffer): void {
-    if (this.#flood) return;
+    if (this.#pausedScreens > 0) return;
     const nowMs = performance.now();
     if (nowMs - this.#second.startedAtMs > 1000) this.#second = { startedAtMs: nowMs, bytes: 0 };
     this.#second.bytes += bytes.length;
-    if (this.#second.bytes > FLOOD.bytesPerSecond) this.#pause();
-    else for (const viewer of this.viewers) viewer.sendOutput(bytes);
+    if (this.#second.bytes > (this.#flood ? FLOOD.calmBytes : FLOOD.bytesPerSecond)) this.#pause();
+    else if (!this.#flood) for (const viewer of this.viewers) viewer.sendOutput(bytes);
   }
 
   #notice(name: string): void {
@@ -100,23 +104,26 @@ export class PaneFeed {
 
   /** A paused pane keeps running. tmux only stops telling us what it writes. */
   #pause(): void {
-    if (this.#flood) return;
-    const flow = (state: string): string => `refresh-client -A '${this.pane.paneId}:${state}'`;
-    let screensLeft = FLOOD.screens;
-    this.#control.send([flow('pause')]);
-    this.#flood = setTimeout(() => {
-      this.#invalidate();
-      if (--screensLeft > 0) {
-        this.#sendScreens(0);
-        this.#flood?.refresh();
-      } else {
-        this.#control.send([flow('continue')], () => {
-          this.#flood = null;
-          this.#invalidate();
-          this.serve();
-        });
-      }
-    }, FLOOD.screenIntervalMs);
+    if (this.#pausedScreens > 0) return;
+    this.#pausedScreens = FLOOD.screens;
+    this.#setFlow('pause');
+    this.#flood ??= setInterval(() => this.#sampleFlood(), FLOOD.screenIntervalMs);
+  }
+
+  #sampleFlood(): void {
+    this.#invalidate();
+    if (this.#pausedScreens === 0) {
+      clearInterval(this.#flood ?? undefined);
+      this.#flood = null;
+    } else if (--this.#pausedScreens === 0) {
+      this.#second = { startedAtMs: performance.now(), bytes: 0 };
+      this.#setFlow('continue');
+    }
+    this.#sendScreens(this.#flood ? 0 : HISTORY_LINES);
+  }
+
+  #setFlow(state: 'pause' | 'continue'): void {
+    this.#control.send([`refresh-client -A '${this.pane.paneId}:${state}'`]);
   }
 
   #invalidate(): void {

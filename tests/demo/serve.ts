@@ -1,6 +1,6 @@
 // The side of the demo that has no network. Its gateway takes the same port that the browser uses outside.
 import { once } from 'node:events';
-import { bridge } from './bridge.ts';
+import { bridge } from '#tests/rig/bridge.ts';
 import { createDemoDeck, playScenes } from './scenes.ts';
 
 const [path, port = ''] = process.argv.slice(2);

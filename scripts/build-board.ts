@@ -1,17 +1,18 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { build } from 'vite';
+import { build, type Rolldown } from 'vite';
 
-const OUT = resolve('dist/web');
+const OUT = 'dist/web';
 
-export async function buildBoard(): Promise<void> {
-  await build({
+/** Returns the paths of this build's files. */
+export async function buildBoard(): Promise<string[]> {
+  const { output } = (await build({
     configFile: false,
     root: 'clients/web',
     logLevel: 'warn',
     build: {
-      outDir: OUT,
+      outDir: resolve(OUT),
       // A page that is still open may yet ask for a chunk of the last build.
       emptyOutDir: false,
       // The content security policy allows no `data:` address.
@@ -22,9 +23,11 @@ export async function buildBoard(): Promise<void> {
       // "use client" is for servers that render React, and means nothing here.
       rolldownOptions: { checks: { moduleLevelDirective: false } },
     },
-  });
-  const assets = join(OUT, 'assets');
-  const names = readdirSync(assets);
-  for (const name of names.filter((name) => !name.endsWith('.gz') && !names.includes(`${name}.gz`)))
-    writeFileSync(join(assets, `${name}.gz`), gzipSync(readFileSync(join(assets, name)), { level: 9 }));
+  })) as Rolldown.RolldownOutput;
+  const built = [...output.map(({ fileName }) => fileName), ...readdirSync('clients/web/public')];
+  const paths = built.map((name) => join(OUT, name));
+  const assets = paths.filter((path) => path.startsWith(join(OUT, 'assets')));
+  for (const path of assets.filter((path) => !existsSync(`${path}.gz`)))
+    writeFileSync(`${path}.gz`, gzipSync(readFileSync(path), { level: 9 }));
+  return [...paths, ...assets.map((path) => `${path}.gz`)];
 }

@@ -1,10 +1,12 @@
-import { chmodSync } from 'node:fs';
+import { chmodSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { buildBoard } from './build-board.ts';
 
+const HOST_SCRIPTS = 'services/fleet/scripts';
+
 // Split into chunks so that a command loads only the code it runs. Old chunks are left in place:
 // an Overdeck that is running from this folder may still need them.
-await build({
+const { metafile } = await build({
   entryPoints: { odctl: 'clients/cli/main.ts' },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
@@ -13,7 +15,9 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
-  external: ['better-sqlite3'],
+  metafile: true,
+  // ssh2 works without its two optional native parts, which are never built.
+  external: ['better-sqlite3', 'cpu-features', '*.node'],
   // Bundled CommonJS packages still call require() for Node's own modules.
   banner: {
     js: "import { createRequire as createNodeRequire } from 'node:module'; const require = createNodeRequire(import.meta.url);",
@@ -22,4 +26,13 @@ await build({
 });
 chmodSync('dist/odctl.js', 0o755);
 
-await buildBoard();
+const scripts = readdirSync(HOST_SCRIPTS).filter((name) => name.endsWith('.sh'));
+for (const name of scripts) copyFileSync(`${HOST_SCRIPTS}/${name}`, `dist/chunks/${name}`);
+
+// What a hub copies to a host that it joins: this build, without the leftovers of earlier ones.
+const files = [
+  ...Object.keys(metafile.outputs),
+  ...scripts.map((name) => `dist/chunks/${name}`),
+  ...(await buildBoard()),
+];
+writeFileSync('dist/files.json', JSON.stringify(files));

@@ -7,6 +7,7 @@ import { addAccessCommands } from './commands/access.ts';
 import { addBoardCommands } from './commands/board.ts';
 import { addDaemonCommands } from './commands/daemon.ts';
 import { addEventCommands } from './commands/events.ts';
+import { addFleetCommands } from './commands/fleet.ts';
 import { addHealthCommands } from './commands/health.ts';
 import { addInboxCommands } from './commands/inbox.ts';
 import { addSessionCommands } from './commands/session.ts';
@@ -37,6 +38,7 @@ const session = program
   .description('start agents and work with them; S is an id, a name or machine/name');
 addSessionCommands(session, context);
 addTalkCommands(session, context);
+addFleetCommands(program, context);
 addEventCommands(program, context);
 addAccessCommands(program, context);
 

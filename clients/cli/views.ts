@@ -1,4 +1,5 @@
 import type { OverdeckEvent, Question, SessionView } from '#clients/sdk/index.ts';
+import { size } from '#shared/contract/fleet-text.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import { age } from '#shared/time/age.ts';
 import { clock, indent, note, oneLine, table } from './output.ts';
@@ -38,11 +39,16 @@ export function sessionDetails(session: SessionView): string {
     'last turn': lastTurn && `${lastTurn.outcome} ${age(lastTurn.endedAt)} ago: ${lastTurn.recap}`,
   };
   const rows = Object.entries(fields).flatMap(([name, value]) => (value ? [[name, oneLine(value, 300)]] : []));
-  return [table(rows), ...(question ? [questionText(session, question)] : [])].join('\n\n');
+  return [table(rows), ...(question ? [questionText(fullName(session), question)] : [])].join('\n\n');
+}
+
+/** Names the session whatever other machines hold. */
+export function fullName({ machineName, name }: SessionView): string {
+  return `${machineName}/${name}`;
 }
 
 /** The question in full, with a command that answers this question and no later one. */
-export function questionText({ name }: SessionView, { questionId, questions }: Question): string {
+export function questionText(name: string, { questionId, questions }: Question): string {
   const items = questions.map(({ text, options, descriptions, multiple }) => {
     const rows = options.map(
       (label, index) => `${index + 1}. ${label}${descriptions?.[index] ? `: ${descriptions[index]}` : ''}`,
@@ -90,6 +96,21 @@ function gist({ type, data }: OverdeckEvent): string {
       return [data.outcome, data.recap].filter(Boolean).join(': ');
     case 'session.warning':
       return data.message;
+    case 'host.added':
+    case 'host.removed':
+    case 'host.reachable':
+    case 'host.joined':
+    case 'host.linked':
+      return data.name;
+    case 'host.unreachable':
+    case 'host.unlinked':
+    case 'host.events.lost':
+      return `${data.name}: ${data.reason}`;
+    case 'host.changed':
+      return `${data.name}: ${data.changed.join(', ')}`;
+    case 'host.disk.full':
+    case 'host.disk.recovered':
+      return `${data.name}: ${data.mount} has ${size(data.freeBytes)} free`;
     default:
       return JSON.stringify(data);
   }

@@ -1,11 +1,5 @@
-import type { StreamRange } from '#shared/bus/stream.ts';
+import type { Position, StreamRange } from '#shared/bus/stream.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
-
-/** A place in the stream: just after the event `seq`. */
-export interface Position {
-  epoch: string;
-  seq: number;
-}
 
 export function toCursor({ epoch, seq }: Position): string {
   return `${epoch}-${seq}`;

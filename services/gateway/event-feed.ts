@@ -1,9 +1,9 @@
-import type { EventStream, StoredMessage } from '#shared/bus/stream.ts';
+import type { EventStream, Position, StoredMessage } from '#shared/bus/stream.ts';
 import { toOverdeckError } from '#shared/contract/errors.ts';
 import { type DeliveredEvent, envelopeSchema, liveSubject } from '#shared/contract/events.ts';
 import { subjectMatcher } from '#shared/contract/subjects.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
-import { expired, fromCursor, type Position, requireReachable, toCursor } from './cursor.ts';
+import { expired, fromCursor, requireReachable, toCursor } from './cursor.ts';
 import { Subscriptions } from './subscriptions.ts';
 
 const FETCH_BATCH = 100;

@@ -2,14 +2,25 @@ import { and, eq } from 'drizzle-orm';
 import type { Attention, SessionRow } from '#shared/contract/overview.ts';
 import { NEEDS } from '#shared/contract/states.ts';
 import type { Store } from '#shared/store/open.ts';
+import { shift } from '#shared/time/age.ts';
 import { seen } from './schema.ts';
-import type { Listing } from './session-list.ts';
+import type { Rows } from './session-list.ts';
 
 export type InboxItem = SessionRow & Attention;
+
+/** Times are the machine's own, so that a mark holds when either clock is set. */
+function marksOf({ lastTurn, undeliveredPrompt, stateSince, clockOffsetMs }: SessionRow) {
+  return {
+    turn: `turn:${lastTurn?.turnId}`,
+    prompt: `prompt:${shift(undeliveredPrompt?.at ?? '', -clockOffsetMs)}`,
+    gone: `gone:${shift(stateSince, -clockOffsetMs)}`,
+  };
+}
 
 /** Every reason for which a session wants the user, the most pressing first. */
 export function attentionFor(session: SessionRow): Attention[] {
   const { question, state, lastTurn, undeliveredPrompt } = session;
+  const marks = marksOf(session);
   const reasons: Attention[] = [];
   if (question && state === 'waiting') {
     const summary = question.questions.map(({ text }) => text).join('\n');
@@ -20,7 +31,7 @@ export function attentionFor(session: SessionRow): Attention[] {
       need: 'failure',
       since: session.stateSince,
       summary: session.reason ?? '',
-      mark: `gone:${session.stateSince}`,
+      mark: marks.gone,
     });
   }
   if (undeliveredPrompt && state !== 'stopped') {
@@ -29,12 +40,12 @@ export function attentionFor(session: SessionRow): Attention[] {
       need: 'failure',
       since: at,
       summary: `a prompt has not arrived: ${reason}`,
-      mark: `prompt:${at}`,
+      mark: marks.prompt,
     });
   }
   if (lastTurn && lastTurn.outcome !== 'interrupted' && (state === 'idle' || state === 'limited')) {
     const need = lastTurn.outcome === 'failed' ? 'failure' : 'finished';
-    reasons.push({ need, since: lastTurn.endedAt, summary: lastTurn.recap, mark: `turn:${lastTurn.turnId}` });
+    reasons.push({ need, since: lastTurn.endedAt, summary: lastTurn.recap, mark: marks.turn });
   }
   return reasons;
 }
@@ -44,7 +55,7 @@ export class Inbox {
   constructor(private readonly store: Store) {}
 
   /** Questions, then failures, then finishes, each with the longest wait first. */
-  items({ sessions }: Listing): InboxItem[] {
+  items({ sessions }: Rows): InboxItem[] {
     const marks = new Set(
       this.store.db
         .select()
@@ -80,14 +91,12 @@ export class Inbox {
   }
 
   /** Drops the marks that can never apply again. It needs a listing in which every machine answered. */
-  prune({ sessions, unreachable }: Listing): void {
+  prune({ sessions, unreachable }: Rows): void {
     if (unreachable.length > 0) return;
     const { db } = this.store;
-    const current = new Map(sessions.map((session) => [session.id, session]));
+    const current = new Map(sessions.map((session) => [session.id, Object.values(marksOf(session))]));
     for (const { sessionId, mark } of db.select().from(seen).all()) {
-      const { lastTurn, undeliveredPrompt, stateSince } = current.get(sessionId) ?? {};
-      if ([`turn:${lastTurn?.turnId}`, `prompt:${undeliveredPrompt?.at}`, `gone:${stateSince}`].includes(mark))
-        continue;
+      if (current.get(sessionId)?.includes(mark)) continue;
       db.delete(seen)
         .where(and(eq(seen.sessionId, sessionId), eq(seen.mark, mark)))
         .run();

@@ -1,65 +1,86 @@
-import { createTRPCUntypedClient, type TRPCUntypedClient } from '@trpc/client';
-import type { AnyTRPCRouter } from '@trpc/server';
-import { z } from 'zod';
 import type { Bus } from '#shared/bus/connect.ts';
-import { procedure } from '#shared/bus/procedures.ts';
-import { busLink } from '#shared/bus/rpc-link.ts';
+import { callService, type Operation } from '#shared/bus/rpc-link.ts';
 import type { Caller } from '#shared/contract/access.ts';
-import { OverdeckError } from '#shared/contract/errors.ts';
+import { OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import type { MachineRow } from '#shared/contract/overview.ts';
 import type { Machine } from '#shared/home/config.ts';
 
-const CALL_TIMEOUT_MS = 45_000;
+const REFRESH_TIMEOUT_MS = 5000;
 
-type Procedures<Router extends AnyTRPCRouter> = Router['_def']['record'];
+const IN_DOUBT = ' The command may have arrived before that.';
 
-/** Which procedures to offer. The compiler holds each name and kind to the service's own router. */
-type Offered<Router extends AnyTRPCRouter> = {
-  [Name in keyof Procedures<Router>]?: Procedures<Router>[Name]['_def']['type'];
-};
+export const GATEWAY: Caller = { name: 'gateway', scope: 'read' };
 
-const addressSchema = z.looseObject({ machine: z.string().optional(), session: z.string().optional() });
+export interface Call extends Operation {
+  service: string;
+  caller: Caller;
+  timeoutMs: number;
+}
 
-/** The machines that the gateway can call, the first being its own. */
+/** The machines that the gateway can call: its own, and those that the fleet service has joined. */
 export class Machines {
+  /** Why the fleet service could not be asked last time. */
+  fleetProblem: string | null = null;
+  #joined: MachineRow[];
+  readonly #inFlight = new Map<AbortController, { machine: string; isCommand: boolean }>();
+
+  /** `remembered` stand in until the fleet service has answered. */
   constructor(
     readonly bus: Bus,
-    readonly all: readonly [Machine, ...Machine[]],
-  ) {}
-
-  client(machine: Machine, service: string, caller: Caller, timeoutMs: number): TRPCUntypedClient<AnyTRPCRouter> {
-    return createTRPCUntypedClient({
-      links: [busLink({ bus: this.bus, machine: machine.id, service, caller, timeoutMs })],
-    });
+    readonly hub: Machine,
+    remembered: Machine[] = [],
+  ) {
+    this.#joined = remembered.map(({ id, name }) => ({ id, name, problem: 'the hub is connecting to it.' }));
   }
 
-  /** The machine that an input names, in `machine` or as `machine/name` in `session`, and the input as that machine should get it. */
-  route(input: unknown): { machine: Machine; input: unknown } {
-    const address = addressSchema.safeParse(input).data;
-    const [, prefix, session] = /^([^/]+)\/(.*)$/.exec(address?.session ?? '') ?? [];
-    const named = (prefix ?? address?.machine)?.toLowerCase();
-    if (named === undefined) return { machine: this.all[0], input };
-    const machine = this.all.find(({ id, name }) => id === named || name.toLowerCase() === named);
-    if (machine) return { machine, input: prefix ? { ...address, session } : input };
-    throw new OverdeckError(
-      'NOT_FOUND',
-      `there is no machine "${named}". This deck has ${this.all.map(({ name }) => name).join(', ')}.`,
-    );
+  /** The hub comes first. */
+  get all(): MachineRow[] {
+    return [{ ...this.hub, problem: null }, ...this.#joined];
   }
 
-  /** Procedures that hand their input to a service, which validates it and checks the caller's scope. They keep its types. */
-  forward<Router extends AnyTRPCRouter>(service: string) {
-    return <const Names extends Offered<Router>>(offered: Names): Pick<Procedures<Router>, keyof Names & string> => {
-      const entries = Object.entries(offered).map(([path, kind]) => {
-        const type = kind as 'query' | 'mutation';
-        const forwarded = procedure('read')
-          .input((input: unknown) => input)
-          [type](({ input: raw, ctx, signal }) => {
-            const { machine, input } = this.route(raw);
-            return this.client(machine, service, ctx.caller, CALL_TIMEOUT_MS)[type](path, input, { signal });
-          });
-        return [path, forwarded];
-      });
-      return Object.fromEntries(entries);
-    };
+  isRemote({ id }: Machine): boolean {
+    return id !== this.hub.id;
+  }
+
+  /** Asks which machines are linked, after the events of `catchUp` have reached the hub's stream. It never rejects. */
+  async refresh(catchUp: Machine[] = []): Promise<void> {
+    const input = { catchUp: catchUp.map(({ id }) => id) };
+    const ask = { service: 'fleet', caller: GATEWAY, timeoutMs: REFRESH_TIMEOUT_MS, path: 'machines', input };
+    try {
+      this.#joined = (await this.call(this.hub, { ...ask, type: 'query' })) as MachineRow[];
+      this.fleetProblem = null;
+    } catch (thrown) {
+      const { code, message } = toOverdeckError(thrown);
+      this.fleetProblem = message;
+      // The links run through that service. If it is only slow, they may well be up.
+      if (code === 'UNAVAILABLE') this.#joined = this.#joined.map((machine) => ({ ...machine, problem: message }));
+    }
+    for (const [call, { machine, isCommand }] of this.#inFlight) {
+      const problem = this.#problemOf(machine);
+      if (problem) call.abort(new OverdeckError('UNAVAILABLE', `${problem}${isCommand ? IN_DOUBT : ''}`));
+    }
+  }
+
+  /** Fails at once if the machine is cut off, and as soon as it becomes so. */
+  async call(machine: Machine, { service, caller, timeoutMs, signal, ...operation }: Call): Promise<unknown> {
+    const problem = this.#problemOf(machine.id);
+    if (problem) throw new OverdeckError('UNAVAILABLE', problem);
+    signal?.throwIfAborted();
+    const call = new AbortController();
+    signal?.addEventListener('abort', () => call.abort(), { signal: call.signal });
+    this.#inFlight.set(call, { machine: machine.id, isCommand: operation.type === 'mutation' });
+    try {
+      const target = { bus: this.bus, machine: machine.id, service, caller, timeoutMs };
+      return await callService(target, { ...operation, signal: call.signal });
+    } finally {
+      this.#inFlight.delete(call);
+      call.abort();
+    }
+  }
+
+  #problemOf(id: string): string | null {
+    const machine = this.all.find((candidate) => candidate.id === id);
+    if (!machine) return `${id} has left the fleet.`;
+    return machine.problem && `${machine.name} is cut off: ${machine.problem}`;
   }
 }

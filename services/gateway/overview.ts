@@ -1,13 +1,10 @@
 import type { CallContext } from '#shared/bus/procedures.ts';
-import type { Caller } from '#shared/contract/access.ts';
 import type { MachineRow, OverviewRow, OverviewUpdate } from '#shared/contract/overview.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 import type { Inbox } from './inbox.ts';
-import type { Machines } from './machines.ts';
-import type { Listing, SessionList } from './session-list.ts';
+import { GATEWAY, type Machines } from './machines.ts';
+import { machineRows, type Rows, type SessionList } from './session-list.ts';
 import type { Subscriptions } from './subscriptions.ts';
-
-const GATEWAY: Caller = { name: 'gateway', scope: 'read' };
 
 /** `gapMs` gathers a burst of events into one read. `recheckMs` finds what has no event, such as a new branch. */
 const PACE = { watched: { gapMs: 100, recheckMs: 5000 }, unwatched: { gapMs: 1000, recheckMs: 30_000 } };
@@ -32,7 +29,6 @@ export class Overview {
   readonly #closing = new AbortController();
   readonly #running: Promise<void>;
   #snapshot: Snapshot | null = null;
-  #listing: Listing | null = null;
   #isOutdated = true;
   #watchers = 0;
 
@@ -85,30 +81,18 @@ export class Overview {
     const pace = (): (typeof PACE)['watched'] => (this.#watchers > 0 ? PACE.watched : PACE.unwatched);
     while (!signal.aborted) {
       this.#isOutdated = false;
-      const listing = await this.#list();
+      const listing = await this.parts.sessionList.rows(GATEWAY);
       this.#snapshot = this.#toSnapshot(listing);
       this.#read.wake();
       this.onRead(this.#snapshot.inbox.flatMap((id) => this.#snapshot?.rows.get(id)?.row ?? []));
       await new Wakeup().next(pace().gapMs, signal);
-      if (!this.#isOutdated)
-        await this.#invalidated.next(listing.unreachable.length > 0 ? RETRY_MS : pace().recheckMs, signal);
+      // A machine that is cut off announces its return. One that is only late does not.
+      const isLate = listing.unreachable.length > this.parts.machines.all.filter(({ problem }) => problem).length;
+      if (!this.#isOutdated) await this.#invalidated.next(isLate ? RETRY_MS : pace().recheckMs, signal);
     }
   }
 
-  /** With the bus down, the last rows stay, marked stale. An empty board would say that nobody needs the user. */
-  async #list(): Promise<Listing> {
-    const { sessionList, machines } = this.parts;
-    this.#listing = await sessionList.read(GATEWAY).catch(
-      (): Listing => ({
-        cursor: '',
-        sessions: this.#listing?.sessions.map((session) => ({ ...session, stale: true })) ?? [],
-        unreachable: machines.all.map(({ id }) => ({ machine: id, reason: 'NATS is down. See `odctl logs`.' })),
-      }),
-    );
-    return this.#listing;
-  }
-
-  #toSnapshot(listing: Listing): Snapshot {
+  #toSnapshot(listing: Rows): Snapshot {
     const items = this.parts.inbox.items(listing);
     const attentions = new Map(items.map(({ id, need, since, summary, mark }) => [id, { need, since, summary, mark }]));
     const rows = listing.sessions.map(
@@ -117,11 +101,7 @@ export class Overview {
     return {
       rows: new Map(rows.map((row) => [row.id, { row, json: JSON.stringify(row) }])),
       inbox: [...attentions.keys()],
-      machines: this.parts.machines.all.map(({ id, name }) => ({
-        id,
-        name,
-        problem: listing.unreachable.find(({ machine }) => machine === id)?.reason ?? null,
-      })),
+      machines: machineRows(this.parts.machines, listing),
     };
   }
 }

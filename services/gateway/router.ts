@@ -1,6 +1,7 @@
 import { tracked } from '@trpc/server';
 import { z } from 'zod';
 import packageJson from '#package.json' with { type: 'json' };
+import type { FleetRouter } from '#services/fleet/router.ts';
 import type { SessionsRouter } from '#services/sessions/router.ts';
 import { busUrl, READER_USER } from '#shared/bus/connect.ts';
 import { procedure, router, toTRPCError } from '#shared/bus/procedures.ts';
@@ -12,11 +13,11 @@ import type { ServiceContext } from '#shared/service.ts';
 import { toCursor } from './cursor.ts';
 import type { EventFeed } from './event-feed.ts';
 import type { Inbox } from './inbox.ts';
-import type { Machines } from './machines.ts';
 import type { Notifier } from './notifications/notifier.ts';
 import { createNotificationsRouter } from './notifications/router.ts';
 import type { Overview } from './overview.ts';
-import type { SessionList } from './session-list.ts';
+import type { Routing } from './routing.ts';
+import { machineRows, type SessionList } from './session-list.ts';
 import type { SignIn } from './sign-in.ts';
 import type { Tokens } from './tokens.ts';
 
@@ -24,7 +25,7 @@ export type GatewayRouter = ReturnType<typeof createGatewayRouter>;
 
 export interface GatewayParts {
   context: ServiceContext;
-  machines: Machines;
+  routing: Routing;
   feed: EventFeed;
   inbox: Inbox;
   tokens: Tokens;
@@ -44,14 +45,15 @@ const tokenName = z.string().regex(/^[\w.-]{1,64}$/, 'use up to 64 letters, digi
 
 /** The public API. docs/api.md describes it. */
 export function createGatewayRouter(parts: GatewayParts) {
-  const { context, machines, feed, inbox, tokens, sessionList, overview, notifier, signIn, publicUrl } = parts;
-  const { home, identity, machine, bus } = context;
+  const { context, routing, feed, inbox, tokens, sessionList, overview, notifier, signIn, publicUrl } = parts;
+  const { home, identity, machine } = context;
 
   return router({
     status: read.query(async ({ ctx }) => {
-      const listing = bus.connected ? await sessionList.read(ctx.caller) : null;
+      const listing = await sessionList.rows(ctx.caller);
+      const own = listing.unreachable.filter(({ remote }) => !remote).map(({ reason }) => reason);
       const sessions: Record<string, number> = {};
-      for (const { state } of listing?.sessions ?? []) sessions[state] = (sessions[state] ?? 0) + 1;
+      for (const { state } of listing.sessions) sessions[state] = (sessions[state] ?? 0) + 1;
       return {
         version: packageJson.version,
         machine: machine.id,
@@ -60,13 +62,18 @@ export function createGatewayRouter(parts: GatewayParts) {
         tmuxSocket: home.tmuxSocket,
         caller: ctx.caller,
         sessions,
-        problems: listing?.unreachable.map(({ reason }) => reason) ?? ['NATS is down.'],
+        machines: machineRows(routing.machines, listing),
+        /** The hub's own. A machine that is away is no fault of the hub. */
+        problems: [...new Set([...own, routing.machines.fleetProblem ?? []].flat())],
       };
     }),
 
     sessions: {
       list: read.query(({ ctx }) => sessionList.read(ctx.caller)),
-      ...machines.forward<SessionsRouter>('sessions')({
+      ...routing.forward<SessionsRouter>(
+        'sessions',
+        'any machine',
+      )({
         show: 'query',
         history: 'query',
         peek: 'query',
@@ -86,6 +93,20 @@ export function createGatewayRouter(parts: GatewayParts) {
       }),
     },
 
+    fleet: routing.forward<FleetRouter>(
+      'fleet',
+      'the hub',
+    )({
+      list: 'query',
+      show: 'query',
+      history: 'query',
+      terminalCommand: 'query',
+      add: 'mutation',
+      probe: 'mutation',
+      join: 'mutation',
+      remove: 'mutation',
+    }),
+
     inbox: {
       list: read.query(async ({ ctx }) => {
         const listing = await sessionList.read(ctx.caller);
@@ -95,7 +116,7 @@ export function createGatewayRouter(parts: GatewayParts) {
       markSeen: procedure('operate')
         .input(z.object({ sessionId: z.string().optional(), mark: z.string().optional() }))
         .mutation(async ({ ctx, input: { sessionId, mark } }) => {
-          const listing = await sessionList.read(ctx.caller);
+          const listing = await sessionList.rows(ctx.caller);
           const chosen = listing.sessions.filter(({ id }) => sessionId === undefined || id === sessionId);
           if (sessionId && chosen.length === 0)
             throw new OverdeckError('NOT_FOUND', `there is no session with the id ${sessionId}.`);

@@ -1,6 +1,7 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core';
 import type { Scope } from '#shared/contract/access.ts';
 import type { NotificationStatus } from '#shared/contract/notifications.ts';
+import type { SessionView } from '#shared/contract/session.ts';
 import type { Need } from '#shared/contract/states.ts';
 
 export const tokens = sqliteTable('tokens', {
@@ -29,6 +30,14 @@ export const notifications = sqliteTable('notifications', {
   createdAt: text('created_at').notNull(),
 });
 
+/** The last list of sessions that each joined machine gave. */
+export const lastKnown = sqliteTable('last_known', {
+  id: text().primaryKey(),
+  name: text().notNull(),
+  sessions: text({ mode: 'json' }).$type<SessionView[]>().notNull(),
+  clockOffsetMs: integer('clock_offset_ms').notNull(),
+});
+
 export const MIGRATIONS = [
   `CREATE TABLE tokens (
      name TEXT PRIMARY KEY,
@@ -54,4 +63,10 @@ export const MIGRATIONS = [
      UNIQUE (session_id, mark, channel)
    );
    CREATE INDEX notifications_by_age ON notifications (created_at);`,
+  `CREATE TABLE last_known (
+     id TEXT PRIMARY KEY,
+     name TEXT NOT NULL,
+     sessions TEXT NOT NULL,
+     clock_offset_ms INTEGER NOT NULL
+   );`,
 ];

@@ -9,6 +9,7 @@ import { EventFeed } from './event-feed.ts';
 import { createServer } from './http/server.ts';
 import { requireTlsFromOthers } from './http/tls.ts';
 import { Inbox } from './inbox.ts';
+import { LastKnown } from './last-known.ts';
 import { Machines } from './machines.ts';
 import { toChannels } from './notifications/channels.ts';
 import { Notifier } from './notifications/notifier.ts';
@@ -16,6 +17,7 @@ import { Pages } from './notifications/pages.ts';
 import { NotificationRecord } from './notifications/record.ts';
 import { Overview } from './overview.ts';
 import { createGatewayRouter } from './router.ts';
+import { Routing } from './routing.ts';
 import { MIGRATIONS } from './schema.ts';
 import { SessionList } from './session-list.ts';
 import { SignIn } from './sign-in.ts';
@@ -33,8 +35,10 @@ export const startGateway: StartService = async (context) => {
   const signIn = new SignIn(tokens);
   const subscriptions = new Subscriptions();
   const feed = new EventFeed(stream, subscriptions);
-  const machines = new Machines(bus, [machine]);
-  const sessionList = new SessionList(machines, feed);
+  const lastKnown = new LastKnown({ store, hub: machine, log });
+  const machines = new Machines(bus, machine, lastKnown.joined());
+  const sessionList = new SessionList(machines, feed, lastKnown);
+  const routing = new Routing(machines, sessionList);
   const inbox = new Inbox(store);
   const overview = new Overview({ sessionList, inbox, machines, subscriptions });
   const notifier = new Notifier({
@@ -46,21 +50,25 @@ export const startGateway: StartService = async (context) => {
     log,
   });
   overview.onRead = (items) => notifier.review(items);
-  const stopInvalidating = stream.onStored(() => overview.invalidate());
+  const stopInvalidating = stream.onStored(({ subject }) => {
+    overview.invalidate();
+    // The overview may be waiting on the very machine that was lost.
+    if (subject.endsWith('.unlinked')) void machines.refresh();
+  });
 
   const router = createGatewayRouter({
     context,
     feed,
     tokens,
     signIn,
-    machines,
+    routing,
     sessionList,
     inbox,
     overview,
     notifier,
     publicUrl,
   });
-  const server = await createServer({ router, tokens, signIn, machines, addresses, log });
+  const server = await createServer({ router, tokens, signIn, routing, addresses, log });
   if (certificate) requireTlsFromOthers(server.server, certificate.context);
   await server.listen({ host: config.listen, port: config.port }).catch((error: unknown) => {
     const problem = hasErrno(error, 'EADDRINUSE') ? 'the port is in use' : messageOf(error);
@@ -79,6 +87,7 @@ export const startGateway: StartService = async (context) => {
       await overview.close();
       await Promise.all([notifier.close(), server.close()]);
       feed.close();
+      lastKnown.close();
       store.close();
     },
   };

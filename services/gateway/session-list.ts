@@ -1,53 +1,105 @@
-import type { inferRouterOutputs } from '@trpc/server';
-import type { SessionsRouter } from '#services/sessions/router.ts';
+import { z } from 'zod';
 import type { Caller } from '#shared/contract/access.ts';
 import { messageOf } from '#shared/contract/errors.ts';
-import type { SessionRow } from '#shared/contract/overview.ts';
-import type { SessionView } from '#shared/contract/session.ts';
+import { describeIssues } from '#shared/contract/issues.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { MachineRow, SessionRow } from '#shared/contract/overview.ts';
+import { sessionViewSchema } from '#shared/contract/session.ts';
+import type { Machine } from '#shared/home/config.ts';
 import { toCursor } from './cursor.ts';
 import type { EventFeed } from './event-feed.ts';
+import { clockOffset, seenFromHub } from './hub-view.ts';
+import type { LastKnown } from './last-known.ts';
 import type { Machines } from './machines.ts';
 
 const LIST_TIMEOUT_MS = 3000;
 
-type MachineList = inferRouterOutputs<SessionsRouter>['list'];
+const machineListSchema = z.object({
+  sessions: z.array(sessionViewSchema).max(LIMITS.sessions),
+  streamSeq: z.number(),
+  now: z.iso.datetime(),
+});
+type MachineList = z.infer<typeof machineListSchema>;
 
-export interface Listing {
+export interface Rows {
+  sessions: SessionRow[];
+  /** `remote` is false for the hub itself. */
+  unreachable: { machine: string; remote: boolean; reason: string }[];
+}
+
+export interface Listing extends Rows {
   /** The last event that the rows reflect. Subscribe from here to miss nothing. */
   cursor: string;
-  sessions: SessionRow[];
-  unreachable: { machine: string; reason: string }[];
+}
+
+export function machineRows({ all }: Machines, { unreachable }: Rows): MachineRow[] {
+  return all.map(({ id, name }) => ({
+    id,
+    name,
+    problem: unreachable.find(({ machine }) => machine === id)?.reason ?? null,
+  }));
 }
 
 /** Asks every machine for its sessions at once, and makes do with the last answer of any that is late. */
 export class SessionList {
-  readonly #lastKnown = new Map<string, SessionView[]>();
-
   constructor(
     private readonly machines: Machines,
     private readonly feed: EventFeed,
+    readonly lastKnown: LastKnown,
   ) {}
 
   async read(caller: Caller): Promise<Listing> {
+    // Without catching up, a subscriber would be told old news of a machine as if it followed these rows.
+    await this.machines.refresh(this.machines.all);
     // Taken first: whatever the stream holds by now was stored before the rows below are read.
     const position = await this.feed.head();
-    const unreachable: Listing['unreachable'] = [];
-    const rows = await Promise.all(
-      this.machines.all.map(async (machine) => {
-        let stale = false;
+    const { hubSeq, ...rows } = await this.#ask(caller);
+    // Other machines' events may lie before the hub's newest, and be missing from their rows.
+    if (this.machines.all.length === 1) position.seq = Math.max(position.seq, hubSeq);
+    return { cursor: toCursor(position), ...rows };
+  }
+
+  /** For those who need no cursor. It never rejects: with the bus down, all rows are stale. */
+  async rows(caller: Caller): Promise<Rows> {
+    await this.machines.refresh();
+    return this.#ask(caller);
+  }
+
+  async #ask(caller: Caller): Promise<Rows & { hubSeq: number }> {
+    const { machines, lastKnown } = this;
+    const { all } = machines;
+    lastKnown.keepOnly(all);
+    const unreachable: Rows['unreachable'] = [];
+    let hubSeq = 0;
+    await Promise.all(
+      all.map(async (machine) => {
+        const { id, name } = machine;
+        const remote = machines.isRemote(machine);
         try {
-          const list = (await this.machines
-            .client(machine, 'sessions', caller, LIST_TIMEOUT_MS)
-            .query('list')) as MachineList;
-          this.#lastKnown.set(machine.id, list.sessions);
-          if (machine === this.machines.all[0]) position.seq = Math.max(position.seq, list.streamSeq);
+          const { sessions, streamSeq, now } = await this.#list(machine, caller);
+          const clockOffsetMs = remote ? clockOffset(now, lastKnown.of(id)?.clockOffsetMs ?? 0) : 0;
+          lastKnown.set({ id, name, sessions, clockOffsetMs });
+          if (!remote) hubSeq = streamSeq;
         } catch (error) {
-          stale = true;
-          unreachable.push({ machine: machine.id, reason: messageOf(error) });
+          unreachable.push({ machine: id, remote, reason: messageOf(error) });
         }
-        return (this.#lastKnown.get(machine.id) ?? []).map((session) => ({ ...session, stale }));
       }),
     );
-    return { cursor: toCursor(position), sessions: rows.flat(), unreachable };
+    const sessions = all.flatMap((machine) => {
+      const { sessions: known = [], clockOffsetMs = 0 } = lastKnown.of(machine.id) ?? {};
+      const stale = unreachable.some((one) => one.machine === machine.id);
+      const views = machines.isRemote(machine) ? seenFromHub(known, machine, clockOffsetMs) : known;
+      return views.map((view) => ({ ...view, stale, clockOffsetMs }));
+    });
+    return { sessions, unreachable, hubSeq };
+  }
+
+  async #list(machine: Machine, caller: Caller): Promise<MachineList> {
+    const call = { service: 'sessions', caller, timeoutMs: LIST_TIMEOUT_MS, type: 'query', path: 'list' } as const;
+    const answer = await this.machines.call(machine, call);
+    if (!this.machines.isRemote(machine)) return answer as MachineList;
+    const { data, error } = machineListSchema.safeParse(answer);
+    if (data) return data;
+    throw new Error(`${machine.name} sent a list that makes no sense (${describeIssues(error).slice(0, 200)}).`);
   }
 }

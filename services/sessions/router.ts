@@ -1,14 +1,16 @@
 import { randomUUID } from 'node:crypto';
+import { availableParallelism, loadavg } from 'node:os';
 import { z } from 'zod';
 import { procedure, router } from '#shared/bus/procedures.ts';
 import { permits } from '#shared/contract/access.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
-import { answerSchema, type SessionView } from '#shared/contract/session.ts';
+import { answerSchema, SESSION_NAME, type SessionView } from '#shared/contract/session.ts';
 import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import { NAMED_KEYS } from '#shared/contract/terminal.ts';
 import { findProgram } from '#shared/exec/find-program.ts';
 import type { Machine } from '#shared/home/config.ts';
 import { Branches } from './branches.ts';
+import type { Engine } from './engines/engine.ts';
 import { ENGINES } from './engines/index.ts';
 import { ENV_NAME } from './launcher.ts';
 import { promptView } from './prompts/queue.ts';
@@ -28,10 +30,7 @@ const word = z.string().regex(/^\w[\w.:/@[\]-]{0,127}$/, 'use letters, digits an
 const startSchema = z.object({
   engine: z.string(),
   machine: z.string().optional(),
-  name: z
-    .string()
-    .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u, 'use up to 64 letters, digits, dots, dashes or underscores')
-    .optional(),
+  name: z.string().regex(SESSION_NAME, 'use up to 64 letters, digits, dots, dashes or underscores').optional(),
   /** Relative to the user's home directory on that machine. */
   cwd: withoutNul.optional(),
   prompt: z.string().optional(),
@@ -58,6 +57,10 @@ export interface SessionsParts {
   machine: Machine;
 }
 
+function isInstalled({ program }: Engine): boolean {
+  return findProgram(program(process.env)) !== null;
+}
+
 export function createSessionsRouter({ roster, registry, tmux, terminals, machine }: SessionsParts) {
   const branches = new Branches();
   const readBranches = (): Promise<void> => branches.refresh(roster.all().map(({ session }) => session.record.cwd));
@@ -67,11 +70,23 @@ export function createSessionsRouter({ roster, registry, tmux, terminals, machin
   const operate = procedure('operate').use(({ next }) => next().finally(() => registry.outbox.flush(FLUSH_TIMEOUT_MS)));
 
   return router({
-    /** `streamSeq` is the last event that these rows reflect. */
+    /** `streamSeq` is the last event that these rows reflect. `now` lets a hub allow for this machine's clock. */
     list: read.query(async () => {
       await readBranches();
       const sessions = structuredClone(roster.all().map(viewOf));
-      return { sessions, streamSeq: (await registry.outbox.flush(FLUSH_TIMEOUT_MS)) ?? 0 };
+      return { sessions, streamSeq: (await registry.outbox.flush(FLUSH_TIMEOUT_MS)) ?? 0, now: now() };
+    }),
+
+    /** What a hub chooses a machine by. */
+    capacity: read.query(() => {
+      const states = roster.all().map((resident) => viewOf(resident).state);
+      return {
+        engines: ENGINES.filter(isInstalled).map(({ name }) => name),
+        load: loadavg()[0] ?? 0,
+        cores: availableParallelism(),
+        busySessions: states.filter((state) => state === 'starting' || state === 'working').length,
+        liveSessions: states.filter((state) => state !== 'stopped' && state !== 'gone').length,
+      };
     }),
 
     show: read.input(target).query(async ({ input }) => {
@@ -130,10 +145,10 @@ export function createSessionsRouter({ roster, registry, tmux, terminals, machin
       }),
 
     engines: read.input(z.object({ machine: z.string().optional() }).prefault({})).query(() =>
-      ENGINES.map(({ name, program, transcript }) => ({
-        name,
-        installed: findProgram(program(process.env)) !== null,
-        isAgent: transcript !== undefined,
+      ENGINES.map((engine) => ({
+        name: engine.name,
+        installed: isInstalled(engine),
+        isAgent: engine.transcript !== undefined,
       })),
     ),
 

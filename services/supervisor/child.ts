@@ -25,6 +25,11 @@ export interface ChildSpec {
   logLine: RegExp;
 }
 
+export interface ChildParts {
+  log: Logger;
+  onChange(): void;
+}
+
 export function backoffMs(failures: number): number {
   return Math.min(BACKOFF.maxMs, BACKOFF.firstMs * 2 ** (failures - 1));
 }
@@ -38,7 +43,7 @@ export class Child {
 
   constructor(
     readonly spec: ChildSpec,
-    private readonly parts: { log: Logger; onChange(): void },
+    private readonly parts: ChildParts,
   ) {}
 
   /** Resolves when it is ready. If its very first run never gets there, rejects with its last words and gives up. */

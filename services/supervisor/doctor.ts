@@ -1,11 +1,11 @@
 import { existsSync, statfsSync, statSync } from 'node:fs';
 import { ENGINES } from '#services/sessions/engines/index.ts';
+import { findNatsServer } from '#shared/bus/find-server.ts';
 import { messageOf } from '#shared/contract/errors.ts';
 import { findProgram, programFolders } from '#shared/exec/find-program.ts';
 import { run } from '#shared/exec/run.ts';
 import { openHome } from '#shared/home/config.ts';
 import type { Home } from '#shared/home/paths.ts';
-import { findNatsServer } from './nats-binary.ts';
 import { installAdvice, NEEDED_PROGRAMS } from './prerequisites.ts';
 
 const LOW_DISK_BYTES = 2 ** 30;
@@ -22,7 +22,7 @@ export interface Check {
 export async function checkMachine(home: Home): Promise<Check[]> {
   const nats = await findNatsServer(home.bin);
   return [
-    ...(await Promise.all(NEEDED_PROGRAMS.map(checkProgram))),
+    ...(await Promise.all(Object.keys(NEEDED_PROGRAMS).map(checkProgram))),
     nats
       ? { name: 'nats-server', status: 'ok', detail: `${nats.path} (${nats.version})` }
       : { name: 'nats-server', status: 'warn', detail: 'not found. `odctl up` fetches it.' },

@@ -8,7 +8,6 @@ import type { Home } from '#shared/home/paths.ts';
 import type { RunningService } from '#shared/service.ts';
 import { tryLock } from '#shared/store/lock.ts';
 import { pollUntil } from '#shared/time/poll.ts';
-import { Child } from './child.ts';
 import { ensureNatsServer } from './nats-binary.ts';
 import { prepareNatsServer } from './nats-server.ts';
 import { READY_LINE, SERVICE_NAMES, SERVICES } from './services.ts';
@@ -52,9 +51,9 @@ async function startNats(settings: Settings, log: Logger): Promise<RunningServic
   const lock = tryLock(join(home.run, 'supervisor.lock'));
   if (!lock) throw new OverdeckError('CONFLICT', `NATS already runs in ${home.root}. Stop that one first.`);
   const { path } = await ensureNatsServer(home.bin, (message) => log.info(message));
-  const child = new Child(await prepareNatsServer(settings, path), { log, onChange: () => {} });
+  const { child, release } = await prepareNatsServer(settings, path, { log, onChange: () => {} });
   await child.start();
-  return { stop: () => child.stop().finally(lock.release) };
+  return { stop: () => child.stop().finally(release).finally(lock.release) };
 }
 
 /** Services may be started before their bus, and the bus may have had to move to another port. */

@@ -5,8 +5,9 @@ import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { findNatsServer } from '#shared/bus/find-server.ts';
 import { natsProgram, scratchFolder } from '#tests/rig/bus.ts';
-import { fetchNatsServer, findNatsServer, fromRelease } from './nats-binary.ts';
+import { fetchNatsServer, fromRelease } from './nats-binary.ts';
 
 /** Serves the real program on loopback, laid out as the maker's release is. */
 async function serveRelease(options: { tampered: boolean }) {

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { chmodSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { findNatsServer, type NatsServer, tryNatsServer } from '#shared/bus/find-server.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
-import { findProgram, programFolders } from '#shared/exec/find-program.ts';
+import { findProgram } from '#shared/exec/find-program.ts';
 import { run } from '#shared/exec/run.ts';
 import { requireProgram } from './prerequisites.ts';
 
@@ -10,23 +11,8 @@ const RELEASE = 'v2.10.29';
 const RELEASES_URL = 'https://github.com/nats-io/nats-server/releases/download';
 const DOWNLOAD_TIMEOUT_MS = 180_000;
 
-export interface NatsServer {
-  path: string;
-  version: string;
-}
-
 /** A way to get the program. It works in `scratch`, and returns the program's path there. */
 export type Source = (scratch: string) => Promise<string>;
-
-/** The first nats-server of version 2.9 or later: in `binFolder`, on PATH, or in a usual place. */
-export async function findNatsServer(binFolder: string): Promise<NatsServer | null> {
-  for (const folder of [binFolder, ...programFolders()]) {
-    const path = findProgram('nats-server', [folder]);
-    const version = path && (await usableVersion(path));
-    if (path && version) return { path, version };
-  }
-  return null;
-}
 
 export async function ensureNatsServer(binFolder: string, say: (message: string) => void): Promise<NatsServer> {
   const found = await findNatsServer(binFolder);
@@ -44,11 +30,11 @@ export async function fetchNatsServer(binFolder: string, sources: Source[]): Pro
     try {
       const fetched = await source(scratch);
       chmodSync(fetched, 0o755);
-      const version = await usableVersion(fetched);
-      if (!version) throw new Error('the program does not run here, or is older than 2.9');
+      const tried = await tryNatsServer(fetched);
+      if (!tried) throw new Error('the program does not run here, or is older than 2.9');
       const path = join(binFolder, 'nats-server');
       renameSync(fetched, path);
-      return { path, version };
+      return { ...tried, path };
     } catch (error) {
       problems.push(messageOf(error));
     } finally {
@@ -103,10 +89,4 @@ export function fromRelease(releasesUrl: string): Source {
     await run(requireProgram('tar'), ['-xzf', archive, `${name}/nats-server`], place);
     return join(scratch, name, 'nats-server');
   };
-}
-
-async function usableVersion(path: string): Promise<string | null> {
-  const output = await run(path, ['--version'], { timeoutMs: 5000 }).catch(() => '');
-  const [version, major, minor] = /(\d+)\.(\d+)\.\d+/.exec(output) ?? [];
-  return version && Number(major) * 1000 + Number(minor) >= 2009 ? version : null;
 }

@@ -1,62 +1,67 @@
-import { join } from 'node:path';
-import { READER_USER, SERVICE_USER } from '#shared/bus/connect.ts';
-import { LIVE_PREFIX, STREAM_NAME } from '#shared/contract/subjects.ts';
+import { watch } from 'node:fs';
+import { basename, join } from 'node:path';
+import { messageOf } from '#shared/contract/errors.ts';
 import { freePort, probePort } from '#shared/exec/free-port.ts';
 import { type Settings, saveIdentity } from '#shared/home/config.ts';
-import { ensurePrivateFolder, writePrivateFile } from '#shared/home/files.ts';
-import type { ChildSpec } from './child.ts';
+import { ensurePrivateFolder } from '#shared/home/files.ts';
+import { writeJsonFile } from '#shared/home/json-file.ts';
+import { readLinks, readUplink } from '#shared/home/links.ts';
+import { Child, type ChildParts } from './child.ts';
+import { natsConfig } from './nats-config.ts';
+import { openUplinkPort } from './uplink-port.ts';
 
-/** All that replay needs: reading the stream, and consumers of one's own. Nothing here changes the stream. */
-const READER_MAY_PUBLISH = [
-  '$JS.API.INFO',
-  '$JS.API.STREAM.NAMES',
-  '$JS.API.STREAM.LIST',
-  `$JS.API.STREAM.INFO.${STREAM_NAME}`,
-  `$JS.API.STREAM.MSG.GET.${STREAM_NAME}`,
-  `$JS.API.CONSUMER.CREATE.${STREAM_NAME}`,
-  `$JS.API.CONSUMER.CREATE.${STREAM_NAME}.>`,
-  `$JS.API.CONSUMER.DURABLE.CREATE.${STREAM_NAME}.*`,
-  `$JS.API.CONSUMER.INFO.${STREAM_NAME}.*`,
-  `$JS.API.CONSUMER.DELETE.${STREAM_NAME}.*`,
-  `$JS.API.CONSUMER.MSG.NEXT.${STREAM_NAME}.*`,
-  `$JS.ACK.${STREAM_NAME}.>`,
-  `$JS.FC.${STREAM_NAME}.>`,
-];
+export interface PreparedNats {
+  /** Not yet started. */
+  child: Child;
+  /** Call it once the child has stopped. */
+  release(): void;
+}
 
-/** Writes the home's NATS configuration, and says how to run the server. */
-export async function prepareNatsServer({ home, identity, config }: Settings, program: string): Promise<ChildSpec> {
-  // The port is kept from run to run so that scripts' logins stay good, unless another program has taken it.
-  await probePort(identity.bus.port, '127.0.0.1').catch(async () => {
-    identity.bus.port = await freePort();
-    saveIdentity(home, identity);
-  });
+/** Writes the home's NATS configuration, and keeps it in step with the machines that may link to this one. */
+export async function prepareNatsServer(settings: Settings, program: string, parts: ChildParts): Promise<PreparedNats> {
+  const { home, identity } = settings;
+  await claimPorts(settings);
   ensurePrivateFolder(home.nats);
+  const login = readUplink(home);
+  const uplink = login && { ...login, ...(await openUplinkPort(home.uplinkSocket)) };
   const file = join(home.nats, 'nats.conf');
-  const permissions = {
-    publish: { allow: READER_MAY_PUBLISH },
-    subscribe: { allow: [`${LIVE_PREFIX}.>`, '_INBOX.>'] },
-  };
-  const settings = {
-    server_name: identity.machine,
-    listen: `127.0.0.1:${identity.bus.port}`,
-    logtime: false,
-    jetstream: {
-      store_dir: home.nats,
-      max_memory_store: 0,
-      max_file_store: Math.max(4096, 2 * config.stream.maxMegabytes) * 2 ** 20,
+  const write = (): void => writeJsonFile(file, natsConfig(settings, readLinks(home), uplink));
+  write();
+
+  const child = new Child(
+    {
+      name: 'nats',
+      command: [program, '--config', file],
+      readyLine: /\[INF\] Server is ready/,
+      // While its hub is away, a leaf complains every second. The hub says why the link is down.
+      logLine: /^(?!.*(\[INF\]|Plaintext passwords| - lid:\d+ - ))/,
     },
-    authorization: {
-      users: [
-        { user: SERVICE_USER, password: identity.bus.servicePassword },
-        { user: READER_USER, password: identity.bus.readerPassword, permissions },
-      ],
-    },
-  };
-  writePrivateFile(file, JSON.stringify(settings, null, 2));
+    parts,
+  );
+  const watcher = watch(home.nats, (_, name) => {
+    if (name !== basename(home.links)) return;
+    try {
+      write();
+      if (child.process) process.kill(child.process.pid, 'SIGHUP');
+    } catch (error) {
+      parts.log.error(`NATS on ${identity.machine} did not take the new list of machines: ${messageOf(error)}`);
+    }
+  });
   return {
-    name: 'nats',
-    command: [program, '--config', file],
-    readyLine: /\[INF\] Server is ready/,
-    logLine: /^(?!.*(\[INF\]|Plaintext passwords))/,
+    child,
+    release() {
+      watcher.close();
+      uplink?.close();
+    },
   };
+}
+
+/** The ports are kept from run to run so that scripts' logins stay good, unless another program has taken one. */
+async function claimPorts({ home, identity }: Settings): Promise<void> {
+  const claim = (port: number): Promise<number> => probePort(port, '127.0.0.1').catch(freePort);
+  const { bus } = identity;
+  const [port, leafPort] = await Promise.all([claim(bus.port), claim(bus.leafPort ?? 0)]);
+  if (port === bus.port && leafPort === bus.leafPort) return;
+  Object.assign(bus, { port, leafPort });
+  saveIdentity(home, identity);
 }

@@ -2,7 +2,8 @@ import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { findProgram, programFolders } from '#shared/exec/find-program.ts';
 import { run } from '#shared/exec/run.ts';
 
-export const NEEDED_PROGRAMS = ['tmux', 'git', 'curl'] as const;
+/** Package names by program name. */
+export const NEEDED_PROGRAMS = { tmux: 'tmux', git: 'git', curl: 'curl' };
 
 const INSTALL_TIMEOUT_MS = 600_000;
 

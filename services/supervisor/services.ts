@@ -3,6 +3,7 @@ import type { StartService } from '#shared/service.ts';
 /** Every service, in the order they start. Each is loaded only by the process that runs it. */
 export const SERVICES = {
   sessions: async () => (await import('#services/sessions/service.ts')).startSessions,
+  fleet: async () => (await import('#services/fleet/service.ts')).startFleet,
   gateway: async () => (await import('#services/gateway/service.ts')).startGateway,
 } satisfies Record<string, () => Promise<StartService>>;
 

@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { isAlive, type ProcessIdentity, terminate } from '#shared/exec/process-identity.ts';
-import { readTextIfPresent } from '#shared/home/files.ts';
+import { readTextIfPresent, writePrivateFile } from '#shared/home/files.ts';
 import type { Home } from '#shared/home/paths.ts';
 
 const STOP_GRACE_MS = 35_000;
@@ -27,6 +28,12 @@ export function listProcesses(home: Home): ProcessRow[] {
   if (!supervisor || !isAlive(supervisor)) return [];
   const rows = children.map(({ name, process, restarts }) => ({ name, pid: process?.pid ?? null, restarts }));
   return [{ name: 'supervisor', pid: supervisor.pid, restarts: 0 }, ...rows];
+}
+
+/** `odctl down`. True if there was anything to stop. */
+export function stopForUser(home: Home): Promise<boolean> {
+  if (existsSync(home.run)) writePrivateFile(home.stoppedMark, '');
+  return endRecordedProcesses(home);
 }
 
 /** Ends the recorded supervisor and whatever it left. True if there was anything to end. */

@@ -12,7 +12,7 @@ import type { Home } from '#shared/home/paths.ts';
 import { tryLock } from '#shared/store/lock.ts';
 import { Child, type ChildSpec } from './child.ts';
 import { ensureNatsServer } from './nats-binary.ts';
-import { prepareNatsServer } from './nats-server.ts';
+import { type PreparedNats, prepareNatsServer } from './nats-server.ts';
 import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
 import { READY_LINE, SERVICE_NAMES, SUPERVISED_FLAG } from './services.ts';
 import { stopRequested } from './shutdown.ts';
@@ -48,9 +48,11 @@ export async function supervise(home: Home, options: UpOptions, reporter: UpRepo
       `Overdeck is already running in ${home.root}. See \`odctl status\`, or stop it with \`odctl down\`.`,
     );
   await endRecordedProcesses(home);
+  rmSync(home.stoppedMark, { force: true });
 
   const log = createLogger(home, { echo: false }).child({ service: 'supervisor' });
   const children: Child[] = [];
+  let server: PreparedNats | undefined;
   const supervisor = identify(process.pid);
   const writeStatus = (): void => {
     const status: SupervisorStatus = {
@@ -62,13 +64,14 @@ export async function supervise(home: Home, options: UpOptions, reporter: UpRepo
   try {
     writeStatus();
     await saveAddress(home, config, options);
-    await ensurePrograms(Object.fromEntries(NEEDED_PROGRAMS.map((name) => [name, name])), reporter.progress);
+    await ensurePrograms(NEEDED_PROGRAMS, reporter.progress);
     const nats = await ensureNatsServer(home.bin, reporter.progress);
 
     const groups = options.separate ? SERVICE_NAMES.map((name) => [name]) : [SERVICE_NAMES];
     const stopped = stopRequested();
-    for (const spec of [await prepareNatsServer(await openHome(home), nats.path), ...groups.map(serviceProcess)]) {
-      const child = new Child(spec, { log, onChange: writeStatus });
+    const parts = { log, onChange: writeStatus };
+    server = await prepareNatsServer(await openHome(home), nats.path, parts);
+    for (const child of [server.child, ...groups.map((names) => new Child(serviceProcess(names), parts))]) {
       children.push(child);
       await child.start();
     }
@@ -78,19 +81,20 @@ export async function supervise(home: Home, options: UpOptions, reporter: UpRepo
     log.info('stopping; agents keep running');
   } finally {
     for (const child of children.toReversed()) await child.stop();
+    server?.release();
     rmSync(home.supervisorStatus, { force: true });
     lock.release();
   }
 }
 
 /** Runs `supervise` in a process that outlives this one. Resolves when Overdeck is up. */
-export function superviseDetached(options: UpOptions, reporter: UpReporter): Promise<void> {
+export function superviseDetached(options: UpOptions, reporter: UpReporter, wrapper: string[] = []): Promise<void> {
   const flags = Object.entries(options).flatMap(([name, value]) => {
     const flag = `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
     return value === undefined ? [] : value === true ? flag : `${flag}=${value}`;
   });
-  const [node = '', ...args] = ownCommand('up', SUPERVISED_FLAG, ...flags);
-  const child = spawn(node, args, { detached: true, cwd: '/', stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
+  const [program = '', ...args] = [...wrapper, ...ownCommand('up', SUPERVISED_FLAG, ...flags)];
+  const child = spawn(program, args, { detached: true, cwd: '/', stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
   return new Promise<void>((resolve, reject) => {
     child.on('message', (report: Report) => {
       if ('progress' in report) reporter.progress(report.progress);

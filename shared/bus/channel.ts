@@ -1,5 +1,6 @@
 import type { Subscription } from '@nats-io/transport-node';
 import { isErrorCode, OverdeckError } from '../contract/errors.ts';
+import { channelSubject } from '../contract/subjects.ts';
 import type { Bus } from './connect.ts';
 
 const HEARTBEAT_MS = 2000;
@@ -40,9 +41,8 @@ export class Channel {
     { machine, id, end }: ChannelAddress,
     private readonly listener: ChannelListener,
   ) {
-    const subject = `od.chan.${machine}.${id}`;
-    this.#outgoing = `${subject}.${end === 'caller' ? 'service' : 'caller'}`;
-    this.#subscription = bus.connection.subscribe(`${subject}.${end}`, {
+    this.#outgoing = channelSubject(machine, id, end === 'caller' ? 'service' : 'caller');
+    this.#subscription = bus.connection.subscribe(channelSubject(machine, id, end), {
       callback: (error, { data }) => (error ? this.close(broken(error.message)) : this.#receive(data)),
     });
   }

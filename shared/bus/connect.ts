@@ -30,7 +30,7 @@ export class Bus {
           user: SERVICE_USER,
           pass: identity.bus.servicePassword,
           // The read-only login may listen on the default prefix, and must not hear replies to services.
-          inboxPrefix: 'od.reply',
+          inboxPrefix: 'od.inbox',
           timeout: 2000,
           maxReconnectAttempts: -1,
           reconnectTimeWait: 200,

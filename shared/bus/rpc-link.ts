@@ -5,7 +5,7 @@ import { observable } from '@trpc/server/observable';
 import type { Caller } from '../contract/access.ts';
 import { isErrorCode, OverdeckError } from '../contract/errors.ts';
 import { LIMITS } from '../contract/limits.ts';
-import { rpcSubject } from '../contract/subjects.ts';
+import { replySubject, rpcSubject } from '../contract/subjects.ts';
 import type { Bus } from './connect.ts';
 import { cancelSubject, type Request, replySchema } from './rpc-wire.ts';
 
@@ -17,6 +17,13 @@ export interface BusLinkOptions {
   timeoutMs: number;
 }
 
+export interface Operation {
+  type: Request['type'] | 'subscription';
+  path: string;
+  input?: unknown;
+  signal?: AbortSignal | null;
+}
+
 const NO_RESPONDERS = 503;
 
 /** A tRPC link to a router that `serveRouter` serves. A failed call has an `OverdeckError` as its cause. */
@@ -24,7 +31,7 @@ export function busLink<Router extends AnyTRPCRouter>(options: BusLinkOptions): 
   return () =>
     ({ op: { type, path, input, signal } }) =>
       observable((observer) => {
-        call(options, { type, path, input, signal }).then(
+        callService(options, { type, path, input, signal }).then(
           (data) => {
             observer.next({ result: { data } });
             observer.complete();
@@ -34,10 +41,8 @@ export function busLink<Router extends AnyTRPCRouter>(options: BusLinkOptions): 
       });
 }
 
-async function call(
-  options: BusLinkOptions,
-  operation: { type: Request['type'] | 'subscription'; path: string; input: unknown; signal?: AbortSignal | null },
-): Promise<unknown> {
+/** One call, as `busLink` makes it. A signal that aborts with an `OverdeckError` fails the call with that error. */
+export async function callService(options: BusLinkOptions, operation: Operation): Promise<unknown> {
   const { bus, caller, timeoutMs } = options;
   const { type, path, input, signal } = operation;
   if (type === 'subscription') throw new OverdeckError('INVALID', 'the bus carries events, not subscriptions');
@@ -59,7 +64,7 @@ async function call(
 function exchange(options: BusLinkOptions, id: string, payload: Buffer, signal?: AbortSignal | null): Promise<string> {
   const { bus, machine, service, timeoutMs } = options;
   const subject = rpcSubject(machine, service);
-  const reply = `od.reply.${id}`;
+  const reply = replySubject(machine, id);
   const who = `the ${service} service on ${machine}`;
   return new Promise((resolve, reject) => {
     const frames: Uint8Array[] = [];
@@ -75,7 +80,10 @@ function exchange(options: BusLinkOptions, id: string, payload: Buffer, signal?:
       if (!bus.connection.isClosed()) bus.connection.publish(cancelSubject(subject), id);
       reject(error);
     };
-    const cancel = (): void => giveUp(new OverdeckError('FAILED', 'the call was cancelled'));
+    const cancel = (): void =>
+      giveUp(
+        signal?.reason instanceof OverdeckError ? signal.reason : new OverdeckError('FAILED', 'the call was cancelled'),
+      );
 
     const subscription = bus.connection.subscribe(reply, {
       callback: (error, message) => {

@@ -23,8 +23,15 @@ export interface StreamRange {
   last: number;
 }
 
+/** A place in the stream: just after the event `seq`. */
+export interface Position {
+  epoch: string;
+  seq: number;
+}
+
 export interface StoredMessage {
   seq: number;
+  subject: string;
   data: Uint8Array;
 }
 
@@ -80,7 +87,7 @@ export class EventStream {
     const subscription = this.bus.connection.subscribe(`${LIVE_PREFIX}.>`, {
       callback: (error, message) => {
         const seq = error ? 0 : Number(message.headers?.get('Nats-Sequence'));
-        if (seq > 0) callback({ seq, data: message.data });
+        if (seq > 0) callback({ seq, subject: message.subject, data: message.data });
       },
     });
     return () => subscription.unsubscribe();

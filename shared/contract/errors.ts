@@ -6,6 +6,7 @@ export const ERROR_CODES = {
   NOT_FOUND: { trpc: 'NOT_FOUND', exit: 1 },
   CONFLICT: { trpc: 'CONFLICT', exit: 1 },
   CURSOR_EXPIRED: { trpc: 'PRECONDITION_FAILED', exit: 1 },
+  UNKNOWN_HOST_KEY: { trpc: 'PRECONDITION_REQUIRED', exit: 1 },
   TOO_LARGE: { trpc: 'PAYLOAD_TOO_LARGE', exit: 1 },
   UNAVAILABLE: { trpc: 'SERVICE_UNAVAILABLE', exit: 1 },
   TIMEOUT: { trpc: 'TIMEOUT', exit: 124 },

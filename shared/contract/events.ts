@@ -1,5 +1,12 @@
 import { z } from 'zod';
-import { outcomeSchema, promptStatusSchema, questionSchema, sessionStateSchema, usageSchema } from './session.ts';
+import {
+  outcomeSchema,
+  promptStatusSchema,
+  questionSchema,
+  sessionStateSchema,
+  usageLimitSchema,
+  usageSchema,
+} from './session.ts';
 import { eventPath, LIVE_PREFIX } from './subjects.ts';
 
 const common = z.object({
@@ -15,6 +22,10 @@ const lifecycle = common.extend({
   state: sessionStateSchema,
   reason: z.string().optional(),
 });
+
+const host = common.extend({ name: z.string() });
+const link = host.extend({ machineId: z.string() });
+const disk = host.extend({ mount: z.string(), usedBytes: z.number(), freeBytes: z.number() });
 
 /** The `data` of each event type. Readers must ignore types, fields and enum values that they do not know. */
 export const EVENT_DATA = {
@@ -50,9 +61,20 @@ export const EVENT_DATA = {
     outcome: outcomeSchema,
     recap: z.string(),
     usage: usageSchema,
-    limit: z.object({ message: z.string(), resetsAt: z.string().nullable() }).optional(),
+    limit: usageLimitSchema.optional(),
   }),
   'session.warning': common.extend({ message: z.string() }),
+  'host.added': host.extend({ destination: z.string() }),
+  'host.removed': host,
+  'host.reachable': host,
+  'host.unreachable': host.extend({ reason: z.string() }),
+  'host.changed': host.extend({ changed: z.array(z.string()) }),
+  'host.disk.full': disk,
+  'host.disk.recovered': disk,
+  'host.joined': link,
+  'host.linked': link,
+  'host.unlinked': link.extend({ reason: z.string() }),
+  'host.events.lost': host.extend({ reason: z.string() }),
 } as const;
 
 export type EventType = keyof typeof EVENT_DATA;
@@ -86,9 +108,13 @@ export const envelopeSchema = z.looseObject({
   data: z.looseObject({}),
 });
 
+export function sourceOf(machine: string): string {
+  return `/overdeck/${machine}`;
+}
+
 export function toEvent(draft: EventDraft, about: { id: string; machine: string; subject: string }): OverdeckEvent {
   const { id, machine, subject } = about;
-  return { specversion: '1.0', id, source: `/overdeck/${machine}`, subject, machine, ...draft };
+  return { specversion: '1.0', id, source: sourceOf(machine), subject, machine, ...draft };
 }
 
 export function liveSubject(event: OverdeckEvent): string {

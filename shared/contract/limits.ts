@@ -13,6 +13,8 @@ export const LIMITS = {
   replyBytes: 64 * MIB,
   callsInFlight: 512,
   subscriptions: 512,
+  hosts: 256,
+  rootsPerHost: 32,
   terminalViewers: 64,
   keyBytes: 4 * KIB,
 } as const;

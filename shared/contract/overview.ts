@@ -2,8 +2,12 @@ import type { Caller } from './access.ts';
 import type { SessionView } from './session.ts';
 import type { Need } from './states.ts';
 
-/** A stale row is the last one known from a machine that did not answer. */
-export type SessionRow = SessionView & { stale: boolean };
+export type SessionRow = SessionView & {
+  /** The row is the last one known from a machine that did not answer. */
+  stale: boolean;
+  /** What was added to the machine's own times to give these, which are by the hub's clock. */
+  clockOffsetMs: number;
+};
 
 export interface Attention {
   need: Need;

@@ -1,5 +1,8 @@
 import { z } from 'zod';
 import { SESSION_STATES } from './states.ts';
+import { ID_PATTERN } from './subjects.ts';
+
+export const SESSION_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u;
 
 export const sessionStateSchema = z.enum(SESSION_STATES);
 
@@ -56,51 +59,53 @@ export interface PromptView {
   createdAt: string;
 }
 
-export interface TurnSummary {
-  turnId: string;
-  outcome: Outcome;
-  recap: string;
-  endedAt: string;
-}
+const turnSummarySchema = z.object({
+  turnId: z.string(),
+  outcome: outcomeSchema,
+  recap: z.string(),
+  endedAt: z.string(),
+});
+export type TurnSummary = z.infer<typeof turnSummarySchema>;
 
-export interface UsageLimit {
-  message: string;
-  resetsAt: string | null;
-}
+export const usageLimitSchema = z.object({ message: z.string(), resetsAt: z.string().nullable() });
+export type UsageLimit = z.infer<typeof usageLimitSchema>;
+
+const optionalText = z.string().nullable();
 
 /** A session as every view shows it. */
-export interface SessionView {
-  id: string;
-  name: string;
-  engine: string;
-  machine: string;
-  machineName: string;
-  cwd: string;
+export const sessionViewSchema = z.object({
+  id: z.string().regex(ID_PATTERN),
+  name: z.string().regex(SESSION_NAME),
+  engine: z.string(),
+  machine: z.string(),
+  machineName: z.string(),
+  cwd: z.string(),
   /** The git branch of `cwd`, or the short hash of a detached HEAD. */
-  branch: string | null;
-  state: z.infer<typeof sessionStateSchema>;
-  stateSince: string;
-  model: string | null;
-  effort: string | null;
-  createdAt: string;
+  branch: optionalText,
+  state: sessionStateSchema,
+  stateSince: z.string(),
+  model: optionalText,
+  effort: optionalText,
+  createdAt: z.string(),
   /** The engine's own id for the conversation. It changes with `/clear`; `id` does not. */
-  conversationId: string | null;
-  transcript: string | null;
-  pane: string | null;
-  pid: number | null;
-  question: (Question & { askedAt: string }) | null;
-  turnId: string | null;
-  currentTool: string | null;
+  conversationId: optionalText,
+  transcript: optionalText,
+  pane: optionalText,
+  pid: z.number().nullable(),
+  question: questionSchema.extend({ askedAt: z.string() }).nullable(),
+  turnId: optionalText,
+  currentTool: optionalText,
   /** Sub-agents and shells that still run in the background. */
-  backgroundTasks: number;
-  lastTurn: TurnSummary | null;
-  usage: Usage;
-  limit: UsageLimit | null;
+  backgroundTasks: z.number(),
+  lastTurn: turnSummarySchema.nullable(),
+  usage: usageSchema,
+  limit: usageLimitSchema.nullable(),
   /** Why the session is gone. */
-  reason: string | null;
+  reason: optionalText,
   /** It is gone, and Overdeck is about to bring it back. */
-  restoring: boolean;
-  queuedPrompts: number;
+  restoring: z.boolean(),
+  queuedPrompts: z.number(),
   /** A prompt that has been held back for a minute, or the newest if it could not be delivered. */
-  undeliveredPrompt: { promptId: string; reason: string; at: string } | null;
-}
+  undeliveredPrompt: z.object({ promptId: z.string(), reason: z.string(), at: z.string() }).nullable(),
+});
+export type SessionView = z.infer<typeof sessionViewSchema>;

@@ -21,6 +21,23 @@ export function rpcSubject(machine: string, service: string): string {
   return `od.rpc.${machine}.${service}`;
 }
 
+export function replySubject(machine: string, call: string): string {
+  return `od.reply.${machine}.${call}`;
+}
+
+/** Where one end of a channel listens. */
+export function channelSubject(machine: string, id: string, end: 'caller' | 'service'): string {
+  return `od.chan.${machine}.${id}.${end}`;
+}
+
+/** All that crosses the link between a hub and one of its machines. */
+export function linkSubjects(machine: string): { toMachine: string[]; fromMachine: string[] } {
+  return {
+    toMachine: [rpcSubject(machine, '>'), channelSubject(machine, '*', 'service')],
+    fromMachine: [replySubject(machine, '*'), channelSubject(machine, '*', 'caller')],
+  };
+}
+
 /** Compiles a NATS pattern over live subjects, such as `od.evt.*.session.*.turn.>`, into a test. */
 export function subjectMatcher(pattern: string): (subject: string) => boolean {
   if (!/^([\w-]+\.|\*\.)*([\w-]+|\*|>)$/.test(pattern) || !/^(>|(od|\*)\.(>|(evt|\*)\..+))$/.test(pattern)) {

@@ -1,12 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { z } from 'zod';
-import { messageOf, OverdeckError } from '../contract/errors.ts';
-import { describeIssues } from '../contract/issues.ts';
 import { NEEDS } from '../contract/states.ts';
 import { ID_PATTERN } from '../contract/subjects.ts';
 import { freePort } from '../exec/free-port.ts';
-import { createPrivateFile, ensurePrivateFolder, readTextIfPresent, writePrivateFile } from './files.ts';
+import { createPrivateFile, ensurePrivateFolder, readTextIfPresent } from './files.ts';
+import { readJsonFile, toJson, writeJsonFile } from './json-file.ts';
 import type { Home } from './paths.ts';
 
 const port = z.number().int().min(1).max(65535);
@@ -53,7 +52,7 @@ export type Config = z.infer<typeof configSchema>;
 /** What Overdeck generates once for a home. */
 const identitySchema = z.object({
   machine: z.string().regex(ID_PATTERN),
-  bus: z.object({ port, servicePassword: z.string(), readerPassword: z.string() }),
+  bus: z.object({ port, leafPort: port.optional(), servicePassword: z.string(), readerPassword: z.string() }),
 });
 export type Identity = z.infer<typeof identitySchema>;
 
@@ -73,18 +72,18 @@ export interface Settings {
 export async function openHome(home: Home): Promise<Settings> {
   for (const folder of [home.root, home.data, home.run]) ensurePrivateFolder(folder);
   if (readTextIfPresent(home.identity) === null) createPrivateFile(home.identity, toJson(await newIdentity()));
-  const identity = parse(home.identity, identitySchema);
-  const config = parse(home.config, configSchema);
+  const identity = readJsonFile(home.identity, identitySchema);
+  const config = readJsonFile(home.config, configSchema);
   return { home, config, identity, machine: { id: identity.machine, name: config.name ?? shortHostname() } };
 }
 
 /** Sets keys in config.json and leaves the others as the user wrote them. */
 export function updateConfig(home: Home, changes: Partial<Config>): void {
-  writePrivateFile(home.config, toJson({ ...parse(home.config, z.looseObject({})), ...changes }));
+  writeJsonFile(home.config, { ...readJsonFile(home.config, z.looseObject({})), ...changes });
 }
 
 export function saveIdentity(home: Home, identity: Identity): void {
-  writePrivateFile(home.identity, toJson(identity));
+  writeJsonFile(home.identity, identity);
 }
 
 async function newIdentity(): Promise<Identity> {
@@ -97,17 +96,4 @@ async function newIdentity(): Promise<Identity> {
 
 function shortHostname(): string {
   return /[a-z0-9][a-z0-9-]{0,23}/.exec(hostname().toLowerCase())?.[0] ?? 'machine';
-}
-
-function parse<T>(path: string, schema: z.ZodType<T>): T {
-  try {
-    return schema.parse(JSON.parse(readTextIfPresent(path)?.trim() || '{}'));
-  } catch (error) {
-    const problem = error instanceof z.ZodError ? describeIssues(error) : messageOf(error);
-    throw new OverdeckError('FAILED', `cannot use ${path}: ${problem}. Correct the file and try again.`);
-  }
-}
-
-function toJson(value: unknown): string {
-  return `${JSON.stringify(value, null, 2)}\n`;
 }

@@ -11,14 +11,14 @@ export function readTextIfPresent(path: string): string | null {
   }
 }
 
-/** Replaces a file in one step, with mode 0600. A reader sees the old text or the new, never a part. */
-export function writePrivateFile(path: string, text: string): void {
-  renameSync(stage(path, text), path);
+/** Replaces a file in one step. A reader sees the old text or the new, never a part. */
+export function writePrivateFile(path: string, text: string, mode: 0o600 | 0o700 = 0o600): void {
+  renameSync(stage(path, text, mode), path);
 }
 
 /** Like `writePrivateFile`, but keeps an existing file. Of several racing processes, exactly one wins. */
 export function createPrivateFile(path: string, text: string): void {
-  const staged = stage(path, text);
+  const staged = stage(path, text, 0o600);
   try {
     linkSync(staged, path);
   } catch (error) {
@@ -28,9 +28,9 @@ export function createPrivateFile(path: string, text: string): void {
   }
 }
 
-function stage(path: string, text: string): string {
+function stage(path: string, text: string, mode: number): string {
   const staged = `${path}.${process.pid}.tmp`;
-  writeFileSync(staged, text, { mode: 0o600, flush: true });
+  writeFileSync(staged, text, { mode, flush: true });
   return staged;
 }
 

@@ -12,14 +12,22 @@ export interface Home {
   identity: string;
   token: string;
   bin: string;
+  /** Copies of Overdeck that a hub has installed. */
+  app: string;
   data: string;
   nats: string;
+  links: string;
+  uplink: string;
+  knownHosts: string;
   log: string;
   run: string;
   sessions: string;
   gatewayAddress: string;
   supervisorStatus: string;
+  /** Present from `odctl down` to the next start, so that a hub does not start what the user stopped. */
+  stoppedMark: string;
   tmuxSocket: string;
+  uplinkSocket: string;
 }
 
 export function resolveHome(folder: string = process.env.ODCTL_HOME || join(homedir(), '.odctl')): Home {
@@ -31,14 +39,20 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     identity: join(root, 'identity.json'),
     token: join(root, 'token'),
     bin: join(root, 'bin'),
+    app: join(root, 'app'),
     data: join(root, 'data'),
     nats: join(root, 'nats'),
+    links: join(root, 'nats', 'links.json'),
+    uplink: join(root, 'uplink.json'),
+    knownHosts: join(root, 'known_hosts'),
     log: join(root, 'overdeck.log'),
     run,
     sessions: join(root, 'sessions'),
     gatewayAddress: join(run, 'gateway-url'),
     supervisorStatus: join(run, 'supervisor.json'),
+    stoppedMark: join(run, 'stopped'),
     tmuxSocket: socketPath(join(run, 'tmux.sock')),
+    uplinkSocket: socketPath(join(run, 'uplink.sock')),
   };
 }
 

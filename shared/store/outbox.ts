@@ -33,6 +33,15 @@ const outbox = sqliteTable('outbox', { published: integer().notNull() });
 
 type Row = typeof events.$inferSelect;
 
+export interface OutboxParts {
+  store: Store;
+  stream: EventStream;
+  machine: string;
+  log: Logger;
+  /** If false, an event is deleted once it is published. Default: true. */
+  keepsHistory?: boolean;
+}
+
 const BATCH_SIZE = 100;
 const RETRY_MS = 500;
 
@@ -52,7 +61,7 @@ export class Outbox {
   #published: number;
   #streamSeq = 0;
 
-  constructor(private readonly parts: { store: Store; stream: EventStream; machine: string; log: Logger }) {
+  constructor(private readonly parts: OutboxParts) {
     this.#statements = prepare(parts.store);
     this.#published = parts.store.db.select().from(outbox).get()?.published ?? 0;
     this.#running = this.#run();
@@ -60,10 +69,13 @@ export class Outbox {
 
   /** Call this inside the transaction that stores the change. Publishing starts once that has ended. */
   append(subject: string, draft: EventDraft): void {
-    const { machine } = this.parts;
-    const id = randomUUID();
-    const body = JSON.stringify(toEvent(draft, { id, machine, subject }));
-    this.#statements.insert.run({ id, subject, path: eventPath(machine, draft.type, subject), body });
+    this.relay(toEvent(draft, { id: randomUUID(), machine: this.parts.machine, subject }));
+  }
+
+  /** Like `append`, for an event that another machine has made. */
+  relay(event: OverdeckEvent): void {
+    const { id, machine, type, subject } = event;
+    this.#statements.insert.run({ id, subject, path: eventPath(machine, type, subject), body: JSON.stringify(event) });
     this.#appended.wake();
   }
 
@@ -148,6 +160,8 @@ export class Outbox {
       this.#advanced.wake();
     }
     this.#statements.mark.run({ published: this.#published });
+    if (this.parts.keepsHistory === false)
+      this.parts.store.db.delete(events).where(lte(events.seq, this.#published)).run();
     this.#advanced.wake();
   }
 }

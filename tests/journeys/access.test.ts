@@ -135,7 +135,7 @@ test('the bus needs a login, and the read-only one can neither publish, call ser
   ]) {
     await expect(connection.request(subject, '{}'), subject).rejects.toThrow(/Permissions Violation/i);
   }
-  for (const subject of ['od.rpc.>', 'od.reply.>', 'od.in.>']) {
+  for (const subject of ['od.rpc.>', 'od.reply.>', 'od.inbox.>', 'od.in.>']) {
     await expect(connection.subscribe(subject)[Symbol.asyncIterator]().next()).rejects.toThrow(
       /Permissions Violation/i,
     );

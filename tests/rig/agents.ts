@@ -11,7 +11,8 @@ export const AGENT_ARGS: Record<string, string[]> = { claude: ['--permission-mod
 
 /** Sets up `home` so that the pinned CLIs trust `projects` and talk only to `modelUrl`. Returns their whole environment. */
 export function prepareAgents(home: string, projects: string[], modelUrl: string): Record<string, string> {
-  if (Object.keys(networkInterfaces()).join() !== 'lo')
+  // Besides loopback, there may be the cables to the hosts that tests have made.
+  if (!Object.keys(networkInterfaces()).every((name) => /^(lo|od\d+)$/.test(name)))
     throw new Error('Run this through npm, which cuts it off from the network.');
   for (const agent of AGENTS)
     if (!existsSync(join(VENDOR_BIN, agent))) throw new Error(`The pinned ${agent} is not installed.`);

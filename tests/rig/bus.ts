@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { Child } from '#services/supervisor/child.ts';
-import { findNatsServer } from '#services/supervisor/nats-binary.ts';
+import type { Child } from '#services/supervisor/child.ts';
 import { prepareNatsServer } from '#services/supervisor/nats-server.ts';
 import { Bus } from '#shared/bus/connect.ts';
+import { findNatsServer } from '#shared/bus/find-server.ts';
 import { EventStream } from '#shared/bus/stream.ts';
 import { openHome } from '#shared/home/config.ts';
 import { createLogger } from '#shared/home/log.ts';
@@ -29,10 +29,9 @@ export async function natsProgram(): Promise<string> {
 export async function ownBus(options: { dedupeSeconds?: number } = {}) {
   const settings = await openHome(resolveHome(scratchFolder()));
   const log = createLogger(settings.home, { echo: false });
-  const spec = await prepareNatsServer(settings, await natsProgram());
   const startServer = async (): Promise<Child> => {
-    const child = new Child(spec, { log, onChange: () => {} });
-    onTestFinished(() => child.stop());
+    const { child, release } = await prepareNatsServer(settings, await natsProgram(), { log, onChange: () => {} });
+    onTestFinished(() => child.stop().finally(release));
     await child.start();
     return child;
   };

@@ -5,7 +5,15 @@ import { findChromium } from './chromium.ts';
 import { offline } from './namespace.ts';
 
 try {
-  const extra = { openssl: 'openssl', ...(!findChromium() && { chromium: 'chromium' }) };
+  const extra = {
+    openssl: 'openssl',
+    ssh: 'openssh-client',
+    sshd: 'openssh-server',
+    busybox: 'busybox',
+    tcsh: 'tcsh',
+    ps: 'procps',
+    ...(!findChromium() && { chromium: 'chromium' }),
+  };
   process.exit(spawnSync(...(await offline(process.argv.slice(2), extra)), { stdio: 'inherit' }).status ?? 1);
 } catch (error) {
   console.error(messageOf(error));

@@ -9,8 +9,7 @@ import { CACHE_BIN } from './paths.ts';
  */
 export async function offline(command: string[], extra: Record<string, string> = {}): Promise<[string, string[]]> {
   if (process.platform !== 'linux') throw new Error('This needs Linux, to keep the agent CLIs off the network.');
-  const needed = Object.fromEntries(NEEDED_PROGRAMS.map((name) => [name, name]));
-  await ensurePrograms({ ...needed, unshare: 'util-linux', ip: 'iproute2', ...extra }, console.error);
+  await ensurePrograms({ ...NEEDED_PROGRAMS, unshare: 'util-linux', ip: 'iproute2', ...extra }, console.error);
   await ensureNatsServer(CACHE_BIN, console.error);
 
   const unshare = requireProgram('unshare');

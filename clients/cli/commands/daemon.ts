@@ -4,7 +4,7 @@ import { localConnection } from '#clients/sdk/index.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Context } from '../context.ts';
 import { integerBetween, origin } from '../options.ts';
-import { note } from '../output.ts';
+import { note, print, printJson } from '../output.ts';
 
 interface UpFlags {
   detach?: boolean;
@@ -71,8 +71,8 @@ export function addDaemonCommands(program: Command, context: Context): void {
     .description('stop Overdeck; agents keep running')
     .action(async () => {
       context.requireLocal('down');
-      const { endRecordedProcesses } = await import('#services/supervisor/status-file.ts');
-      const stopped = await endRecordedProcesses(home);
+      const { stopForUser } = await import('#services/supervisor/status-file.ts');
+      const stopped = await stopForUser(home);
       context.show({ stopped }, () =>
         stopped ? 'Overdeck has stopped. Agents keep running.' : `\`odctl up\` is not running in ${home.root}.`,
       );
@@ -81,7 +81,7 @@ export function addDaemonCommands(program: Command, context: Context): void {
   program
     .command('service')
     .description('run services in this process, for a service manager to supervise')
-    .argument('<name...>', 'nats, sessions or gateway')
+    .argument('<name...>', 'nats, sessions, fleet or gateway')
     .addOption(supervisedOption())
     .action(async (names: string[], { supervised = false }: { supervised?: boolean }) => {
       context.requireLocal('service');
@@ -89,4 +89,15 @@ export function addDaemonCommands(program: Command, context: Context): void {
       const { hostServices } = await import('#services/supervisor/host.ts');
       await hostServices(home, names, { supervised });
     });
+
+  // What a hub runs over SSH. Progress goes to stdout, where the hub reads it.
+  const uplink = program.command('uplink', { hidden: true });
+  uplink.command('enrol').action(async () => {
+    const [{ enrol }, { json }] = await Promise.all([
+      import('#services/supervisor/enrol.ts'),
+      import('node:stream/consumers'),
+    ]);
+    printJson(await enrol(home, await json(process.stdin), print));
+  });
+  uplink.command('revive').action(async () => (await import('#services/supervisor/enrol.ts')).revive(home, print));
 }

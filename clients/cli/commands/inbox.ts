@@ -3,7 +3,7 @@ import { HEADLINES } from '#shared/contract/notifications.ts';
 import { age } from '#shared/time/age.ts';
 import type { Context } from '../context.ts';
 import { indent, oneLine } from '../output.ts';
-import { noteUnreachable, questionText } from '../views.ts';
+import { fullName, noteUnreachable, questionText } from '../views.ts';
 
 export function addInboxCommands(program: Command, context: Context): void {
   const inbox = program
@@ -15,13 +15,15 @@ export function addInboxCommands(program: Command, context: Context): void {
       context.show(items, () => {
         const entries = items.map((item) => {
           const body =
-            item.need === 'question' && item.question ? questionText(item, item.question) : oneLine(item.summary, 300);
+            item.need === 'question' && item.question
+              ? questionText(fullName(item), item.question)
+              : oneLine(item.summary, 300);
           const place = `${item.engine} on ${item.machineName}${item.stale ? ', stale' : ''}`;
           return `${item.name} ${HEADLINES[item.need]}, ${age(item.since)} (${place})\n${indent(body)}`.trimEnd();
         });
         return entries.join('\n\n') || (unreachable.length > 0 ? '' : 'Nobody needs you.');
       });
-      if (unreachable.length > 0) process.exitCode = 1;
+      if (unreachable.some(({ remote }) => !remote)) process.exitCode = 1;
     });
 
   inbox

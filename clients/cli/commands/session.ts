@@ -31,8 +31,11 @@ export function addSessionCommands(group: Command, context: Context): void {
     .argument('<engine>', 'claude, codex or shell')
     .argument('[engine-args...]', 'passed to the engine, at every resume too')
     .option('--name <name>', "default: the directory's name")
-    .option('--cwd <dir>', "default: the current directory, or with --resume the conversation's")
-    .option('--machine <machine>', 'default: the hub')
+    .option(
+      '--cwd <dir>',
+      "default: the current directory, on another machine the home, and with --resume the conversation's",
+    )
+    .option('--machine <machine>', 'default: the hub; auto picks the least loaded that has the engine')
     .option('--prompt <text>', 'send this once the engine is ready')
     .option('--model <model>')
     .option('--effort <effort>')
@@ -49,10 +52,17 @@ export function addSessionCommands(group: Command, context: Context): void {
           `unexpected "${args[0]}". Give a prompt with --prompt, and the engine's own arguments after --.`,
         );
       }
-      const useAsGiven = context.isRemote || flags.cwd?.startsWith('~') || (flags.resume && flags.cwd === undefined);
+      const useAsGiven =
+        flags.cwd?.startsWith('~') ||
+        (flags.resume && flags.cwd === undefined) ||
+        !(await isHere(context, flags.machine));
       const cwd = useAsGiven ? flags.cwd : resolve(flags.cwd ?? '.');
       const session = await context.client.sessions.start.mutate({ ...flags, engine, args, cwd });
-      context.show(session, () => `Started ${session.name} (${session.id}): ${session.engine} in ${session.cwd}`);
+      context.show(
+        session,
+        () =>
+          `Started ${session.name} (${session.id}): ${session.engine} in ${flags.machine ? `${session.machineName}:` : ''}${session.cwd}`,
+      );
     });
 
   group
@@ -94,7 +104,7 @@ export function addSessionCommands(group: Command, context: Context): void {
   command('stop', "end a session's process, and keep its conversation").action(async (session: string) => {
     context.show(
       await context.client.sessions.stop.mutate({ session }),
-      ({ name }) => `Stopped ${name}. \`odctl session resume ${name}\` continues it.`,
+      ({ name }) => `Stopped ${name}. \`odctl session resume ${session}\` continues it.`,
     );
   });
 
@@ -109,19 +119,29 @@ export function addSessionCommands(group: Command, context: Context): void {
   );
 }
 
+/** Whether a session on `machine` would share this command's files. */
+async function isHere({ client, isRemote }: Context, machine: string | undefined): Promise<boolean> {
+  if (isRemote || machine === undefined) return !isRemote;
+  const hub = await client.status.query();
+  return [hub.machine, hub.machineName.toLowerCase()].includes(machine.toLowerCase());
+}
+
 async function attach(context: Context, session: string): Promise<void> {
-  const { tmux, socket, target } = await context.client.sessions.attachment.query({ session });
-  const args = ['-u', '-S', socket, 'attach-session', '-t', target];
+  const { client } = context;
+  const { machine, tmux, socket, target } = await client.sessions.attachment.query({ session });
+  const there = [tmux, '-u', '-S', socket, 'attach-session', '-t', target];
+  const ssh = await client.fleet.terminalCommand.query({ machineId: machine });
+  const [program = '', ...args] = ssh ? [...ssh, shellQuote(...there)] : there;
   if (context.isRemote)
     throw new OverdeckError(
       'FAILED',
-      `the pane is on the hub. Run there, or through \`ssh -t\`: ${shellQuote(tmux, ...args)}`,
+      `attach works on the hub. Run there, or through \`ssh -t\`: ${shellQuote(program, ...args)}`,
     );
   if (!process.stdin.isTTY)
     throw new OverdeckError('INVALID', 'attach needs a terminal. `odctl session peek` prints the screen.');
   const { spawnSync } = await import('node:child_process');
   // Without TMUX, this also works from inside the user's own tmux.
-  const { status } = spawnSync(tmux, args, { stdio: 'inherit', env: { ...process.env, TMUX: undefined } });
+  const { status } = spawnSync(program, args, { stdio: 'inherit', env: { ...process.env, TMUX: undefined } });
   process.exitCode = status === 0 ? 0 : 1;
   await markSeen(context, session);
 }

@@ -14,7 +14,7 @@ import { LIMITS } from '#shared/contract/limits.ts';
 import { SOCKET_PROTOCOL } from '#shared/contract/terminal.ts';
 import type { Logger } from '#shared/home/log.ts';
 import type { Addresses } from '../addresses.ts';
-import type { Machines } from '../machines.ts';
+import type { Routing } from '../routing.ts';
 import type { SignIn } from '../sign-in.ts';
 import type { Tokens } from '../tokens.ts';
 import { serveBoardFiles } from './board-files.ts';
@@ -50,7 +50,7 @@ export interface ServerOptions {
   router: AnyTRPCRouter;
   tokens: Tokens;
   signIn: SignIn;
-  machines: Machines;
+  routing: Routing;
   addresses: Addresses;
   log: Logger;
 }
@@ -60,7 +60,7 @@ export async function createServer({
   router,
   tokens,
   signIn,
-  machines,
+  routing,
   addresses,
   log,
 }: ServerOptions): Promise<FastifyInstance> {
@@ -125,7 +125,7 @@ export async function createServer({
   });
 
   app.get('/terminal', { websocket: true }, (socket, { raw, query }) =>
-    relayTerminal(socket, { query, caller: callerOf(raw), machines }),
+    relayTerminal(socket, { query, caller: callerOf(raw), routing }),
   );
 
   await app.register(fastifyTRPCPlugin, {

@@ -5,7 +5,7 @@ import { Channel } from '#shared/bus/channel.ts';
 import type { Caller } from '#shared/contract/access.ts';
 import { OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import { TERMINAL_CLOSE } from '#shared/contract/terminal.ts';
-import type { Machines } from '../machines.ts';
+import type { Routing } from '../routing.ts';
 
 const OPEN_TIMEOUT_MS = 10_000;
 const PING_MS = 15_000;
@@ -18,19 +18,23 @@ const querySchema = z.object({ session: z.string().min(1), watch: z.string().opt
 /** Passes frames between a WebSocket and the session's machine, unread. That machine decides what the caller may do. */
 export async function relayTerminal(
   socket: WebSocket,
-  request: { query: unknown; caller: Caller; machines: Machines },
+  request: { query: unknown; caller: Caller; routing: Routing },
 ): Promise<void> {
-  const { caller, machines } = request;
+  const { caller, routing } = request;
+  const { machines } = routing;
   let close = (reason: OverdeckError): void => closeSocket(socket, reason);
   try {
     const query = querySchema.safeParse(request.query).data;
     if (!query) throw new OverdeckError('INVALID', 'name one session, as /terminal?session=NAME.');
+    // What is typed meanwhile waits in the socket, since nobody listens at the other end yet.
+    socket.pause();
     const id = randomUUID();
-    const { machine, input } = machines.route({
+    const { machine, input } = await routing.route({
       session: query.session,
       watch: query.watch !== undefined,
       channel: id,
     });
+    if (socket.readyState !== socket.OPEN) return;
     const channel = new Channel(
       machines.bus,
       { machine: machine.id, id, end: 'caller' },
@@ -42,10 +46,9 @@ export async function relayTerminal(
     close = (reason) => channel.close(reason);
     socket.on('close', () => close(new OverdeckError('UNAVAILABLE', 'the viewer left.')));
     dropWhenSilent(socket);
-    // What is typed meanwhile waits in the socket, since nobody listens at the other end yet.
-    socket.pause();
     socket.on('message', (frame: Buffer) => channel.send(frame));
-    await machines.client(machine, 'sessions', caller, OPEN_TIMEOUT_MS).mutation('openTerminal', input);
+    const open = { service: 'sessions', caller, timeoutMs: OPEN_TIMEOUT_MS, path: 'openTerminal', input };
+    await machines.call(machine, { ...open, type: 'mutation' });
   } catch (error) {
     close(toOverdeckError(error));
   } finally {

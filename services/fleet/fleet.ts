@@ -1,0 +1,162 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { AUTO_MACHINE } from '#shared/contract/fleet.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import { localShell } from '#shared/exec/script.ts';
+import { ensurePrivateFolder } from '#shared/home/files.ts';
+import { writeLinks } from '#shared/home/links.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import type { SshConnection } from '#shared/ssh/connection.ts';
+import type { Consent } from '#shared/ssh/known-hosts.ts';
+import { openSsh } from '#shared/ssh/open.ts';
+import { Host } from './host.ts';
+import { Prober } from './probe/prober.ts';
+import { NO_FACTS } from './probe/read.ts';
+import type { FleetStore } from './store/fleet-store.ts';
+import type { HostRecord } from './store/schema.ts';
+import { StoredHost } from './store/stored-host.ts';
+
+/** The hub's own facts are stored like a host's, under this id. */
+const HUB = 'hub';
+
+export interface AddRequest {
+  name: string;
+  destination?: string;
+  identityFile?: string;
+  acceptHostKey: Consent;
+  roots?: string[];
+}
+
+/** The hub and its hosts. */
+export class Fleet {
+  readonly hub: { stored: StoredHost; prober: Prober };
+  readonly #hosts = new Map<string, Host>();
+
+  constructor(
+    private readonly context: ServiceContext,
+    readonly store: FleetStore,
+  ) {
+    const records = store.hosts();
+    const { name } = context.machine;
+    const stored = new StoredHost(store, {
+      ...(records.find(({ id }) => id === HUB) ?? newRecord(HUB, name, '')),
+      name,
+    });
+    const prober = new Prober({
+      host: stored,
+      sections: ['system', 'disks', 'gpus', 'agents'],
+      shell: async () => localShell,
+      isWanted: () => this.#hosts.size > 0,
+      log: context.log,
+    });
+    this.hub = { stored, prober };
+    for (const record of records) if (record.id !== HUB) this.#open(record);
+    this.#publishLinks();
+  }
+
+  all(): Host[] {
+    return [...this.#hosts.values()].sort((a, b) => a.stored.record.name.localeCompare(b.stored.record.name));
+  }
+
+  find(name: string): Host {
+    const host = this.#lookUp(name);
+    if (host) return host;
+    throw new OverdeckError('NOT_FOUND', `there is no host "${name}". See \`odctl fleet ls\`, or add it first.`);
+  }
+
+  /** Nothing is stored unless the login works. Adding a host again changes its key file or its roots. */
+  async add(request: AddRequest): Promise<Host> {
+    const { name, acceptHostKey: consent } = request;
+    const before = this.#requireRoomFor(request)?.stored.record;
+    const destination = request.destination ?? before?.destination ?? name;
+    const identityFile = request.identityFile ?? before?.identityFile ?? null;
+    if (identityFile && !existsSync(identityFile))
+      throw new OverdeckError('INVALID', `there is no key file ${identityFile} on the hub.`);
+    const ownKnownHosts = this.context.home.knownHosts;
+    const connection = await openSsh({ destination, identityFile }, { ownKnownHosts, consent });
+    try {
+      // Another call may have added or removed it meanwhile.
+      const earlier = this.#requireRoomFor(request);
+      const base = earlier?.stored.record ?? newRecord(`h${randomBytes(5).toString('hex')}`, name, destination);
+      const record = { ...base, identityFile, roots: request.roots ?? base.roots };
+      this.store.save(record, earlier ? [] : [{ type: 'host.added', destination }]);
+      earlier?.close();
+      this.hub.prober.nudge();
+      return this.#open(record, connection);
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+  }
+
+  /** True unless it is a machine that could not be told. */
+  async remove(host: Host): Promise<boolean> {
+    requireNotJoining(host);
+    const { record } = host.stored;
+    this.store.remove(record);
+    host.stored.close();
+    this.#hosts.delete(record.id);
+    this.#publishLinks();
+    return host.release().finally(() => host.close());
+  }
+
+  close(): void {
+    this.hub.stored.close();
+    this.hub.prober.close();
+    for (const host of this.#hosts.values()) host.close();
+  }
+
+  #open(record: HostRecord, connection?: SshConnection): Host {
+    const { context } = this;
+    const holderOf = (machine: string): string | undefined =>
+      machine === context.machine.id
+        ? 'the hub'
+        : this.all().find(({ stored }) => stored.record.machine?.id === machine)?.stored.record.name;
+    const parts = { context, holderOf, onJoined: () => this.#publishLinks() };
+    const host = new Host(new StoredHost(this.store, record), parts, connection);
+    this.#hosts.set(record.id, host);
+    return host;
+  }
+
+  #lookUp(name: string): Host | undefined {
+    return this.#hosts.get(name) ?? this.all().find(({ stored }) => isSameName(stored.record.name, name));
+  }
+
+  /** Returns the host that has the name already, if the request may change it. */
+  #requireRoomFor({ name, destination }: AddRequest): Host | undefined {
+    if (isSameName(name, AUTO_MACHINE) || isSameName(name, this.context.machine.name))
+      throw new OverdeckError('INVALID', `--machine ${name} already has a meaning. Give the host another name.`);
+    const host = this.#lookUp(name);
+    if (!host && this.#hosts.size >= LIMITS.hosts)
+      throw new OverdeckError('TOO_LARGE', `a hub holds at most ${LIMITS.hosts} hosts. Remove some first.`);
+    if (host && destination !== undefined && destination !== host.stored.record.destination)
+      throw new OverdeckError(
+        'CONFLICT',
+        `${name} is already ${host.stored.record.destination}. Choose another name, or run \`odctl fleet rm ${name}\` first.`,
+      );
+    if (host) requireNotJoining(host);
+    return host;
+  }
+
+  #publishLinks(): void {
+    const { home } = this.context;
+    const machines = this.all().flatMap(({ stored }) => stored.record.machine ?? []);
+    ensurePrivateFolder(home.nats);
+    writeLinks(home, Object.fromEntries(machines.map(({ id, password }) => [id, password])));
+  }
+}
+
+function newRecord(id: string, name: string, destination: string): HostRecord {
+  const unprobed = { facts: NO_FACTS, problems: {}, fullDisks: [], reason: null, probedAt: null };
+  return { id, name, destination, identityFile: null, roots: [], machine: null, ...unprobed };
+}
+
+function isSameName(a: string, b: string): boolean {
+  return a.toLowerCase() === b.toLowerCase();
+}
+
+function requireNotJoining({ isJoining, stored }: Host): void {
+  if (isJoining)
+    throw new OverdeckError('CONFLICT', `${stored.record.name} is being joined. Wait until that has ended.`);
+}

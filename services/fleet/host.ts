@@ -1,0 +1,145 @@
+import { randomBytes } from 'node:crypto';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import type { HostView, JoinProgress } from '#shared/contract/fleet.ts';
+import { runScript } from '#shared/exec/script.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import type { SshConnection } from '#shared/ssh/connection.ts';
+import { type Inspection, inspect } from './join/inspect.ts';
+import { install } from './join/install.ts';
+import { KeptConnection } from './kept-connection.ts';
+import { Link } from './link/link.ts';
+import { Prober } from './probe/prober.ts';
+import { SECTIONS, type Section } from './probe/read.ts';
+import type { StoredHost } from './store/stored-host.ts';
+
+const FIRST_LINK_TIMEOUT_MS = 60_000;
+const FAREWELL_TIMEOUT_MS = 5000;
+const MAX_STEPS = 100;
+
+export interface HostParts {
+  context: ServiceContext;
+  /** The name of the hub or the host that already is this machine, if any. */
+  holderOf(machine: string): string | undefined;
+  /** Called when a host's membership has been stored. */
+  onJoined(): void;
+}
+
+/** One host at work: its connection, its probes and, once it is joined, its link. */
+export class Host {
+  readonly prober: Prober;
+  link: Link | null = null;
+  readonly #connection: KeptConnection;
+  #join: JoinProgress | null = null;
+  #isClosed = false;
+
+  constructor(
+    readonly stored: StoredHost,
+    private readonly parts: HostParts,
+    first?: SshConnection,
+  ) {
+    const { home, log } = parts.context;
+    this.#connection = new KeptConnection(stored.record, home.knownHosts, first);
+    this.prober = new Prober({
+      host: stored,
+      sections: Object.keys(SECTIONS) as Section[],
+      shell: (options) => this.#connection.get(options),
+      isWanted: () => true,
+      log,
+    });
+    this.#connection.onChange = () => this.prober.nudge();
+    this.#openLink();
+  }
+
+  get isJoining(): boolean {
+    return this.#join?.status === 'running';
+  }
+
+  view(): HostView {
+    const { destination, roots, machine } = this.stored.record;
+    const problem = this.link ? this.link.problem : 'it is being joined again.';
+    const membership = machine && { id: machine.id, version: machine.version, problem };
+    return { ...this.stored.probed(), destination, roots, machine: membership, join: this.#join };
+  }
+
+  /** Starts a join unless one is running. `view` tells how it goes. */
+  join(): void {
+    if (this.isJoining) return;
+    const progress: JoinProgress = { status: 'running', steps: [], error: null };
+    this.#join = progress;
+    this.#runJoin((step) => progress.steps.length < MAX_STEPS && progress.steps.push(step)).then(
+      () => Object.assign(progress, { status: 'done' }),
+      (error: unknown) => Object.assign(progress, { status: 'failed', error: messageOf(error) }),
+    );
+  }
+
+  /** Tells the machine that it has no hub, so that another may join it. False if it could not be told. */
+  async release(): Promise<boolean> {
+    const { machine } = this.stored.record;
+    const options = { args: [`${machine?.home}/uplink.json`], timeoutMs: FAREWELL_TIMEOUT_MS };
+    this.link?.close();
+    try {
+      if (machine) await runScript(await this.#connection.get({ asked: false }), 'rm -f "$1"', options);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.stored.close();
+    this.prober.close();
+    this.link?.close();
+    this.#connection.close();
+  }
+
+  async #runJoin(say: (step: string) => void): Promise<void> {
+    const { stored, parts } = this;
+    const { name, destination, machine: earlier } = stored.record;
+    say(`Connecting to ${destination}`);
+    const shell = await this.#connection.get({ asked: true });
+    const host = await inspect(shell);
+    this.#requireFree(host);
+
+    const password = earlier?.password ?? randomBytes(24).toString('hex');
+    const enrolment = { hub: parts.context.machine.id, name, password };
+    // The link would start the old copy again while the new one takes over.
+    this.link?.close();
+    this.link = null;
+    try {
+      const { machine: id, socket } = await install({ shell, host, hubHome: parts.context.home, enrolment, say });
+      this.#requireFree({ ...host, machine: id });
+      const machine = { id, password, home: host.home, socket, version: null };
+      stored.update({ machine }, { type: 'host.joined', machineId: id });
+      parts.onJoined();
+    } catch (error) {
+      this.#openLink();
+      throw error;
+    }
+    say('Linking it to the hub');
+    const problem = await this.#openLink()?.settled(FIRST_LINK_TIMEOUT_MS);
+    if (problem !== null) throw new OverdeckError('FAILED', `Overdeck runs there, but is not linked: ${problem}`);
+  }
+
+  #requireFree({ machine, hub, home }: Inspection): void {
+    const holder = machine && machine !== this.stored.record.machine?.id && this.parts.holderOf(machine);
+    if (holder)
+      throw new OverdeckError(
+        'CONFLICT',
+        `${home} there is already in this deck, as ${holder}. If it is a copy or a shared folder, set ODCTL_HOME for SSH commands there.`,
+      );
+    if (hub && hub !== this.parts.context.machine.id)
+      throw new OverdeckError(
+        'CONFLICT',
+        `it is joined to another hub, ${hub}. Run \`odctl fleet rm\` on that hub, or delete ${home}/uplink.json there.`,
+      );
+  }
+
+  #openLink(): Link | null {
+    const { bus, log, identity } = this.parts.context;
+    const { machine } = this.stored.record;
+    const parts = { host: this.stored, connection: this.#connection, bus, log, leafPort: identity.bus.leafPort ?? 0 };
+    this.link = machine && !this.#isClosed ? new Link(machine, parts) : null;
+    return this.link;
+  }
+}

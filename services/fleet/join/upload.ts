@@ -1,0 +1,66 @@
+import { spawn } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { createGzip } from 'node:zlib';
+import { findProgram } from '#shared/exec/find-program.ts';
+import { runScript, type Shell } from '#shared/exec/script.ts';
+
+const UPLOAD_TIMEOUT_MS = 20 * 60_000;
+
+/** This code runs from dist/chunks. */
+const ROOT = join(import.meta.dirname, '..', '..');
+
+/** Files appear under their names only once they are whole. */
+const UNPACK = `umask 077
+mkdir -p "$1" && cd "$1" && stage=$(mktemp -d .upload.XXXXXX) || exit
+trap 'rm -rf "$stage"' EXIT
+gzip -dc | tar -xof - -C "$stage" && mv -f "$stage"/* .`;
+
+/** Paths on the hub, by the names that they get on the host. */
+export type Files = Record<string, string>;
+
+/** This build of Overdeck, with the one package that cannot be bundled. */
+export function overdeckFiles(): Files {
+  const built: string[] = JSON.parse(readFileSync(join(ROOT, 'dist', 'files.json'), 'utf8'));
+  const folderOf = (name: string, from: string): string =>
+    dirname(createRequire(join(from, 'package.json')).resolve(`${name}/package.json`));
+  const sqlite = folderOf('better-sqlite3', ROOT);
+  const bindings = folderOf('bindings', sqlite);
+  const within = (from: string, to: string, names: string[]): [string, string][] =>
+    names.map((name) => [join(to, name), join(from, name)]);
+  return Object.fromEntries([
+    ...within(ROOT, '.', ['package.json', 'dist/files.json', ...built]),
+    ...within(sqlite, 'node_modules/better-sqlite3', ['package.json', 'lib', 'build/Release/better_sqlite3.node']),
+    ['node_modules/bindings', bindings],
+    ['node_modules/file-uri-to-path', folderOf('file-uri-to-path', bindings)],
+  ]);
+}
+
+export function megabytes(files: Files): number {
+  return Math.ceil(Object.values(files).reduce((sum, path) => sum + statSync(path).size, 0) / 2 ** 20);
+}
+
+export async function upload(shell: Shell, files: Files, folder: string): Promise<void> {
+  const stage = mkdtempSync(join(tmpdir(), 'odctl-upload-'));
+  for (const [name, path] of Object.entries(files)) {
+    mkdirSync(dirname(join(stage, name)), { recursive: true });
+    symlinkSync(path, join(stage, name));
+  }
+  // Without COPYFILE_DISABLE, macOS adds a file of attributes beside each one.
+  const tar = spawn(findProgram('tar') ?? 'tar', ['-chf', '-', '-C', stage, '.'], {
+    env: { ...process.env, COPYFILE_DISABLE: '1' },
+    stdio: ['ignore', 'pipe', 'ignore'],
+  });
+  const archive = createGzip({ level: 1 });
+  tar.stdout.pipe(archive, { end: false });
+  tar.on('error', (error) => archive.destroy(error));
+  tar.on('close', (status) => (status === 0 ? archive.end() : archive.destroy(new Error('tar failed on the hub'))));
+  try {
+    await runScript(shell, UNPACK, { args: [folder], input: archive, timeoutMs: UPLOAD_TIMEOUT_MS });
+  } finally {
+    tar.kill();
+    rmSync(stage, { recursive: true });
+  }
+}

@@ -1,0 +1,62 @@
+import packageJson from '#package.json' with { type: 'json' };
+import { procedure, router } from '#shared/bus/procedures.ts';
+import type { EventStream, Position } from '#shared/bus/stream.ts';
+import { PROTOCOL } from '#shared/contract/fleet.ts';
+import { STORED_PREFIX } from '#shared/contract/subjects.ts';
+import { Wakeup } from '#shared/time/wakeup.ts';
+import { type EventPage, type Hello, LONG_POLL_MS, MAX_PAGE, positionSchema } from './wire.ts';
+
+export type MemberRouter = ReturnType<typeof createMemberRouter>;
+
+/** What a machine answers to its hub. */
+export function createMemberRouter(stream: EventStream, machine: string) {
+  async function page(after: Position): Promise<EventPage> {
+    const { epoch, first, last } = await stream.ensure();
+    const isSameStream = after.epoch === epoch;
+    const start = isSameStream ? Math.max(first - 1, Math.min(after.seq, last)) : first - 1;
+    const count = Math.min(MAX_PAGE.events, last - start);
+    const messages = await Promise.all(Array.from({ length: count }, (_, index) => stream.get(start + 1 + index)));
+    const result: EventPage = {
+      events: [],
+      position: { epoch, seq: start },
+      hasGap: !isSameStream || start !== after.seq,
+    };
+    let bytes = 0;
+    for (const message of messages) {
+      if (bytes > MAX_PAGE.bytes) break;
+      result.position.seq += 1;
+      result.hasGap ||= message === null;
+      // This machine may be a hub too. What it has from its own machines stays with it.
+      if (!message?.subject.startsWith(`${STORED_PREFIX}.${machine}.`)) continue;
+      result.events.push(Buffer.from(message.data).toString());
+      bytes += message.data.length;
+    }
+    return result;
+  }
+
+  return router({
+    /** Its answer keeps this form in every release, so that any two can tell which of them is the older. */
+    hello: procedure('read').query(async (): Promise<Hello> => {
+      const { epoch, last } = await stream.ensure();
+      return { protocol: PROTOCOL, version: packageJson.version, head: { epoch, seq: last } };
+    }),
+
+    /** The events after a position. If there are none, it waits a little for one. */
+    events: procedure('read')
+      .input(positionSchema)
+      .query(async ({ input, signal }) => {
+        const stored = new Wakeup();
+        const release = stream.onStored(() => stored.wake());
+        const woken = stored.next(LONG_POLL_MS, signal);
+        try {
+          const now = await page(input);
+          if (now.hasGap || now.position.seq !== input.seq) return now;
+          await woken;
+          return await page(input);
+        } finally {
+          stored.wake();
+          release();
+        }
+      }),
+  });
+}

@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { EVENT_DATA, type EventType, envelopeSchema, type OverdeckEvent, sourceOf } from '#shared/contract/events.ts';
+import { ID_PATTERN } from '#shared/contract/subjects.ts';
+
+export const LONG_POLL_MS = 2000;
+
+/** Small enough to cross a slow line within a call's deadline. A page ends with the event that passes `bytes`. */
+export const MAX_PAGE = { events: 200, bytes: 256 * 1024 };
+
+/** Below NATS's limit for a message, which an outbox would otherwise try to publish for ever. */
+const MAX_EVENT_BYTES = 900 * 1024;
+
+export const positionSchema = z.object({ epoch: z.string().max(64), seq: z.number().int().nonnegative() });
+
+export const helloSchema = z.object({ protocol: z.number(), version: z.string().max(64), head: positionSchema });
+export type Hello = z.infer<typeof helloSchema>;
+
+export const eventPageSchema = z.object({
+  /** Each as it is stored. */
+  events: z.array(z.string()).max(MAX_PAGE.events),
+  position: positionSchema,
+  /** Events before these have aged out, or went with a stream that was rebuilt. */
+  hasGap: z.boolean(),
+});
+export type EventPage = z.infer<typeof eventPageSchema>;
+
+/** All that goes into a NATS subject or header. */
+const addressSchema = z.object({
+  id: z.string().regex(/^[\w-]{1,64}$/),
+  type: z
+    .string()
+    .max(128)
+    .regex(/^[a-z0-9_-]+(\.[a-z0-9_-]+)+$/),
+  subject: z.string().max(128).regex(ID_PATTERN),
+});
+
+/** The event in `text`, or null unless it is well formed and names `machine` as its source. */
+export function admit(text: string, machine: string): OverdeckEvent | null {
+  try {
+    const event: unknown = JSON.parse(text);
+    const { type, data, ...envelope } = envelopeSchema.parse(event);
+    addressSchema.parse(event);
+    const known = Object.hasOwn(EVENT_DATA, type) ? EVENT_DATA[type as EventType].safeParse(data) : null;
+    // A newer machine may know more values of an enum.
+    const isWellFormed = known?.error?.issues.every(({ code }) => code === 'invalid_value') ?? true;
+    const isOwn = envelope.machine === machine && envelope.source === sourceOf(machine);
+    const fits = Buffer.byteLength(JSON.stringify(event)) <= MAX_EVENT_BYTES;
+    return isWellFormed && isOwn && fits ? (event as OverdeckEvent) : null;
+  } catch {
+    return null;
+  }
+}

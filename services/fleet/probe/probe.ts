@@ -1,0 +1,71 @@
+import type { Facts } from '#shared/contract/fleet.ts';
+import { runScript, type Shell } from '#shared/exec/script.ts';
+import { script } from '../scripts/index.ts';
+import { type Line, SECTIONS, type Section, toLine } from './read.ts';
+
+const TIMEOUT_MS = 25_000;
+const MAX_LINES_PER_KEY = 1000;
+
+export interface SectionResult {
+  section: Section;
+  facts: Partial<Facts>;
+  problems: string[];
+  /** False if a part of it ran out of time. `facts` then has only what the rest found. */
+  isWhole: boolean;
+}
+
+export interface ProbeOptions {
+  sections: Section[];
+  roots: string[];
+  /** Told of each section as it ends, so that a slow one holds up no other. */
+  onSection(result: SectionResult): void;
+}
+
+/** Runs the probe script once. Rejects if the script could not be run to its end, or with what `onSection` threw. */
+export async function probe(shell: Shell, { sections, roots, onSection }: ProbeOptions): Promise<void> {
+  const lines = new Map<string, Line[]>();
+  /** The jobs that are still running in each section that has not been reported. */
+  const running = new Map(sections.map((section): [string, string[]] => [section, []]));
+  const deadlines: NodeJS.Timeout[] = [];
+  const failures: unknown[] = [];
+  const enough = new AbortController();
+
+  const report = (section: Section): void => {
+    const late = running.get(section);
+    if (!late) return;
+    running.delete(section);
+    const { read, deadlineMs } = SECTIONS[section];
+    const said = (lines.get('problem') ?? []).flatMap(({ text, path }) => (text === section ? path : []));
+    const problems = [...said, ...late.map((what) => `${what} did not answer in ${deadlineMs / 1000} s`)];
+    try {
+      onSection({ section, facts: read((key) => lines.get(key) ?? []), problems, isWhole: late.length === 0 });
+    } catch (error) {
+      failures.push(error);
+    }
+    if (running.size === 0) enough.abort();
+  };
+
+  const onLine = (raw: string): void => {
+    // Counted from the first line, so that a slow login takes nothing from the sections.
+    if (deadlines.length === 0)
+      deadlines.push(...sections.map((section) => setTimeout(report, SECTIONS[section].deadlineMs, section)));
+    const line = toLine(raw);
+    const jobs = running.get(line.text);
+    if (line.key === 'begin') {
+      if (jobs && jobs.length < MAX_LINES_PER_KEY) jobs.push(line.path);
+    } else if (line.key === 'end') {
+      if (jobs?.includes(line.path)) jobs.splice(jobs.indexOf(line.path), 1);
+      if (jobs?.length === 0) report(line.text as Section);
+    } else {
+      const earlier = lines.get(line.key) ?? [];
+      if (earlier.length < MAX_LINES_PER_KEY) earlier.push(line);
+      lines.set(line.key, earlier);
+    }
+  };
+
+  const args = [sections.join(' '), ...roots];
+  await runScript(shell, script('probe'), { args, timeoutMs: TIMEOUT_MS, enough: enough.signal, onLine }).finally(() =>
+    deadlines.forEach(clearTimeout),
+  );
+  if (failures.length > 0) throw failures[0];
+}

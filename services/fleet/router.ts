@@ -1,0 +1,105 @@
+import { isAbsolute } from 'node:path';
+import { z } from 'zod';
+import { procedure, router } from '#shared/bus/procedures.ts';
+import { HISTORY_HOURS, PROBE_INTERVAL_MS } from '#shared/contract/fleet.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { MachineRow } from '#shared/contract/overview.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import { terminalCommand } from '#shared/ssh/settings.ts';
+import type { Fleet } from './fleet.ts';
+
+const FLUSH_TIMEOUT_MS = 2000;
+const CATCH_UP_TIMEOUT_MS = 1000;
+
+const path = z
+  .string()
+  .min(1)
+  .max(1000)
+  .regex(/^\P{Cc}*$/u, 'must not hold control characters');
+
+const addSchema = z.object({
+  name: z.string().regex(/^\w[\w.-]{0,63}$/, 'use up to 64 letters, digits, dots, dashes or underscores'),
+  /** `[USER@]HOST[:PORT]`. Without it, the name is what `ssh` is asked about. */
+  destination: z.string().max(300).optional(),
+  identityFile: path.refine(isAbsolute, 'give an absolute path on the hub').optional(),
+  /** True, or the fingerprint that the user has checked. */
+  acceptHostKey: z.union([z.boolean(), z.string()]).default(false),
+  roots: z.array(path).max(LIMITS.rootsPerHost).optional(),
+});
+
+const named = z.object({ name: z.string() });
+
+export type FleetRouter = ReturnType<typeof createFleetRouter>;
+
+export function createFleetRouter(fleet: Fleet, { machine, home }: ServiceContext) {
+  const { hub, store } = fleet;
+  const flushed = () => store.outbox.flush(FLUSH_TIMEOUT_MS);
+  const read = procedure('read');
+  // A command returns once its events are in the stream, so that whatever the caller does next can see them.
+  const operate = procedure('operate').use(({ next }) => next().finally(flushed));
+  const admin = procedure('admin').use(({ next }) => next().finally(flushed));
+
+  return router({
+    list: read.query(() => {
+      // A hub with no hosts looks at itself only while someone asks.
+      const ageMs = Date.now() - Date.parse(hub.stored.record.probedAt ?? '');
+      if (!(ageMs < PROBE_INTERVAL_MS)) hub.prober.probeNow().catch(() => {});
+      return { hub: hub.stored.probed(), hosts: fleet.all().map((host) => host.view()) };
+    }),
+
+    show: read.input(named).query(({ input }) => fleet.find(input.name).view()),
+
+    /** By host id, with the hub's. */
+    history: read
+      .input(z.object({ hours: z.number().positive().max(HISTORY_HOURS).default(1) }).prefault({}))
+      .query(({ input }) => {
+        const ids = [hub, ...fleet.all()].map(({ stored }) => stored.record.id);
+        return Object.fromEntries(ids.map((id) => [id, store.history(id, input.hours)]));
+      }),
+
+    add: admin.input(addSchema).mutation(async ({ input }) => {
+      const host = await fleet.add(input);
+      await host.prober.probeNow();
+      return host.view();
+    }),
+
+    probe: operate.input(named).mutation(async ({ input }) => {
+      const host = fleet.find(input.name);
+      await host.prober.probeNow();
+      return host.view();
+    }),
+
+    /** Returns at once. `show` tells how it goes. */
+    join: admin.input(named).mutation(({ input }) => {
+      const host = fleet.find(input.name);
+      host.join();
+      return host.view();
+    }),
+
+    remove: admin.input(named).mutation(async ({ input }) => {
+      const host = fleet.find(input.name);
+      const { id, name, machine: membership } = host.view();
+      return { id, name, wasJoined: membership !== null, wasTold: await fleet.remove(host) };
+    }),
+
+    /** The words that run a command in a terminal on a joined machine. Null for the hub itself. */
+    terminalCommand: procedure('operate')
+      .input(z.object({ machineId: z.string() }))
+      .query(({ input: { machineId } }) => {
+        if (machineId === machine.id) return null;
+        const holder = fleet.all().find(({ stored }) => stored.record.machine?.id === machineId);
+        return terminalCommand((holder ?? fleet.find(machineId)).stored.record, home.knownHosts);
+      }),
+
+    /** For the gateway. With `catchUp`, it first brings the events of those machines into the hub's stream. */
+    machines: read.input(z.object({ catchUp: z.array(z.string()) })).query(async ({ input }): Promise<MachineRow[]> => {
+      const behind = fleet.all().filter(({ stored }) => input.catchUp.includes(stored.record.machine?.id ?? ''));
+      await Promise.all(behind.map(({ link }) => link?.catchUp(CATCH_UP_TIMEOUT_MS)));
+      if (behind.length > 0) await flushed();
+      return fleet.all().flatMap((host) => {
+        const { name, machine: membership } = host.view();
+        return membership ? { id: membership.id, name, problem: membership.problem } : [];
+      });
+    }),
+  });
+}

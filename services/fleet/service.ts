@@ -1,0 +1,29 @@
+import { serveRouter } from '#shared/bus/rpc-server.ts';
+import type { StartService } from '#shared/service.ts';
+import { openStore } from '#shared/store/open.ts';
+import { Outbox } from '#shared/store/outbox.ts';
+import { Fleet } from './fleet.ts';
+import { createMemberRouter } from './link/member.ts';
+import { createFleetRouter } from './router.ts';
+import { FleetStore } from './store/fleet-store.ts';
+import { MIGRATIONS } from './store/schema.ts';
+
+export const startFleet: StartService = async (context) => {
+  const { home, machine, bus, stream, log } = context;
+  const store = openStore(home, 'fleet', MIGRATIONS);
+  const outbox = new Outbox({ store, stream, machine: machine.id, log, keepsHistory: false });
+  const fleet = new Fleet(context, new FleetStore(store, outbox));
+  const routers = { fleet: createFleetRouter(fleet, context), member: createMemberRouter(stream, machine.id) };
+  const served = await Promise.all(
+    Object.entries(routers).map(([service, router]) => serveRouter({ bus, machine: machine.id, service, router, log })),
+  );
+
+  return {
+    async stop() {
+      for (const stopServing of served) stopServing();
+      fleet.close();
+      await outbox.close();
+      store.close();
+    },
+  };
+};

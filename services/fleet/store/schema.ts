@@ -1,0 +1,77 @@
+import { integer, real, sqliteTable, text } from 'drizzle-orm/sqlite-core';
+import type { Facts } from '#shared/contract/fleet.ts';
+import { OUTBOX_MIGRATION } from '#shared/store/outbox.ts';
+
+/** What makes a host a machine. */
+export interface Membership {
+  id: string;
+  /** Its login at the hub's NATS. */
+  password: string;
+  /** Its Overdeck home, and the socket that its leaf waits behind. */
+  home: string;
+  socket: string;
+  version: string | null;
+}
+
+export const hosts = sqliteTable('hosts', {
+  id: text().primaryKey(),
+  name: text().notNull(),
+  destination: text().notNull(),
+  identityFile: text('identity_file'),
+  roots: text({ mode: 'json' }).$type<string[]>().notNull(),
+  facts: text({ mode: 'json' }).$type<Facts>().notNull(),
+  /** By section of the probe. */
+  problems: text({ mode: 'json' }).$type<Record<string, string[]>>().notNull(),
+  /** The mounts that have been announced as nearly full. */
+  fullDisks: text('full_disks', { mode: 'json' }).$type<string[]>().notNull(),
+  /** Why the last probe failed. */
+  reason: text(),
+  probedAt: text('probed_at'),
+  machine: text({ mode: 'json' }).$type<Membership>(),
+});
+export type HostRecord = typeof hosts.$inferSelect;
+
+/** How far each machine's stream has been copied. A row outlives its host, so that joining again repeats no event. */
+export const cursors = sqliteTable('cursors', {
+  machine: text().primaryKey(),
+  epoch: text().notNull(),
+  seq: integer().notNull(),
+});
+
+export const samples = sqliteTable('samples', {
+  hostId: text('host_id').notNull(),
+  atMs: integer('at_ms').notNull(),
+  load: real(),
+  memory: real(),
+  disk: real(),
+});
+
+export const MIGRATIONS = [
+  OUTBOX_MIGRATION,
+  `CREATE TABLE hosts (
+     id TEXT PRIMARY KEY,
+     name TEXT NOT NULL,
+     destination TEXT NOT NULL,
+     identity_file TEXT,
+     roots TEXT NOT NULL,
+     facts TEXT NOT NULL,
+     problems TEXT NOT NULL,
+     full_disks TEXT NOT NULL,
+     reason TEXT,
+     probed_at TEXT,
+     machine TEXT
+   );
+   CREATE TABLE cursors (
+     machine TEXT PRIMARY KEY,
+     epoch TEXT NOT NULL,
+     seq INTEGER NOT NULL
+   );
+   CREATE TABLE samples (
+     host_id TEXT NOT NULL REFERENCES hosts ON DELETE CASCADE,
+     at_ms INTEGER NOT NULL,
+     load REAL,
+     memory REAL,
+     disk REAL
+   );
+   CREATE INDEX samples_by_host ON samples (host_id, at_ms);`,
+];

@@ -1,0 +1,83 @@
+import { notInArray } from 'drizzle-orm';
+import { messageOf } from '#shared/contract/errors.ts';
+import type { SessionView } from '#shared/contract/session.ts';
+import type { Machine } from '#shared/home/config.ts';
+import type { Logger } from '#shared/home/log.ts';
+import type { Store } from '#shared/store/open.ts';
+import { lastKnown } from './schema.ts';
+
+const SAVE_DELAY_MS = 1000;
+
+export interface Answer extends Machine {
+  /** As the machine gave them. */
+  sessions: SessionView[];
+  /** What to add to its times to get the hub's. */
+  clockOffsetMs: number;
+}
+
+/** Each machine's last list of sessions. Those of joined machines are stored, so they show after a restart of the hub too. */
+export class LastKnown {
+  readonly #answers: Map<string, Answer>;
+  /** The JSON of each stored answer. */
+  readonly #stored = new Map<string, string>();
+  #saving: NodeJS.Timeout | undefined;
+
+  constructor(private readonly parts: { store: Store; hub: Machine; log: Logger }) {
+    const answers = parts.store.db.select().from(lastKnown).all();
+    this.#answers = new Map(answers.map((answer) => [answer.id, answer]));
+  }
+
+  joined(): Answer[] {
+    return [...this.#answers.values()].filter(({ id }) => id !== this.parts.hub.id);
+  }
+
+  of(machine: string): Answer | undefined {
+    return this.#answers.get(machine);
+  }
+
+  /** A machine cannot take over a session by listing its id: the hub keeps its own, and the others theirs. */
+  set(answer: Answer): void {
+    const isHub = answer.id === this.parts.hub.id;
+    const others = isHub ? [] : [...this.#answers.values()].filter(({ id }) => id !== answer.id);
+    const taken = new Set(others.flatMap(({ sessions }) => sessions.map(({ id }) => id)));
+    const sessions = answer.sessions.filter(({ id }) => !taken.has(id) && taken.add(id));
+    this.#answers.set(answer.id, { ...answer, sessions });
+    if (!isHub) this.#saveSoon();
+  }
+
+  keepOnly(machines: Machine[]): void {
+    for (const { id } of this.joined()) {
+      if (machines.some((machine) => machine.id === id)) continue;
+      this.#answers.delete(id);
+      this.#saveSoon();
+    }
+  }
+
+  close(): void {
+    if (this.#saving) this.#save();
+  }
+
+  #saveSoon(): void {
+    this.#saving ??= setTimeout(() => this.#save(), SAVE_DELAY_MS);
+  }
+
+  #save(): void {
+    const { db } = this.parts.store;
+    clearTimeout(this.#saving);
+    this.#saving = undefined;
+    try {
+      db.delete(lastKnown)
+        .where(notInArray(lastKnown.id, [...this.#answers.keys()]))
+        .run();
+      for (const id of this.#stored.keys()) if (!this.#answers.has(id)) this.#stored.delete(id);
+      for (const answer of this.joined()) {
+        const json = JSON.stringify(answer);
+        if (json === this.#stored.get(answer.id)) continue;
+        db.insert(lastKnown).values(answer).onConflictDoUpdate({ target: lastKnown.id, set: answer }).run();
+        this.#stored.set(answer.id, json);
+      }
+    } catch (error) {
+      this.parts.log.error(`could not store the machines' sessions: ${messageOf(error)}`);
+    }
+  }
+}

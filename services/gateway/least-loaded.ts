@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import type { Machine } from '#shared/home/config.ts';
+import { GATEWAY, type Machines } from './machines.ts';
+
+const TIMEOUT_MS = 3000;
+
+const capacitySchema = z.object({
+  engines: z.array(z.string()),
+  load: z.number().nonnegative(),
+  cores: z.number().positive(),
+  busySessions: z.number().nonnegative(),
+  liveSessions: z.number().nonnegative(),
+});
+export type Capacity = z.infer<typeof capacitySchema>;
+
+/**
+ * Orders machines by their load for each core. A busy session counts as one more, since the load average lags a minute
+ * behind a start. Within a tenth of each other, the one with fewer sessions comes first.
+ */
+export function byLoad(a: Capacity, b: Capacity): number {
+  const tenths = ({ load, busySessions, cores }: Capacity): number => Math.floor((10 * (load + busySessions)) / cores);
+  return tenths(a) - tenths(b) || a.liveSessions - b.liveSessions;
+}
+
+/** `--machine auto`. */
+export async function leastLoaded(machines: Machines, engine: string): Promise<Machine> {
+  const call = {
+    service: 'sessions',
+    caller: GATEWAY,
+    timeoutMs: TIMEOUT_MS,
+    type: 'query',
+    path: 'capacity',
+  } as const;
+  const problems: string[] = [];
+  const answers = await Promise.all(
+    machines.all.map(async (machine) => {
+      try {
+        return { machine, ...capacitySchema.parse(await machines.call(machine, call)) };
+      } catch (error) {
+        problems.push(messageOf(error));
+        return [];
+      }
+    }),
+  );
+  const [best] = answers
+    .flat()
+    .filter(({ engines }) => engines.includes(engine.toLowerCase()))
+    .sort(byLoad);
+  if (best) return best.machine;
+  throw new OverdeckError('NOT_FOUND', [`no machine that answers has ${engine} installed.`, ...problems].join(' '));
+}

@@ -1,0 +1,59 @@
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { shellQuote } from '#shared/exec/quote.ts';
+import { openHome, updateConfig } from '#shared/home/config.ts';
+import { writePrivateFile } from '#shared/home/files.ts';
+import { writeJsonFile } from '#shared/home/json-file.ts';
+import { type Enrolled, enrolmentSchema } from '#shared/home/links.ts';
+import type { Home } from '#shared/home/paths.ts';
+import { beyondLogin, loginEnvironment } from './login.ts';
+import { ensureNatsServer } from './nats-binary.ts';
+import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
+import { endRecordedProcesses, listProcesses } from './status-file.ts';
+import { superviseDetached, type UpOptions } from './up.ts';
+
+type Say = (message: string) => void;
+
+/** Run by a hub over SSH, from the copy that it has just unpacked: makes that copy the one that runs here, as its leaf. */
+export async function enrol(home: Home, request: unknown, say: Say): Promise<Enrolled> {
+  const { name, ...uplink } = enrolmentSchema.parse(request);
+  const isFirstRun = !existsSync(home.config);
+  const { config, identity } = await openHome(home);
+  Object.assign(process.env, await loginEnvironment(home, say));
+  // Whatever is missing is found before a running Overdeck is stopped.
+  await ensurePrograms(NEEDED_PROGRAMS, say);
+  await ensureNatsServer(home.bin, say);
+
+  if (await endRecordedProcesses(home)) say('Stopped the Overdeck that ran there. Its agents keep running.');
+  if (config.name === undefined) updateConfig(home, { name });
+  writeJsonFile(home.uplink, uplink);
+  // Nobody opens this machine's own board unless they choose to, so it need not take the usual port.
+  await start(isFirstRun ? { port: 0 } : {}, say);
+  installLauncher(home);
+  return { machine: identity.machine, socket: home.uplinkSocket };
+}
+
+/** Run by a hub that finds nothing listening for it, as after a reboot. */
+export async function revive(home: Home, say: Say): Promise<void> {
+  if (!existsSync(home.uplink)) throw new OverdeckError('FAILED', 'it has left the fleet');
+  if (existsSync(home.stoppedMark)) throw new OverdeckError('FAILED', 'Overdeck was stopped there with `odctl down`');
+  if (listProcesses(home).length > 0) return;
+  Object.assign(process.env, await loginEnvironment(home, say));
+  await start({}, say);
+}
+
+async function start(options: UpOptions, say: Say): Promise<void> {
+  await superviseDetached(options, { progress: say, ready: () => {} }, await beyondLogin(say));
+}
+
+/** Points `bin/odctl` at this copy, and removes the older ones. */
+function installLauncher(home: Home): void {
+  const program = realpathSync(process.argv[1] ?? '');
+  const script = `#!/bin/sh\nODCTL_HOME=${shellQuote(home.root)} exec ${shellQuote(process.execPath, program)} "$@"\n`;
+  mkdirSync(home.bin, { recursive: true });
+  writePrivateFile(join(home.bin, 'odctl'), script, 0o700);
+  const copies = realpathSync(home.app);
+  for (const copy of readdirSync(copies).map((name) => join(copies, name)))
+    if (copy !== dirname(dirname(program))) rmSync(copy, { recursive: true, force: true });
+}

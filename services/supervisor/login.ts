@@ -1,0 +1,46 @@
+import { rmSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { z } from 'zod';
+import { messageOf } from '#shared/contract/errors.ts';
+import { findProgram } from '#shared/exec/find-program.ts';
+import { shellQuote } from '#shared/exec/quote.ts';
+import { run } from '#shared/exec/run.ts';
+import { readJsonFile } from '#shared/home/json-file.ts';
+import type { Home } from '#shared/home/paths.ts';
+
+const TIMEOUT_MS = 10_000;
+
+const DUMP_ENVIRONMENT = 'fs.writeFileSync(process.argv[1], JSON.stringify(process.env))';
+const LOGIND = ['org.freedesktop.login1', '/org/freedesktop/login1', 'org.freedesktop.login1.Manager'];
+
+/** A command over SSH reads no profile, and agents need what the user's own logins get: PATH, proxies, provider settings. */
+export async function loginEnvironment(home: Home, say: (message: string) => void): Promise<Record<string, string>> {
+  const file = join(home.run, `login-${process.pid}.json`);
+  // On stdin, because csh takes no other flag beside -l.
+  const input = `${shellQuote(process.execPath, '-e', DUMP_ENVIRONMENT, file)}\nexit 0\n`;
+  try {
+    await run(process.env.SHELL || '/bin/sh', ['-l'], { input, timeoutMs: TIMEOUT_MS });
+    const { PATH, ...others } = readJsonFile(file, z.record(z.string(), z.string()));
+    if (!PATH) throw new Error('it ran no command');
+    return { ...others, ODCTL_HOME: home.root, PATH: [PATH, process.env.PATH].join(delimiter) };
+  } catch (error) {
+    say(`Agents there will lack what your profile sets, because the login shell failed: ${messageOf(error)}`);
+    return { ODCTL_HOME: home.root };
+  } finally {
+    rmSync(file, { force: true });
+  }
+}
+
+/** What to put before a daemon's command so that a logout spares it. Nothing, unless logind ends all of a login's processes. */
+export async function beyondLogin(say: (message: string) => void): Promise<string[]> {
+  const ask = (name: string, args: string[]): Promise<string> =>
+    run(findProgram(name) ?? name, args, { timeoutMs: TIMEOUT_MS });
+  const setting = await ask('busctl', ['get-property', ...LOGIND, 'KillUserProcesses']).catch(() => '');
+  if (setting.trim() !== 'b true') return [];
+  await ask('loginctl', ['enable-linger']).catch((error: unknown) =>
+    say(
+      `Overdeck will end with the last login until root runs \`loginctl enable-linger\` for you: ${messageOf(error)}`,
+    ),
+  );
+  return [findProgram('systemd-run') ?? 'systemd-run', '--user', '--scope', '--quiet'];
+}

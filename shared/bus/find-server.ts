@@ -1,0 +1,29 @@
+import { findProgram, programFolders } from '../exec/find-program.ts';
+import { run } from '../exec/run.ts';
+
+export interface NatsServer {
+  path: string;
+  version: string;
+}
+
+/** The first nats-server of version 2.9 or later: in `binFolder`, on PATH, or in a usual place. */
+export async function findNatsServer(binFolder: string): Promise<NatsServer | null> {
+  for (const folder of [binFolder, ...programFolders()]) {
+    const path = findProgram('nats-server', [folder]);
+    const found = path && (await tryNatsServer(path));
+    if (found) return found;
+  }
+  return null;
+}
+
+/** Null if the program does not run here, or is too old. */
+export async function tryNatsServer(path: string): Promise<NatsServer | null> {
+  const version = usableVersion(await run(path, ['--version'], { timeoutMs: 5000 }).catch(() => ''));
+  return version ? { path, version } : null;
+}
+
+/** Takes what `nats-server --version` printed. */
+export function usableVersion(output: string): string | null {
+  const [version, major, minor] = /(\d+)\.(\d+)\.\d+/.exec(output) ?? [];
+  return version && Number(major) * 1000 + Number(minor) >= 2009 ? version : null;
+}

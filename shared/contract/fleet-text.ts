@@ -1,0 +1,25 @@
+import type { Gpu, Repository } from './fleet.ts';
+
+const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
+
+export function size(bytes: number): string {
+  const power = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  const amount = bytes / 1024 ** power;
+  return `${amount.toFixed(amount < 10 && power > 0 ? 1 : 0)} ${UNITS[power]}`;
+}
+
+export function percent(share: number | null): string {
+  return share === null ? '-' : `${Math.round(share * 100)}%`;
+}
+
+export function describeGpu({ name, memoryBytes, usedBytes, busyPercent }: Gpu): string {
+  const memory = memoryBytes !== null && `${usedBytes === null ? '' : `${size(usedBytes)} of `}${size(memoryBytes)}`;
+  return [name, memory, busyPercent !== null && `${busyPercent}% busy`].filter(Boolean).join(', ');
+}
+
+export function describeWork({ branch, changedFiles, unpushedCommits }: Repository): string {
+  const count = (amount: number, what: string): string | false =>
+    amount > 0 && `${amount} ${what}${amount === 1 ? '' : 's'}`;
+  const work = [count(changedFiles, 'changed file'), count(unpushedCommits, 'unpushed commit')].filter(Boolean);
+  return `${work.join(', ')}${branch ? ` (on ${branch})` : ''}`;
+}

@@ -1,0 +1,7 @@
+import type { ConnectOptions, SshConnection } from './connection.ts';
+import type { SshTarget } from './settings.ts';
+
+/** `SshConnection.open`, loading ssh2 at the first call: a deck with no hosts is spared its memory. */
+export async function openSsh(target: SshTarget, options: ConnectOptions): Promise<SshConnection> {
+  return (await import('./connection.ts')).SshConnection.open(target, options);
+}

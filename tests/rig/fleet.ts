@@ -1,0 +1,47 @@
+import { onTestFinished } from 'vitest';
+import type { OverdeckEvent } from '#clients/sdk/index.ts';
+import type { HostView } from '#shared/contract/fleet.ts';
+import type { Deck } from './deck.ts';
+import { eventually } from './listeners.ts';
+import { type HostOptions, SshHost } from './ssh-host.ts';
+
+/** A host that is switched off when the test ends. */
+export async function ownHost(deck: Deck, name: string, options?: HostOptions): Promise<SshHost> {
+  const host = new SshHost(deck, name, options);
+  onTestFinished(() => host.dispose());
+  return host.boot();
+}
+
+export function add(deck: Deck, host: SshHost, ...flags: string[]): Promise<HostView> {
+  return deck.json('fleet', 'add', host.name, host.destination, '--accept-host-key', ...flags);
+}
+
+/** Adds and joins it, and returns its machine id. */
+export async function join(deck: Deck, host: SshHost): Promise<string> {
+  await add(deck, host);
+  return (await deck.json('fleet', 'join', host.name)).machine.id;
+}
+
+/** Waits until a machine is linked, or is not. Returns why not. */
+export async function linked(deck: Deck, name: string, wanted = true): Promise<string | null> {
+  const { machine } = await eventually(`${name} is ${wanted ? '' : 'not '}linked`, async () => {
+    const host = await deck.client.fleet.show.query({ name }).catch(() => null);
+    return host && (host.machine?.problem === null) === wanted && host;
+  });
+  return machine?.problem ?? null;
+}
+
+export function parseEvents(jsonLines: string): OverdeckEvent[] {
+  return jsonLines
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+}
+
+/** The `host.*` events of one host, each as its type without the noun, and its data. */
+export async function hostEvents(deck: Deck, name: string): Promise<Record<string, unknown>[]> {
+  const events = parseEvents(await deck.ok('events', '--all', '--json', '--match', 'od.evt.*.host.>'));
+  return events.flatMap(({ type, data }) =>
+    'name' in data && data.name === name ? { type: type.slice('host.'.length), ...data } : [],
+  );
+}

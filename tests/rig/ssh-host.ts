@@ -1,0 +1,257 @@
+import { type ChildProcess, execFile, execFileSync, spawn, spawnSync } from 'node:child_process';
+import { randomInt } from 'node:crypto';
+import { once } from 'node:events';
+import {
+  appendFileSync,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import type { Server } from 'node:net';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { requireProgram } from '#services/supervisor/prerequisites.ts';
+import { findProgram, programFolders } from '#shared/exec/find-program.ts';
+import { shellQuote } from '#shared/exec/quote.ts';
+import { pollUntil } from '#shared/time/poll.ts';
+import { AGENTS, prepareAgents } from './agents.ts';
+import { bridge } from './bridge.ts';
+import type { Deck } from './deck.ts';
+import { VENDOR_BIN } from './paths.ts';
+
+export const SSH_PORT = 2222;
+export const SSH_USER = 'dev';
+
+/** A probe would run these. Only the pinned agents may be run, and those are put in the user's own bin. */
+const ALWAYS_HIDDEN = [...AGENTS, 'opencode', 'kilo', 'docker', 'podman', 'nats-server', 'busctl'];
+
+const MODEL_BRIDGE = `net.createServer((from) => stream.pipeline(from, net.connect(process.argv[2]), from, () => {})).listen(+process.argv[1], '127.0.0.1')`;
+
+export interface HostOptions {
+  shell?: string;
+  /** Installs the pinned agent CLIs, with the deck's scripted model. */
+  agents?: boolean;
+  /** Programs that the host lacks. */
+  without?: string[];
+  /** Lines that come before the usual ones in sshd_config. */
+  sshd?: string[];
+  /** Replaces the system's folders on the PATH of SSH commands. The host's own `bin` stays first. */
+  path?: string;
+  /** Shell commands to run as root at each boot, such as mounts. */
+  boot?: string;
+}
+
+/** A host with a real sshd and an ordinary user, in network, mount, process and user namespaces of its own. */
+export class SshHost {
+  readonly folder = realpathSync(mkdtempSync(join(tmpdir(), 'odctl-host-')));
+  readonly home = join(this.folder, 'home');
+  readonly project = join(this.home, 'project');
+  readonly hostKey = join(this.folder, 'host_key');
+  /** Its number names its cable and its subnet. */
+  readonly #cable = claimCable();
+  readonly address = `${subnet(this.#cable)}.2`;
+  readonly #path: string;
+  #machine: ChildProcess | undefined;
+  #init = 0;
+  #log = '';
+  #modelBridge: Server | undefined;
+
+  constructor(
+    private readonly deck: Deck,
+    readonly name: string,
+    private readonly options: HostOptions = {},
+  ) {
+    const { folder, home } = this;
+    this.#path = `${folder}/bin:${options.path ?? `${dirname(process.execPath)}:/usr/bin:/bin`}`;
+    for (const path of [join(home, '.ssh'), join(home, '.local', 'bin'), join(folder, 'bin'), this.project])
+      mkdirSync(path, { recursive: true });
+    generateKey(this.hostKey);
+    copyFileSync(`${userKey(deck)}.pub`, join(home, '.ssh', 'authorized_keys'));
+    writeFileSync(join(folder, 'passwd'), `${SSH_USER}:x:1000:1000::${home}:${options.shell ?? '/bin/bash'}\n`);
+    writeFileSync(join(folder, 'group'), `${SSH_USER}:x:1000:\n`);
+    const settings = [`Port ${SSH_PORT}`, `HostKey ${this.hostKey}`, 'PidFile none', 'StrictModes no'];
+    const logins = ['UsePAM no', 'PasswordAuthentication no', 'KbdInteractiveAuthentication no', 'MaxStartups 200'];
+    const lines = [...(options.sshd ?? []), ...settings, ...logins, `SetEnv PATH=${this.#path}`];
+    writeFileSync(join(folder, 'sshd_config'), `${lines.join('\n')}\n`);
+    if (options.agents) this.#installAgents();
+  }
+
+  get destination(): string {
+    return `${SSH_USER}@${this.address}:${SSH_PORT}`;
+  }
+
+  /** What sshd has logged. */
+  get log(): string {
+    return this.#log;
+  }
+
+  /** The line for it in a known_hosts file. */
+  get knownHostsLine(): string {
+    return `[${this.address}]:${SSH_PORT} ${readFileSync(`${this.hostKey}.pub`, 'utf8')}`;
+  }
+
+  /** Gives it an entry under its name in the deck user's SSH configuration. */
+  configure(...lines: string[]): this {
+    const entry = [`Host ${this.name}`, ...lines, `HostName ${this.address}`, `Port ${SSH_PORT}`, `User ${SSH_USER}`];
+    const files = [`IdentityFile ${userKey(this.deck)}`, `UserKnownHostsFile ${this.deck.folder}/.ssh/known_hosts`];
+    appendFileSync(join(this.deck.folder, '.ssh', 'config'), `${[...entry, ...files].join('\n  ')}\n`);
+    return this;
+  }
+
+  /** Puts a shell script on its PATH, ahead of the real program. */
+  shim(name: string, script: string): void {
+    writeFileSync(join(this.folder, 'bin', name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  }
+
+  async boot(): Promise<this> {
+    const { folder, options } = this;
+    const hidden = [...ALWAYS_HIDDEN, ...(options.without ?? [])].flatMap((name) =>
+      [dirname(process.execPath), ...programFolders({})].flatMap((place) => findProgram(name, [place]) ?? []),
+    );
+    const modelSocket = join(folder, 'model.sock');
+    const modelPort = new URL(this.deck.model.url).port;
+    if (options.agents)
+      this.#modelBridge ??= await bridge({ path: modelSocket }, { host: '127.0.0.1', port: +modelPort });
+    const asUser = [
+      `${shellQuote(requireProgram('sshd'), '-D', '-e', '-f', join(folder, 'sshd_config'))} &`,
+      options.agents ? `${shellQuote(process.execPath, '-e', MODEL_BRIDGE, modelPort, modelSocket)} &` : '',
+      // As process 1, it reaps orphans while it waits.
+      'wait',
+    ];
+    const asRoot = [
+      'set -e; echo started; read -r plugged',
+      `ip link set lo up; ip address add ${this.address}/24 dev eth0; ip link set eth0 up`,
+      `mount --bind ${folder}/passwd /etc/passwd; mount --bind ${folder}/group /etc/group`,
+      'mount -t devpts -o newinstance,ptmxmode=0666 devpts /dev/pts; mount --bind /dev/pts/ptmx /dev/ptmx',
+      options.boot ?? '',
+      ...hidden.map((program) => `mount --bind /dev/null ${shellQuote(program)}`),
+      `exec unshare --map-user=1000 --map-group=1000 sh -c ${shellQuote(asUser.join('\n'))}`,
+    ];
+    const namespaces = ['--net', '--mount', '--pid', '--fork', '--kill-child', '--mount-proc'];
+    const machine = spawn(requireProgram('unshare'), [...namespaces, 'sh', '-c', asRoot.join('\n')], {
+      cwd: '/',
+      env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' },
+    });
+    this.#machine = machine;
+    this.#log = '';
+    machine.stderr.on('data', (chunk) => {
+      this.#log += chunk;
+    });
+    await Promise.race([once(machine.stdout, 'data'), once(machine, 'close')]);
+    if (machine.exitCode !== null) throw new Error(`${this.name} did not boot: ${this.#log}`);
+    this.#init = Number(readFileSync(`/proc/${machine.pid}/task/${machine.pid}/children`, 'utf8'));
+    ip('link', 'add', `od${this.#cable}`, 'type', 'veth', 'peer', 'name', 'eth0', 'netns', `${this.#init}`);
+    ip('address', 'add', `${subnet(this.#cable)}.1/24`, 'dev', `od${this.#cable}`);
+    ip('link', 'set', `od${this.#cable}`, 'up');
+    machine.stdin.end('\n');
+    await pollUntil(() => /listening/.test(this.#log) || machine.exitCode !== null, { timeoutMs: 60_000 });
+    if (!/listening/.test(this.#log)) throw new Error(`${this.name} did not boot: ${this.#log}`);
+    return this;
+  }
+
+  /** Ends every process on it at once. Its files stay. */
+  async powerOff(): Promise<void> {
+    const machine = this.#machine;
+    if (!machine || machine.exitCode !== null || machine.signalCode !== null) return;
+    spawnSync(requireProgram('ip'), ['link', 'delete', `od${this.#cable}`]);
+    process.kill(this.#init, 'SIGKILL');
+    await once(machine, 'exit');
+  }
+
+  /** Pulls its cable, so that neither side is told. */
+  cut(): void {
+    this.#setCable('down');
+  }
+
+  restore(): void {
+    this.#setCable('up');
+  }
+
+  /** The packets that have crossed its cable, both ways. */
+  packets(): number {
+    const [{ stats64 }] = JSON.parse(ip('-json', '-statistics', 'link', 'show', `od${this.#cable}`));
+    return stats64.rx.packets + stats64.tx.packets;
+  }
+
+  /** Runs shell commands as its user, at its own keyboard: this works while it is cut off. */
+  async sh(script: string): Promise<string> {
+    const enter = ['--target', `${this.#init}`, '--all', '--preserve-credentials', '/bin/sh', '-c', `cd\n${script}`];
+    const env = { HOME: this.home, PATH: this.#path };
+    return (await promisify(execFile)(requireProgram('nsenter'), enter, { env, timeout: 120_000 })).stdout;
+  }
+
+  /** The `odctl` that a join has installed. */
+  odctl(...args: string[]): Promise<string> {
+    return this.sh(`.odctl/bin/odctl ${shellQuote(...args)}`);
+  }
+
+  async dispose(): Promise<void> {
+    await this.powerOff();
+    this.#modelBridge?.close();
+    spawnSync(requireProgram('ip'), ['link', 'delete', `od${this.#cable}claim`]);
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 10 });
+  }
+
+  #setCable(state: string): void {
+    execFileSync(requireProgram('nsenter'), [
+      '-t',
+      `${this.#init}`,
+      '-n',
+      requireProgram('ip'),
+      'link',
+      'set',
+      'eth0',
+      state,
+    ]);
+  }
+
+  /** Their settings are in the profile, which only a login shell reads. */
+  #installAgents(): void {
+    const { PATH: _, ...env } = prepareAgents(this.home, [this.project], this.deck.model.url);
+    for (const agent of AGENTS) symlinkSync(join(VENDOR_BIN, agent), join(this.home, '.local', 'bin', agent));
+    const exports = Object.entries(env).map(([name, value]) => `export ${name}=${shellQuote(value)}\n`);
+    writeFileSync(join(this.home, '.profile'), exports.join(''));
+    execFileSync('git', ['init', '-q', '-b', 'main', this.project], { env: this.deck.env });
+  }
+}
+
+export function generateKey(file: string, ...flags: string[]): string {
+  mkdirSync(dirname(file), { recursive: true });
+  for (const path of [file, `${file}.pub`]) rmSync(path, { force: true });
+  execFileSync(requireProgram('ssh-keygen'), ['-q', '-t', 'ed25519', '-N', '', '-C', '', ...flags, '-f', file]);
+  return file;
+}
+
+/** The deck user's default key, which every host lets in. */
+export function userKey(deck: Deck): string {
+  const file = join(deck.folder, '.ssh', 'id_ed25519');
+  return existsSync(file) ? file : generateKey(file);
+}
+
+function ip(...args: string[]): string {
+  return execFileSync(requireProgram('ip'), args, { encoding: 'utf8', stdio: 'pipe' });
+}
+
+function subnet(cable: number): string {
+  return `10.${cable >> 8}.${cable & 255}`;
+}
+
+/** Test files share one network namespace. The kernel refuses a second device of the same name, so each number is taken once. */
+function claimCable(): number {
+  for (;;) {
+    const cable = randomInt(1, 65_000);
+    try {
+      ip('link', 'add', `od${cable}claim`, 'type', 'veth', 'peer', 'name', `od${cable}held`);
+      return cable;
+    } catch (error) {
+      if (!/File exists/.test(String(error))) throw error;
+    }
+  }
+}

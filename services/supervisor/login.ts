@@ -37,10 +37,15 @@ export async function beyondLogin(say: (message: string) => void): Promise<strin
     run(findProgram(name) ?? name, args, { timeoutMs: TIMEOUT_MS });
   const setting = await ask('busctl', ['get-property', ...LOGIND, 'KillUserProcesses']).catch(() => '');
   if (setting.trim() !== 'b true') return [];
-  await ask('loginctl', ['enable-linger']).catch((error: unknown) =>
+  const inScope = ['--user', '--scope', '--quiet'];
+  try {
+    await ask('loginctl', ['enable-linger']);
+    await ask('systemd-run', [...inScope, 'true']);
+    return [findProgram('systemd-run') ?? 'systemd-run', ...inScope];
+  } catch (error) {
     say(
-      `Overdeck will end with the last login until root runs \`loginctl enable-linger\` for you: ${messageOf(error)}`,
-    ),
-  );
-  return [findProgram('systemd-run') ?? 'systemd-run', '--user', '--scope', '--quiet'];
+      `Overdeck and its agents will end with this login (${messageOf(error)}). Have root run \`loginctl enable-linger\` for you, and join again.`,
+    );
+    return [];
+  }
 }

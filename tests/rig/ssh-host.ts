@@ -13,7 +13,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import type { Server } from 'node:net';
+import type { AddressInfo, ListenOptions, NetConnectOpts, Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -29,10 +29,24 @@ import { VENDOR_BIN } from './paths.ts';
 export const SSH_PORT = 2222;
 export const SSH_USER = 'dev';
 
-/** A probe would run these. Only the pinned agents may be run, and those are put in the user's own bin. */
-const ALWAYS_HIDDEN = [...AGENTS, 'opencode', 'kilo', 'docker', 'podman', 'nats-server', 'busctl'];
+/** A probe or a join would run this computer's own. The pinned agents are put in the user's bin. */
+const ALWAYS_HIDDEN = [
+  ...AGENTS,
+  'opencode',
+  'kilo',
+  'docker',
+  'podman',
+  'nats-server',
+  'busctl',
+  'loginctl',
+  'systemd-run',
+];
 
-const MODEL_BRIDGE = `net.createServer((from) => stream.pipeline(from, net.connect(process.argv[2]), from, () => {})).listen(+process.argv[1], '127.0.0.1')`;
+/** The command that does on a host what `bridge` does here. */
+function bridgeThere(from: ListenOptions, to: NetConnectOpts): string {
+  const join = `(from) => stream.pipeline(from, net.connect(${JSON.stringify(to)}), from, () => {})`;
+  return shellQuote(process.execPath, '-e', `net.createServer(${join}).listen(${JSON.stringify(from)})`);
+}
 
 export interface HostOptions {
   shell?: string;
@@ -44,8 +58,6 @@ export interface HostOptions {
   sshd?: string[];
   /** Replaces the system's folders on the PATH of SSH commands. The host's own `bin` stays first. */
   path?: string;
-  /** Shell commands to run as root at each boot, such as mounts. */
-  boot?: string;
 }
 
 /** A host with a real sshd and an ordinary user, in network, mount, process and user namespaces of its own. */
@@ -61,7 +73,7 @@ export class SshHost {
   #machine: ChildProcess | undefined;
   #init = 0;
   #log = '';
-  #modelBridge: Server | undefined;
+  readonly #bridges: Server[] = [];
 
   constructor(
     private readonly deck: Deck,
@@ -115,13 +127,12 @@ export class SshHost {
     const hidden = [...ALWAYS_HIDDEN, ...(options.without ?? [])].flatMap((name) =>
       [dirname(process.execPath), ...programFolders({})].flatMap((place) => findProgram(name, [place]) ?? []),
     );
-    const modelSocket = join(folder, 'model.sock');
-    const modelPort = new URL(this.deck.model.url).port;
-    if (options.agents)
-      this.#modelBridge ??= await bridge({ path: modelSocket }, { host: '127.0.0.1', port: +modelPort });
+    const modelSocket = { path: join(folder, 'model.sock') };
+    const model = { host: '127.0.0.1', port: Number(new URL(this.deck.model.url).port) };
+    if (options.agents && !existsSync(modelSocket.path)) this.#bridges.push(await bridge(modelSocket, model));
     const asUser = [
       `${shellQuote(requireProgram('sshd'), '-D', '-e', '-f', join(folder, 'sshd_config'))} &`,
-      options.agents ? `${shellQuote(process.execPath, '-e', MODEL_BRIDGE, modelPort, modelSocket)} &` : '',
+      options.agents ? `${bridgeThere(model, modelSocket)} &` : '',
       // As process 1, it reaps orphans while it waits.
       'wait',
     ];
@@ -130,7 +141,6 @@ export class SshHost {
       `ip link set lo up; ip address add ${this.address}/24 dev eth0; ip link set eth0 up`,
       `mount --bind ${folder}/passwd /etc/passwd; mount --bind ${folder}/group /etc/group`,
       'mount -t devpts -o newinstance,ptmxmode=0666 devpts /dev/pts; mount --bind /dev/pts/ptmx /dev/ptmx',
-      options.boot ?? '',
       ...hidden.map((program) => `mount --bind /dev/null ${shellQuote(program)}`),
       `exec unshare --map-user=1000 --map-group=1000 sh -c ${shellQuote(asUser.join('\n'))}`,
     ];
@@ -192,9 +202,19 @@ export class SshHost {
     return this.sh(`.odctl/bin/odctl ${shellQuote(...args)}`);
   }
 
+  /** Returns a loopback port here that leads to a loopback port there. */
+  async expose(port: number): Promise<number> {
+    const socket = { path: join(this.folder, `${port}.sock`) };
+    const listening = `until [ -S ${socket.path} ]; do sleep 0.05; done`;
+    await this.sh(`${bridgeThere(socket, { host: '127.0.0.1', port })} >/dev/null 2>&1 & ${listening}`);
+    const server = await bridge({ host: '127.0.0.1', port: 0 }, socket);
+    this.#bridges.push(server);
+    return (server.address() as AddressInfo).port;
+  }
+
   async dispose(): Promise<void> {
     await this.powerOff();
-    this.#modelBridge?.close();
+    for (const server of this.#bridges) server.close();
     spawnSync(requireProgram('ip'), ['link', 'delete', `od${this.#cable}claim`]);
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 10 });
   }

@@ -1,0 +1,61 @@
+import { expect, onTestFinished, test } from 'vitest';
+import type { SessionView } from '#shared/contract/session.ts';
+import { openHome } from '#shared/home/config.ts';
+import { createLogger } from '#shared/home/log.ts';
+import { resolveHome } from '#shared/home/paths.ts';
+import { openStore } from '#shared/store/open.ts';
+import { scratchFolder } from '#tests/rig/bus.ts';
+import { clockOffset, seenFromHub } from './hub-view.ts';
+import { LastKnown } from './last-known.ts';
+import { byLoad } from './least-loaded.ts';
+import { MIGRATIONS } from './schema.ts';
+
+const machine = (id: string) => ({ id, name: id });
+
+test("a machine cannot list another's session as its own", async () => {
+  const { home } = await openHome(resolveHome(scratchFolder()));
+  const store = openStore(home, 'gateway', MIGRATIONS);
+  const lastKnown = new LastKnown({ store, hub: machine('hub'), log: createLogger(home, { echo: false }) });
+  onTestFinished(() => {
+    lastKnown.close();
+    store.close();
+  });
+  const lists = (owner: string, ...ids: string[]) => {
+    lastKnown.set({ ...machine(owner), clockOffsetMs: 0, sessions: ids.map((id) => ({ id }) as SessionView) });
+    return lastKnown.of(owner)?.sessions.map(({ id }) => id);
+  };
+  lists('hub', 's1');
+  lists('other', 's2');
+  expect(lists('rogue', 's1', 's2', 's3', 's3')).toEqual(['s3']);
+  expect(lists('other', 's2')).toEqual(['s2']);
+});
+
+test("an answer cannot name another machine, and only its own clock's times are moved", () => {
+  const noon = '2030-01-01T12:00:00.000Z';
+  const answer = { machine: 'hub', machineName: 'desk', createdAt: noon, lastTurn: { recap: noon, endedAt: 'never' } };
+  expect(seenFromHub(answer, { id: 'box-1', name: 'box' }, 3_600_000)).toEqual({
+    ...answer,
+    machine: 'box-1',
+    machineName: 'box',
+    createdAt: '2030-01-01T13:00:00.000Z',
+  });
+});
+
+test('a clock that is about right is left alone, and an offset holds until the clock is set', () => {
+  const behind = (ms: number) => new Date(Date.now() - ms).toISOString();
+  expect(clockOffset(behind(-500), 60_000)).toBe(0);
+  expect(clockOffset(behind(59_000), 60_000)).toBe(60_000);
+  expect(clockOffset(behind(3_600_000), 60_000)).toBeGreaterThanOrEqual(3_600_000);
+});
+
+test('load counts for each core, a busy session counts as load, and sessions settle a near tie', () => {
+  const idle = { engines: [], load: 0, cores: 4, busySessions: 0, liveSessions: 0 };
+  const inOrder = [
+    { ...idle, load: 0.2 },
+    { ...idle, liveSessions: 3 },
+    { ...idle, load: 8, cores: 64 },
+    { ...idle, busySessions: 1, liveSessions: 1 },
+    { ...idle, load: 2 },
+  ];
+  expect(inOrder.toReversed().sort(byLoad)).toEqual(inOrder);
+});

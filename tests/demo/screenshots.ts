@@ -2,7 +2,9 @@
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { launchChromium, openBoard, SCREENS } from '#tests/rig/chromium.ts';
+import { eventually } from '#tests/rig/listeners.ts';
 import { ROOT } from '#tests/rig/paths.ts';
+import { SshHost } from '#tests/rig/ssh-host.ts';
 import { createDemoDeck, playScenes } from './scenes.ts';
 
 const FOLDER = join(ROOT, '.cache', 'screenshots');
@@ -11,6 +13,7 @@ const SETTLE_MS = 1500;
 
 const deck = await (await createDemoDeck()).up();
 const browser = await launchChromium();
+const [builder, nas] = [new SshHost(deck, 'builder'), new SshHost(deck, 'nas')];
 try {
   const pages = new Map<string, Page>();
   for (const [size, screen] of Object.entries(SCREENS)) pages.set(size, await openBoard(browser, deck, screen));
@@ -30,7 +33,8 @@ try {
   const session = async (name: string, view = '') => at(`session/${(await deck.show(name)).id}${view}`);
   const press = (key: string) => (page: Page) => page.keyboard.press(key);
 
-  for (const path of ['sessions', 'terminals', 'notifications', '']) await shoot(`empty-${path || 'inbox'}`, at(path));
+  for (const path of ['sessions', 'terminals', 'fleet', 'notifications', ''])
+    await shoot(`empty-${path || 'inbox'}`, at(path));
   await playScenes(deck);
   await shoot('inbox', at(''));
   for (const colorScheme of ['light', 'dark'] as const) {
@@ -55,6 +59,16 @@ try {
   });
   await deck.ok('session', 'stop', 'billing');
   await shoot('stopped', await session('billing'));
+  for (const host of [builder, nas])
+    await deck.ok('fleet', 'add', host.name, (await host.boot()).destination, '--accept-host-key', '--root', '.');
+  await deck.ok('fleet', 'join', 'builder');
+  await deck.start('shell', 'release', '--machine', 'builder');
+  await shoot('fleet', at('fleet'));
+  await shoot('strip', at(''));
+  builder.cut();
+  await eventually('it is missed', async () => (await deck.json('fleet', 'ls'))[0].stale);
+  await shoot('fleet-cut', at('fleet'));
+  await shoot('sessions-cut', at('sessions'));
   await deck.ok('down');
   await shoot('offline', at(''));
   await deck.up();
@@ -65,5 +79,5 @@ try {
   console.log(`The screenshots are in ${FOLDER}`);
 } finally {
   await browser.close();
-  await deck.dispose();
+  for (const part of [deck, builder, nas]) await part.dispose();
 }

@@ -2,6 +2,7 @@ import { Check, CheckCheck, CircleCheck, Play, Rocket } from 'lucide-react';
 import { memo, type ReactNode, useState } from 'react';
 import { NEEDS, type Need } from '#shared/contract/states.ts';
 import { printable } from '#shared/contract/text.ts';
+import { MachineStrip } from '../fleet/strip.tsx';
 import { client } from '../link/client.ts';
 import { type InboxRow, mayOperate, useDeck, useInbox } from '../link/deck.ts';
 import { markSeen, resume } from '../session/actions.tsx';
@@ -50,6 +51,7 @@ export function InboxPage(): ReactNode {
         )}
         <NewSessionButton />
       </PageHeader>
+      <MachineStrip />
       {inbox.length === 0 ? (
         <NobodyWaits />
       ) : (

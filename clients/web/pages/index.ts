@@ -1,5 +1,6 @@
-import { Bell, Columns2, Inbox, List, type LucideIcon } from 'lucide-react';
+import { Bell, Columns2, Inbox, List, type LucideIcon, Server } from 'lucide-react';
 import type { ComponentType } from 'react';
+import { FleetPage } from './fleet.tsx';
 import { InboxPage } from './inbox.tsx';
 import { NotificationsPage } from './notifications.tsx';
 import { SessionPage } from './session.tsx';
@@ -19,6 +20,7 @@ export const PAGES: [Page, ...Page[]] = [
   { path: '', Component: InboxPage, nav: { label: 'Inbox', icon: Inbox, key: 'i' } },
   { path: 'sessions', Component: SessionsPage, nav: { label: 'Sessions', icon: List, key: 's' } },
   { path: 'terminals', Component: TerminalsPage, nav: { label: 'Terminals', icon: Columns2, key: 't' } },
+  { path: 'fleet', Component: FleetPage, nav: { label: 'Fleet', icon: Server, key: 'f' } },
   { path: 'notifications', Component: NotificationsPage, nav: { label: 'Notifications', icon: Bell, key: 'n' } },
   { path: 'session', Component: SessionPage },
 ];

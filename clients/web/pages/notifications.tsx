@@ -1,10 +1,11 @@
 import { Bell, BellOff, Send } from 'lucide-react';
-import { type ReactNode, useEffect, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { NotificationStatus } from '#shared/contract/notifications.ts';
 import { client } from '../link/client.ts';
 import { mayOperate, useDeck } from '../link/deck.ts';
 import { useCall } from '../link/use-call.ts';
 import { useQuery } from '../link/use-query.ts';
+import { useRound } from '../link/use-round.ts';
 import { refreshPresence, usePresence } from '../shell/presence.ts';
 import { sessionHash } from '../shell/route.ts';
 import { Button } from '../ui/button.tsx';
@@ -22,12 +23,7 @@ const TONES: Record<NotificationStatus, string> = {
 };
 
 export function NotificationsPage(): ReactNode {
-  const [round, setRound] = useState(0);
-  useEffect(() => {
-    const timer = setInterval(() => document.hidden || setRound((count) => count + 1), REFRESH_MS);
-    return () => clearInterval(timer);
-  }, []);
-  const { data, error } = useQuery(() => client.notifications.list.query(), round);
+  const { data, error } = useQuery(() => client.notifications.list.query(), useRound(REFRESH_MS));
   const groups = new Map<string, NonNullable<typeof data>['notifications']>();
   for (const row of data?.notifications ?? []) {
     const key = `${row.sessionId} ${row.mark}`;

@@ -4,6 +4,7 @@ import { VList, type VListHandle } from 'virtua';
 import type { MachineRow, OverviewRow } from '#shared/contract/overview.ts';
 import type { SessionState } from '#shared/contract/states.ts';
 import { printable } from '#shared/contract/text.ts';
+import { MachineStrip } from '../fleet/strip.tsx';
 import { useDeck } from '../link/deck.ts';
 import { Actions } from '../session/actions.tsx';
 import { useKeys } from '../shell/keys.ts';
@@ -59,6 +60,7 @@ export function SessionsPage(): ReactNode {
         />
         <NewSessionButton />
       </PageHeader>
+      <MachineStrip />
       {sessions.size === 0 ? (
         <Empty icon={List} title="No sessions" action={<NewSessionButton label="Start an agent" />}>
           A session is Claude Code, Codex or a shell, kept running in tmux. It carries on when you close this page.
@@ -110,7 +112,11 @@ function MachineLine({ name, problem, rows }: MachineRow & { rows: OverviewRow[]
         {rows.length} {rows.length === 1 ? 'session' : 'sessions'}
         {needing > 0 && `, ${needing} in the inbox`}
       </span>
-      {problem && <span data-tone="failure">not answering</span>}
+      {problem && (
+        <span className="clip problem" data-tone="failure" title={problem}>
+          {printable(problem)}
+        </span>
+      )}
     </h2>
   );
 }

@@ -1,4 +1,5 @@
 import { type ReactNode, type SubmitEvent, useState } from 'react';
+import { AUTO_MACHINE } from '#shared/contract/fleet.ts';
 import { client } from '../link/client.ts';
 import { useDeck } from '../link/deck.ts';
 import { useCall } from '../link/use-call.ts';
@@ -21,7 +22,11 @@ export function StartDialog(): ReactNode {
   const [{ lastStart }] = useState(usePreferences.getState);
   const [machine, setMachine] = useState(machines[0]?.id);
   const [engine, setEngine] = useState(lastStart.engine);
-  const { data: engines = [], error } = useQuery(() => client.sessions.engines.query({ machine }), machine);
+  const isAuto = machine === AUTO_MACHINE;
+  const { data: engines = [], error } = useQuery(
+    () => client.sessions.engines.query(isAuto ? {} : { machine }),
+    machine,
+  );
   const isAgent = engines.find(({ name }) => name === engine)?.isAgent ?? true;
   const folders = [
     ...new Set([...sessions.values()].reverse().flatMap((row) => (row.machine === machine ? row.cwd : []))),
@@ -53,7 +58,11 @@ export function StartDialog(): ReactNode {
       >
         <fieldset className="segments" aria-label="Engine">
           {engines.map(({ name, installed }) => (
-            <label key={name} title={installed ? undefined : 'Not installed on this machine'} data-missing={!installed}>
+            <label
+              key={name}
+              title={installed || isAuto ? undefined : 'Not installed on this machine'}
+              data-missing={!installed && !isAuto}
+            >
               <input type="radio" name="engine" checked={name === engine} onChange={() => setEngine(name)} />
               {name}
             </label>
@@ -63,11 +72,13 @@ export function StartDialog(): ReactNode {
           <label>
             Machine
             <select value={machine} onChange={({ target }) => setMachine(target.value)}>
-              {machines.map(({ id, name }) => (
-                <option key={id} value={id}>
+              {machines.map(({ id, name, problem }) => (
+                <option key={id} value={id} disabled={problem !== null}>
                   {name}
+                  {problem && ' (not answering)'}
                 </option>
               ))}
+              <option value={AUTO_MACHINE}>The least loaded that has the engine</option>
             </select>
           </label>
         )}

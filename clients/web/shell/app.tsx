@@ -42,10 +42,13 @@ export function App(): ReactNode {
   );
 }
 
-/** Says so whenever what the page shows may be out of date. */
+/** Says so when the hub, or the machine of the open session, does not answer. The strip tells of the others. */
 function Trouble(): ReactNode {
   const isLost = useDeck(({ link }) => link === 'lost');
-  const machine = useDeck(({ machines }) => machines.find(({ problem }) => problem));
+  const [openSession = ''] = useRoute().params;
+  const machine = useDeck(({ machines, sessions }) =>
+    machines.find(({ id, problem }, index) => problem && (index === 0 || id === sessions.get(openSession)?.machine)),
+  );
   if (!isLost && !machine) return null;
   return (
     <p className="trouble" role="alert">
@@ -56,7 +59,7 @@ function Trouble(): ReactNode {
         </span>
       ) : (
         <span>
-          <strong>{machine?.name} is not answering.</strong> <Sentence text={machine?.problem ?? ''} />
+          <strong>This may be out of date.</strong> <Sentence text={machine?.problem ?? ''} />
         </span>
       )}
     </p>

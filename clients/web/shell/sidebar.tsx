@@ -1,4 +1,4 @@
-import { Keyboard, Monitor, Moon, Search, Server, ServerOff, Sun } from 'lucide-react';
+import { Keyboard, Monitor, Moon, Search, Sun } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useDeck, useInbox } from '../link/deck.ts';
 import { PAGES, type Page } from '../pages/index.ts';
@@ -56,23 +56,12 @@ export function Sidebar({ current }: { current: Page }): ReactNode {
         </section>
       )}
       <footer>
-        <Machines />
+        <small className="clip" title="The hub">
+          {useDeck(({ machines }) => machines[0]?.name)}
+        </small>
         <IconButton icon={THEME_ICONS[theme]} label={`Theme: ${theme}`} onClick={nextTheme} />
         <IconButton icon={Keyboard} label="Keyboard help" onClick={() => openOverlay({ kind: 'help' })} />
       </footer>
     </aside>
-  );
-}
-
-function Machines(): ReactNode {
-  return (
-    <ul aria-label="Machines">
-      {useDeck(({ machines }) => machines).map(({ id, name, problem }) => (
-        <li key={id} title={problem ?? name} data-tone={problem ? 'failure' : undefined}>
-          {problem ? <ServerOff /> : <Server />}
-          <span className="clip">{name}</span>
-        </li>
-      ))}
-    </ul>
   );
 }

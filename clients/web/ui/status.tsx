@@ -7,6 +7,7 @@ import {
   CirclePlay,
   CircleStop,
   CircleX,
+  CloudOff,
   type LucideIcon,
 } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -40,11 +41,20 @@ export function StateIcon({ row: { state, attention } }: { row: OverviewRow }): 
 }
 
 export function State({ row }: { row: OverviewRow }): ReactNode {
+  if (row.stale) {
+    return (
+      <span className="state">
+        <CloudOff data-tone="failure" />
+        <span>stale</span>
+        <span className="age">was {row.state}</span>
+      </span>
+    );
+  }
   return (
     <span className="state" data-state={row.state}>
       <StateIcon row={row} />
       <span>{row.state}</span>
-      {row.stale ? <span className="age">stale</span> : <Age time={row.stateSince} />}
+      <Age time={row.stateSince} />
     </span>
   );
 }

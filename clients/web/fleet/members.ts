@@ -1,0 +1,42 @@
+import { useEffect } from 'react';
+import { create } from 'zustand';
+import type { HostView, Probed } from '#shared/contract/fleet.ts';
+import { client } from '../link/client.ts';
+import { useDeck } from '../link/deck.ts';
+import { useQuery } from '../link/use-query.ts';
+import { useRound } from '../link/use-round.ts';
+
+const REFRESH_MS = 3000;
+
+/** The hub or one of its hosts. */
+export interface Member extends Probed {
+  role: 'hub' | 'joined' | 'watched';
+  /** Null for a host that is only watched. */
+  machineId: string | null;
+  destination: string | null;
+  /** Why it cannot be reached, or is not linked. */
+  trouble: string | null;
+}
+
+/** Kept between pages, so that the strip does not blink at each move. */
+const useLastList = create<{ hub: Probed; hosts: HostView[] } | null>(() => null);
+
+/** The hub first. Empty until the first answer. */
+export function useMembers(version = 0): { members: Member[]; error?: string } {
+  const machines = useDeck((deck) => deck.machines);
+  const round = useRound(REFRESH_MS);
+  const { data, error } = useQuery(() => client.fleet.list.query(), `${round} ${version} ${JSON.stringify(machines)}`);
+  useEffect(() => data && useLastList.setState(data), [data]);
+  const list = useLastList();
+  if (!list) return { members: [], error };
+  const { hub, hosts } = list;
+  const members: Member[] = [
+    { ...hub, role: 'hub', machineId: machines[0]?.id ?? null, destination: null, trouble: hub.reason },
+    ...hosts.map(({ machine, ...host }): Member => {
+      const late = machines.find(({ id }) => id === machine?.id)?.problem;
+      const trouble = machine?.problem ?? host.reason ?? late ?? null;
+      return { ...host, role: machine ? 'joined' : 'watched', machineId: machine?.id ?? null, trouble };
+    }),
+  ];
+  return { members, error };
+}

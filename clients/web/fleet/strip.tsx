@@ -1,0 +1,65 @@
+import { Server, ServerOff } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { vitalsOf } from '#shared/contract/fleet.ts';
+import { percent } from '#shared/contract/fleet-text.ts';
+import { isRunning, useDeck } from '../link/deck.ts';
+import { Age } from '../ui/text.tsx';
+import { type Member, useMembers } from './members.ts';
+import { VITALS } from './vitals.ts';
+
+/** Every machine at a glance, those in trouble first, where a phone shows them too. A hub that is on its own shows none. */
+export function MachineStrip(): ReactNode {
+  const { members } = useMembers();
+  return (
+    members.length > 1 && (
+      <ul className="strip" aria-label="Machines">
+        {members
+          .toSorted((a, b) => Number(!a.trouble) - Number(!b.trouble))
+          .map((member) => (
+            <li key={member.id}>
+              <Tile member={member} />
+            </li>
+          ))}
+      </ul>
+    )
+  );
+}
+
+function Tile({ member }: { member: Member }): ReactNode {
+  const { id, name, trouble, machineId, probedAt } = member;
+  const sessions = useDeck(
+    (deck) => [...deck.sessions.values()].filter((row) => row.machine === machineId && isRunning(row)).length,
+  );
+  const [count, noun] = machineId ? [sessions, 'session'] : [member.agents.length, 'agent'];
+  const vitals = vitalsOf(member);
+  return (
+    <a href={`#/fleet/${id}`} title={trouble ?? undefined}>
+      <span className="who">
+        {trouble ? <ServerOff data-tone="failure" /> : <Server />}
+        <strong className="clip">{name}</strong>
+        <small>
+          {count} {noun}
+          {count !== 1 && 's'}
+        </small>
+      </span>
+      {trouble ? (
+        <small className="away">
+          <b data-tone="failure">{member.reachable ? 'not linked' : 'unreachable'}</b>
+          {member.stale && probedAt && (
+            <>
+              , seen <Age time={probedAt} /> ago
+            </>
+          )}
+        </small>
+      ) : (
+        <span className="figures">
+          {VITALS.map(({ key, label, high }) => (
+            <small key={key}>
+              {label} <b data-tone={(vitals[key] ?? 0) > high ? 'question' : undefined}>{percent(vitals[key])}</b>
+            </small>
+          ))}
+        </span>
+      )}
+    </a>
+  );
+}

@@ -9,6 +9,8 @@ execFileSync('npm', ['install', '--silent', '--no-package-lock', '--prefix', joi
   stdio: 'inherit',
 });
 
+await ensurePrograms({ ansible: 'ansible-core' }, console.error).catch(({ message }) => console.error(message));
+
 if (!findTtyd()) {
   // Debian 12 has no package of it.
   const micromamba = findProgram('micromamba');

@@ -4,6 +4,8 @@ import { benchBoard } from './board.ts';
 import { benchEcho } from './echo.ts';
 import { benchIdle } from './idle.ts';
 import { benchLatency } from './latency.ts';
+import { benchLink } from './link.ts';
+import { benchProbe } from './probe.ts';
 import { benchTranscript } from './transcript.ts';
 
 const BENCHMARKS = {
@@ -12,6 +14,8 @@ const BENCHMARKS = {
   idle: benchIdle,
   echo: benchEcho,
   board: benchBoard,
+  probe: benchProbe,
+  link: benchLink,
 };
 const chosen = process.argv.slice(2);
 

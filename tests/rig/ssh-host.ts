@@ -133,8 +133,8 @@ export class SshHost {
     const asUser = [
       `${shellQuote(requireProgram('sshd'), '-D', '-e', '-f', join(folder, 'sshd_config'))} &`,
       options.agents ? `${bridgeThere(model, modelSocket)} &` : '',
-      // As process 1, it reaps orphans while it waits.
-      'wait',
+      // As process 1, it reaps orphans while it waits. The host ends with it, when this process closes its stdin or dies.
+      'exec 3<&0; read -r _ <&3 & wait $!',
     ];
     const asRoot = [
       'set -e; echo started; read -r plugged',
@@ -160,7 +160,7 @@ export class SshHost {
     ip('link', 'add', `od${this.#cable}`, 'type', 'veth', 'peer', 'name', 'eth0', 'netns', `${this.#init}`);
     ip('address', 'add', `${subnet(this.#cable)}.1/24`, 'dev', `od${this.#cable}`);
     ip('link', 'set', `od${this.#cable}`, 'up');
-    machine.stdin.end('\n');
+    machine.stdin.write('\n');
     await pollUntil(() => /listening/.test(this.#log) || machine.exitCode !== null, { timeoutMs: 60_000 });
     if (!/listening/.test(this.#log)) throw new Error(`${this.name} did not boot: ${this.#log}`);
     return this;

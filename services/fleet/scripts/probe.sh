@@ -5,7 +5,9 @@ shift
 export LC_ALL=C GIT_OPTIONAL_LOCKS=0
 cd / || exit
 exec 2>/dev/null
-tab=$(printf '\t')
+tab='	'
+# In brackets, so that a search does not find another probe's.
+engines='[c]laude|[c]odex|[o]pencode|[k]ilo|[h]ermes|[g]emini|[a]ider'
 
 say() { printf '%s\n' "$*"; }
 each() { while IFS= read -r line; do say "$1" "$line"; done; }
@@ -90,16 +92,26 @@ gpus() {
   case $chip in Apple*) say gpu "$chip, , ," ;; esac
 }
 
+# Lines of "PID PARENT ARGUMENTS". Where there is a /proc, it is quicker to search than ps, which may be missing too.
+processes() {
+  [ -r /proc/self/cmdline ] || { ps -A -o pid= -o ppid= -o args=; return; }
+  cd /proc && for file in $(grep -lE "$engines" [0-9]*/cmdline); do
+    read -r line <"${file%/*}/stat" || continue
+    set -- ${line##*) }
+    say "${file%/*}" "$2" "$(tr '\000\n' '  ' <"$file")"
+  done
+}
+
 # Only a program's name leaves the host, since its arguments may hold secrets. A launcher and its child count once,
 # and the `--version` calls of the tools section not at all.
 agents() {
-  ps -A -o pid= -o ppid= -o args= | awk '
+  processes | awk -v engines="^($engines)\$" '
     $NF == "--version" { next }
     {
       at = $3 ~ /^[{]/ ? 4 : 3
       if ($at ~ /(^|\/)(node|bun|sh|python3?)$/) at++
       name = $at; sub(/.*\//, "", name); sub(/\.(js|exe)$/, "", name)
-      if (name ~ /^(claude|codex|opencode|kilo|hermes|gemini|aider)$/) { engine[$1] = name; parent[$1] = $2 }
+      if (name ~ engines) { engine[$1] = name; parent[$1] = $2 }
     }
     END { for (pid in parent) if (engine[parent[pid]] != engine[pid]) print pid, engine[pid] }' |
     while read -r pid engine; do

@@ -4,10 +4,12 @@ import type { EventDraft, OverdeckEvent } from '#shared/contract/events.ts';
 import { HISTORY_HOURS, type Sample, type Vitals } from '#shared/contract/fleet.ts';
 import type { Store } from '#shared/store/open.ts';
 import type { Outbox } from '#shared/store/outbox.ts';
+import { prepareUpdate } from '#shared/store/prepared-update.ts';
 import { cursors, type HostRecord, hosts, samples } from './schema.ts';
 
 const HOUR_MS = 3_600_000;
 const POINTS = 120;
+const CHANGING = ['identityFile', 'roots', 'facts', 'problems', 'fullDisks', 'reason', 'probedAt', 'machine'] as const;
 
 type Drafts = Extract<EventDraft, { type: `host.${string}` }>;
 
@@ -16,10 +18,14 @@ export type HostEvent = { [D in Drafts as D['type']]: { type: D['type'] } & Omit
 
 /** The stored hosts. Every write carries its events in the same transaction. */
 export class FleetStore {
+  readonly #update: (record: HostRecord) => boolean;
+
   constructor(
     private readonly store: Store,
     readonly outbox: Outbox,
-  ) {}
+  ) {
+    this.#update = prepareUpdate(store, hosts, CHANGING);
+  }
 
   hosts(): HostRecord[] {
     return this.store.db.select().from(hosts).all();
@@ -27,7 +33,7 @@ export class FleetStore {
 
   save(record: HostRecord, events: HostEvent[]): void {
     this.store.transaction(() => {
-      this.store.db.insert(hosts).values(record).onConflictDoUpdate({ target: hosts.id, set: record }).run();
+      if (!this.#update(record)) this.store.db.insert(hosts).values(record).run();
       this.#announce(record, events);
     });
   }

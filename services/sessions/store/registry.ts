@@ -1,8 +1,11 @@
-import { and, desc, eq, type SQL, sql } from 'drizzle-orm';
+import { and, desc, eq, type SQL } from 'drizzle-orm';
 import type { EventDraft } from '#shared/contract/events.ts';
 import type { Store } from '#shared/store/open.ts';
 import type { Outbox } from '#shared/store/outbox.ts';
+import { prepareUpdate } from '#shared/store/prepared-update.ts';
 import { type PromptRecord, prompts, type SessionRecord, sessions } from './schema.ts';
+
+const CHANGING = ['lifecycle', 'reason', 'state', 'stateSince', 'run', 'binding', 'activity', 'settings'] as const;
 
 export interface Change {
   record: SessionRecord;
@@ -12,13 +15,13 @@ export interface Change {
 
 /** The stored sessions and their prompts. Every write carries its events in the same transaction. */
 export class Registry {
-  readonly #update: ReturnType<typeof prepareUpdate>;
+  readonly #update: (record: SessionRecord) => boolean;
 
   constructor(
     private readonly store: Store,
     readonly outbox: Outbox,
   ) {
-    this.#update = prepareUpdate(store);
+    this.#update = prepareUpdate(store, sessions, CHANGING);
   }
 
   sessions(): SessionRecord[] {
@@ -28,7 +31,7 @@ export class Registry {
   save({ record, prompts: changed, events }: Change): void {
     const { db } = this.store;
     this.store.transaction(() => {
-      if (this.#update.run(record).changes === 0) db.insert(sessions).values(record).run();
+      if (!this.#update(record)) db.insert(sessions).values(record).run();
       for (const prompt of changed) {
         db.insert(prompts).values(prompt).onConflictDoUpdate({ target: prompts.id, set: prompt }).run();
       }
@@ -61,15 +64,4 @@ export class Registry {
     const matching = and(eq(prompts.sessionId, sessionId), condition);
     return this.store.db.select().from(prompts).where(matching).orderBy(desc(prompts.seq)).limit(limit).all().reverse();
   }
-}
-
-/** This runs for every transcript line, so it is compiled once and leaves out the columns that never change. */
-function prepareUpdate({ db }: Store) {
-  const changing = ['lifecycle', 'reason', 'state', 'stateSince', 'run', 'binding', 'activity', 'settings'] as const;
-  const values = changing.map((column) => [column, sql`${sql.param(sql.placeholder(column), sessions[column])}`]);
-  return db
-    .update(sessions)
-    .set(Object.fromEntries(values))
-    .where(eq(sessions.id, sql.placeholder('id')))
-    .prepare();
 }

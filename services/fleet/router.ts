@@ -31,7 +31,7 @@ const named = z.object({ name: z.string() });
 
 export type FleetRouter = ReturnType<typeof createFleetRouter>;
 
-export function createFleetRouter(fleet: Fleet, { machine, home }: ServiceContext) {
+export function createFleetRouter(fleet: Fleet, { home }: ServiceContext) {
   const { hub, store } = fleet;
   const flushed = () => store.outbox.flush(FLUSH_TIMEOUT_MS);
   const read = procedure('read');
@@ -82,11 +82,10 @@ export function createFleetRouter(fleet: Fleet, { machine, home }: ServiceContex
       return { id, name, wasJoined: membership !== null, wasTold: await fleet.remove(host) };
     }),
 
-    /** The words that run a command in a terminal on a joined machine. Null for the hub itself. */
+    /** The words that run a command in a terminal on a joined machine. */
     terminalCommand: procedure('operate')
       .input(z.object({ machineId: z.string() }))
       .query(({ input: { machineId } }) => {
-        if (machineId === machine.id) return null;
         const holder = fleet.all().find(({ stored }) => stored.record.machine?.id === machineId);
         return terminalCommand((holder ?? fleet.find(machineId)).stored.record, home.knownHosts);
       }),

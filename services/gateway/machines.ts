@@ -19,7 +19,7 @@ export interface Call extends Operation {
 
 /** The machines that the gateway can call: its own, and those that the fleet service has joined. */
 export class Machines {
-  /** Why the fleet service could not be asked last time. */
+  /** Why the fleet service could not be asked last time, if any machine depends on it. */
   fleetProblem: string | null = null;
   #joined: MachineRow[];
   readonly #inFlight = new Map<AbortController, { machine: string; isCommand: boolean }>();
@@ -51,7 +51,7 @@ export class Machines {
       this.fleetProblem = null;
     } catch (thrown) {
       const { code, message } = toOverdeckError(thrown);
-      this.fleetProblem = message;
+      this.fleetProblem = this.#joined.length > 0 ? message : null;
       // The links run through that service. If it is only slow, they may well be up.
       if (code === 'UNAVAILABLE') this.#joined = this.#joined.map((machine) => ({ ...machine, problem: message }));
     }

@@ -31,21 +31,22 @@ export async function loginEnvironment(home: Home, say: (message: string) => voi
   }
 }
 
-/** What to put before a daemon's command so that a logout spares it. Nothing, unless logind ends all of a login's processes. */
+/** Where systemd runs, what to put before a daemon's command so that it belongs to the user and not to this login. */
 export async function beyondLogin(say: (message: string) => void): Promise<string[]> {
   const ask = (name: string, args: string[]): Promise<string> =>
     run(findProgram(name) ?? name, args, { timeoutMs: TIMEOUT_MS });
-  const setting = await ask('busctl', ['get-property', ...LOGIND, 'KillUserProcesses']).catch(() => '');
-  if (setting.trim() !== 'b true') return [];
-  const inScope = ['--user', '--scope', '--quiet'];
+  const inScope = ['--user', '--scope', '--collect', '--quiet'];
   try {
     await ask('loginctl', ['enable-linger']);
     await ask('systemd-run', [...inScope, 'true']);
     return [findProgram('systemd-run') ?? 'systemd-run', ...inScope];
   } catch (error) {
-    say(
-      `Overdeck and its agents will end with this login (${messageOf(error)}). Have root run \`loginctl enable-linger\` for you, and join again.`,
-    );
+    // Unless logind ends all of a login's processes, a session of its own is enough.
+    const setting = await ask('busctl', ['get-property', ...LOGIND, 'KillUserProcesses']).catch(() => '');
+    if (setting.trim() === 'b true')
+      say(
+        `Agents there will end with this login (${messageOf(error)}). Have root run \`loginctl enable-linger\` for you, and join again.`,
+      );
     return [];
   }
 }

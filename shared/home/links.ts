@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { ID_PATTERN } from '../contract/subjects.ts';
 import { readJsonFile, writeJsonFile } from './json-file.ts';
@@ -27,7 +28,7 @@ export function readLinks(home: Home): Links {
 }
 
 export function writeLinks(home: Home, links: Links): void {
-  writeJsonFile(home.links, links);
+  if (!isDeepStrictEqual(readLinks(home), links)) writeJsonFile(home.links, links);
 }
 
 export function readUplink(home: Home): Uplink | null {

@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join as joinPath } from 'node:path';
 import { expect, test } from 'vitest';
 import { requireProgram } from '#services/supervisor/prerequisites.ts';
@@ -7,7 +7,7 @@ import { natsProgram } from '#tests/rig/bus.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { ownDeck, sharedDeck } from '#tests/rig/fixtures.ts';
 import { add, join, linked, ownHost } from '#tests/rig/fleet.ts';
-import { SSH_PORT, type SshHost, userKey } from '#tests/rig/ssh-host.ts';
+import { generateKey, SSH_PORT, type SshHost, userKey } from '#tests/rig/ssh-host.ts';
 
 let deck: Deck;
 sharedDeck((started) => {
@@ -110,13 +110,19 @@ test("where the hub's SQLite does not load, the host's npm is asked for one", as
   expect(await deck.json('fleet', 'join', 'arm')).toMatchObject({ machine: { problem: null } });
 });
 
-test('where logind ends all of a login, it is started in a scope of its own', async () => {
+test('where systemd runs, it is started in a scope of its own, or the join says why not', async () => {
   const host = await ownHost(deck, 'tidy');
   writeFileSync(joinPath(host.home, '.profile'), `PATH=${host.folder}/bin:$PATH\n`);
   host.shim('busctl', 'echo b true');
+  host.shim('loginctl', 'echo Access denied >&2; exit 1');
+  await add(deck, host);
+  expect(await deck.run(['fleet', 'join', 'tidy'])).toMatchObject({
+    status: 0,
+    stderr: expect.stringMatching(/will end with this login .*Access denied/),
+  });
   host.shim('loginctl', 'echo "$@" >>"$HOME/asked"');
-  host.shim('systemd-run', 'echo "$1 $2" >>"$HOME/asked"; shift 3; exec "$@"');
-  await join(deck, host);
+  host.shim('systemd-run', 'echo "$1 $2" >>"$HOME/asked"; shift 4; exec "$@"');
+  await deck.ok('fleet', 'join', 'tidy');
   expect(readFileSync(joinPath(host.home, 'asked'), 'utf8')).toBe(`enable-linger\n${'--user --scope\n'.repeat(2)}`);
 });
 
@@ -134,6 +140,24 @@ test('a machine has one hub and one name, until it is removed', async () => {
   expect(await deck.ok('session', 'ls')).not.toContain('left-behind');
   await second.ok('fleet', 'join', 'wanted');
   expect(await second.json('session', 'ls')).toMatchObject([{ name: 'left-behind', state: 'idle' }]);
+});
+
+test('a machine may be the hub of others, whose events stay with it', async () => {
+  const middle = await ownHost(deck, 'middle');
+  await join(deck, middle);
+  // A second home on the same host stands for a third computer.
+  const key = generateKey(joinPath(middle.home, '.ssh', 'id_ed25519'));
+  const elsewhere = `command="export ODCTL_HOME=$HOME/outer; eval \\"$SSH_ORIGINAL_COMMAND\\"",port-forwarding`;
+  appendFileSync(joinPath(middle.home, '.ssh', 'authorized_keys'), `${elsewhere} ${readFileSync(`${key}.pub`)}`);
+  await middle.odctl('fleet', 'add', 'outer', `127.0.0.1:${SSH_PORT}`, '--accept-host-key');
+  await middle.odctl('fleet', 'join', 'outer');
+  const { id } = JSON.parse(await middle.odctl('session', 'start', 'shell', '--machine', 'outer', '--json'));
+  expect(await middle.odctl('events', '--json')).toContain(id);
+
+  const own = await deck.start('shell', 'in-the-middle', '--machine', 'middle');
+  expect(await deck.events(own.id)).not.toEqual([]);
+  expect(await deck.events(id)).toEqual([]);
+  expect(await middle.odctl('logs')).not.toMatch(/ (warn|error) /);
 });
 
 test('the hub cannot join itself', async () => {

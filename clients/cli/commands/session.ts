@@ -130,7 +130,8 @@ async function attach(context: Context, session: string): Promise<void> {
   const { client } = context;
   const { machine, tmux, socket, target } = await client.sessions.attachment.query({ session });
   const there = [tmux, '-u', '-S', socket, 'attach-session', '-t', target];
-  const ssh = await client.fleet.terminalCommand.query({ machineId: machine });
+  const isOnHub = machine === (await client.status.query()).machine;
+  const ssh = isOnHub ? null : await client.fleet.terminalCommand.query({ machineId: machine });
   const [program = '', ...args] = ssh ? [...ssh, shellQuote(...there)] : there;
   if (context.isRemote)
     throw new OverdeckError(

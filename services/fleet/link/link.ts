@@ -18,8 +18,8 @@ import type { MemberRouter } from './member.ts';
 import { openTunnel, type Tunnel } from './tunnel.ts';
 import { eventPageSchema, type Hello, helloSchema, LONG_POLL_MS } from './wire.ts';
 
-/** Quick at first, and slower once a machine has been away for `patienceMs`, or if the cause is not the line. */
-const RETRY = { quickMs: 500, slowMs: 10_000, patienceMs: 10 * 60_000 };
+/** From the start of one try to the next: slow once a machine has been away for `patienceMs`, or if the cause is not the line. */
+const RETRY = { quickMs: 2000, slowMs: 10_000, patienceMs: 5 * 60_000 };
 const GREETING = { withinMs: 15_000, everyMs: 50 };
 const CALL_TIMEOUT_MS = 6000;
 const REVIVE_TIMEOUT_MS = 90_000;
@@ -71,12 +71,14 @@ export class Link {
     const { signal } = this.#closing;
     let lostAtMs = performance.now();
     while (!signal.aborted) {
+      const triedAtMs = performance.now();
       const { code, message } = await this.#stayLinked().catch(toOverdeckError);
       if (this.problem === null) lostAtMs = performance.now();
       this.#failures += 1;
       this.#report(message);
       const isQuick = code === 'UNAVAILABLE' && performance.now() - lostAtMs < RETRY.patienceMs;
-      await new Wakeup().next(isQuick ? RETRY.quickMs : RETRY.slowMs, signal);
+      const nextAtMs = triedAtMs + (isQuick ? RETRY.quickMs : RETRY.slowMs);
+      await new Wakeup().next(Math.max(0, nextAtMs - performance.now()), signal);
     }
   }
 

@@ -90,15 +90,14 @@ export class Fleet {
     }
   }
 
-  /** True unless it is a machine that could not be told. */
-  async remove(host: Host): Promise<boolean> {
+  /** Both ends of a revocation are the hub's: it closes the tunnel, and its NATS forgets the login. */
+  remove(host: Host): void {
     requireNotJoining(host);
     const { record } = host.stored;
     this.store.remove(record);
-    host.stored.close();
+    host.close();
     this.#hosts.delete(record.id);
     this.#publishLinks();
-    return host.release().finally(() => host.close());
   }
 
   close(): void {

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import type { HostView, JoinProgress } from '#shared/contract/fleet.ts';
-import { runScript } from '#shared/exec/script.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import type { SshConnection } from '#shared/ssh/connection.ts';
 import { type Inspection, inspect } from './join/inspect.ts';
@@ -13,7 +12,6 @@ import { SECTIONS, type Section } from './probe/read.ts';
 import type { StoredHost } from './store/stored-host.ts';
 
 const FIRST_LINK_TIMEOUT_MS = 60_000;
-const FAREWELL_TIMEOUT_MS = 5000;
 const MAX_STEPS = 100;
 
 export interface HostParts {
@@ -72,19 +70,6 @@ export class Host {
     );
   }
 
-  /** Tells the machine that it has no hub, so that another may join it. False if it could not be told. */
-  async release(): Promise<boolean> {
-    const { machine } = this.stored.record;
-    const options = { args: [`${machine?.home}/uplink.json`], timeoutMs: FAREWELL_TIMEOUT_MS };
-    this.link?.close();
-    try {
-      if (machine) await runScript(await this.#connection.get({ asked: false }), 'rm -f "$1"', options);
-      return true;
-    } catch {
-      return false;
-    }
-  }
-
   close(): void {
     this.#isClosed = true;
     this.stored.close();
@@ -100,6 +85,7 @@ export class Host {
     const shell = await this.#connection.get({ asked: true });
     const host = await inspect(shell);
     this.#requireFree(host);
+    if (host.hub && host.hub !== parts.context.machine.id) say(`Taking it over from the hub ${host.hub}`);
 
     const password = earlier?.password ?? randomBytes(24).toString('hex');
     const enrolment = { hub: parts.context.machine.id, name, password };
@@ -121,24 +107,26 @@ export class Host {
     if (problem !== null) throw new OverdeckError('FAILED', `Overdeck runs there, but is not linked: ${problem}`);
   }
 
-  #requireFree({ machine, hub, home }: Inspection): void {
+  #requireFree({ machine, home }: Inspection): void {
     const holder = machine && machine !== this.stored.record.machine?.id && this.parts.holderOf(machine);
     if (holder)
       throw new OverdeckError(
         'CONFLICT',
         `${home} there is already in this deck, as ${holder}. If it is a copy or a shared folder, set ODCTL_HOME for SSH commands there.`,
       );
-    if (hub && hub !== this.parts.context.machine.id)
-      throw new OverdeckError(
-        'CONFLICT',
-        `it is joined to another hub, ${hub}. Run \`odctl fleet rm\` on that hub, or delete ${home}/uplink.json there.`,
-      );
   }
 
   #openLink(): Link | null {
     const { bus, log, identity } = this.parts.context;
     const { machine } = this.stored.record;
-    const parts = { host: this.stored, connection: this.#connection, bus, log, leafPort: identity.bus.leafPort ?? 0 };
+    const parts = {
+      host: this.stored,
+      connection: this.#connection,
+      bus,
+      log,
+      hub: identity.machine,
+      leafPort: identity.bus.leafPort ?? 0,
+    };
     this.link = machine && !this.#isClosed ? new Link(machine, parts) : null;
     return this.link;
   }

@@ -76,10 +76,11 @@ export function createFleetRouter(fleet: Fleet, { home }: ServiceContext) {
       return host.view();
     }),
 
-    remove: admin.input(named).mutation(async ({ input }) => {
+    remove: admin.input(named).mutation(({ input }) => {
       const host = fleet.find(input.name);
       const { id, name, machine: membership } = host.view();
-      return { id, name, wasJoined: membership !== null, wasTold: await fleet.remove(host) };
+      fleet.remove(host);
+      return { id, name, wasJoined: membership !== null };
     }),
 
     /** The words that run a command in a terminal on a joined machine. */

@@ -5,8 +5,8 @@ import { shellQuote } from '#shared/exec/quote.ts';
 import { openHome, updateConfig } from '#shared/home/config.ts';
 import { writePrivateFile } from '#shared/home/files.ts';
 import { writeJsonFile } from '#shared/home/json-file.ts';
-import { type Enrolled, enrolmentSchema } from '#shared/home/links.ts';
-import type { Home } from '#shared/home/paths.ts';
+import { type Enrolled, enrolmentSchema, readUplink } from '#shared/home/links.ts';
+import { type Home, uplinkSocket } from '#shared/home/paths.ts';
 import { beyondLogin, loginEnvironment } from './login.ts';
 import { ensureNatsServer } from './nats-binary.ts';
 import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
@@ -31,12 +31,14 @@ export async function enrol(home: Home, request: unknown, say: Say): Promise<Enr
   // Nobody opens this machine's own board unless they choose to, so it need not take the usual port.
   await start(isFirstRun ? { port: 0 } : {}, say);
   installLauncher(home);
-  return { machine: identity.machine, socket: home.uplinkSocket };
+  return { machine: identity.machine, socket: uplinkSocket(home, uplink.hub) };
 }
 
 /** Run by a hub that finds nothing listening for it, as after a reboot. */
-export async function revive(home: Home, say: Say): Promise<void> {
-  if (!existsSync(home.uplink)) throw new OverdeckError('FAILED', 'it has left the fleet');
+export async function revive(home: Home, hub: string, say: Say): Promise<void> {
+  const present = readUplink(home)?.hub;
+  if (present !== hub)
+    throw new OverdeckError('FAILED', present ? `it has joined another hub, ${present}` : `${home.uplink} is missing`);
   if (existsSync(home.stoppedMark)) throw new OverdeckError('FAILED', 'Overdeck was stopped there with `odctl down`');
   if (listProcesses(home).length > 0) return;
   Object.assign(process.env, await loginEnvironment(home, say));

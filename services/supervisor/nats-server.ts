@@ -6,6 +6,7 @@ import { type Settings, saveIdentity } from '#shared/home/config.ts';
 import { ensurePrivateFolder } from '#shared/home/files.ts';
 import { writeJsonFile } from '#shared/home/json-file.ts';
 import { readLinks, readUplink } from '#shared/home/links.ts';
+import { uplinkSocket } from '#shared/home/paths.ts';
 import { Child, type ChildParts } from './child.ts';
 import { natsConfig } from './nats-config.ts';
 import { openUplinkPort } from './uplink-port.ts';
@@ -23,7 +24,7 @@ export async function prepareNatsServer(settings: Settings, program: string, par
   await claimPorts(settings);
   ensurePrivateFolder(home.nats);
   const login = readUplink(home);
-  const uplink = login && { ...login, ...(await openUplinkPort(home.uplinkSocket)) };
+  const uplink = login && { ...login, ...(await openUplinkPort(uplinkSocket(home, login.hub))) };
   const file = join(home.nats, 'nats.conf');
   const write = (): void => writeJsonFile(file, natsConfig(settings, readLinks(home), uplink));
   write();

@@ -27,7 +27,6 @@ export interface Home {
   /** Present from `odctl down` to the next start, so that a hub does not start what the user stopped. */
   stoppedMark: string;
   tmuxSocket: string;
-  uplinkSocket: string;
 }
 
 export function resolveHome(folder: string = process.env.ODCTL_HOME || join(homedir(), '.odctl')): Home {
@@ -52,8 +51,12 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     supervisorStatus: join(run, 'supervisor.json'),
     stoppedMark: join(run, 'stopped'),
     tmuxSocket: socketPath(join(run, 'tmux.sock')),
-    uplinkSocket: socketPath(join(run, 'uplink.sock')),
   };
+}
+
+/** One for each hub, so that an earlier hub cannot take the link from the present one. */
+export function uplinkSocket({ run }: Home, hub: string): string {
+  return socketPath(join(run, `uplink-${hub}.sock`));
 }
 
 function socketPath(preferred: string): string {

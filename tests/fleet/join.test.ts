@@ -126,7 +126,7 @@ test('where systemd runs, it is started in a scope of its own, or the join says 
   expect(readFileSync(joinPath(host.home, 'asked'), 'utf8')).toBe(`enable-linger\n${'--user --scope\n'.repeat(2)}`);
 });
 
-test('a machine has one hub and one name, until it is removed', async () => {
+test('a machine has one name in a deck, and belongs to the hub that joined it last', async () => {
   const host = await ownHost(deck, 'wanted');
   await join(deck, host);
   await deck.start('shell', 'left-behind', '--machine', 'wanted');
@@ -135,11 +135,11 @@ test('a machine has one hub and one name, until it is removed', async () => {
 
   const second = await (await ownDeck()).up();
   await add(second, host, '--identity', userKey(deck));
-  expect(await second.run(['fleet', 'join', 'wanted'])).toMatchObject(failure(/joined to another hub/));
-  expect(await deck.json('fleet', 'rm', 'wanted')).toMatchObject({ wasJoined: true, wasTold: true });
+  expect((await second.run(['fleet', 'join', 'wanted'])).stderr).toContain('Taking it over from the hub');
+  await expect.poll(() => linked(deck, 'wanted', false)).toContain('it has joined another hub');
+  expect(await second.json('session', 'ls')).toMatchObject([{ name: 'left-behind', state: 'idle', stale: false }]);
+  expect(await deck.json('fleet', 'rm', 'wanted')).toMatchObject({ wasJoined: true });
   expect(await deck.ok('session', 'ls')).not.toContain('left-behind');
-  await second.ok('fleet', 'join', 'wanted');
-  expect(await second.json('session', 'ls')).toMatchObject([{ name: 'left-behind', state: 'idle' }]);
 });
 
 test('a machine may be the hub of others, whose events stay with it', async () => {

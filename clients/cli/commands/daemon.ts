@@ -99,5 +99,7 @@ export function addDaemonCommands(program: Command, context: Context): void {
     ]);
     printJson(await enrol(home, await json(process.stdin), print));
   });
-  uplink.command('revive').action(async () => (await import('#services/supervisor/enrol.ts')).revive(home, print));
+  uplink
+    .command('revive <hub>')
+    .action(async (hub: string) => (await import('#services/supervisor/enrol.ts')).revive(home, hub, print));
 }

@@ -95,15 +95,9 @@ export function addFleetCommands(program: Command, context: Context): void {
     .description('forget a host, and revoke its link; its agents and files stay')
     .argument('<name>')
     .action(async (name: string) => {
-      context.show(await context.client.fleet.remove.mutate({ name }), (removed) =>
-        [
-          `Removed ${removed.name}.`,
-          removed.wasJoined && 'Its link is revoked. Overdeck keeps running there until `~/.odctl/bin/odctl down`.',
-          !removed.wasTold && 'It could not be told: delete ~/.odctl/uplink.json there before another hub joins it.',
-        ]
-          .filter(Boolean)
-          .join('\n'),
-      );
+      const stays = '\nIts link is revoked. Overdeck keeps running there until `~/.odctl/bin/odctl down`.';
+      const removed = await context.client.fleet.remove.mutate({ name });
+      context.show(removed, () => `Removed ${removed.name}.${removed.wasJoined ? stays : ''}`);
     });
 }
 

@@ -28,6 +28,8 @@ export interface LinkParts {
   host: StoredHost;
   connection: KeptConnection;
   bus: Bus;
+  /** The hub's machine id. */
+  hub: string;
   leafPort: number;
   log: Logger;
 }
@@ -111,13 +113,15 @@ export class Link {
     return open().catch(async () => {
       connection.lost.throwIfAborted();
       this.#closing.signal.throwIfAborted();
-      await runScript(connection, script('revive'), { args: [this.machine.home], timeoutMs: REVIVE_TIMEOUT_MS }).catch(
-        (error: unknown) => {
-          throw (
-            connection.lost.reason ?? this.#needsJoin(`${messageOf(error).replace(/^odctl: |\.$/g, '')}.`, 'starts it')
-          );
-        },
-      );
+      await runScript(connection, script('revive'), {
+        args: [this.machine.home, this.parts.hub],
+        timeoutMs: REVIVE_TIMEOUT_MS,
+      }).catch((error: unknown) => {
+        throw (
+          connection.lost.reason ??
+          this.#needsJoin(`${messageOf(error).replace(/^odctl: |\.$/g, '')}.`, 'links it again')
+        );
+      });
       return open().catch((error: unknown) => {
         const advice = 'Its sshd must forward to Unix sockets: see AllowTcpForwarding and AllowStreamLocalForwarding.';
         throw connection.lost.reason ?? new OverdeckError('FAILED', `${messageOf(error)}. ${advice}`);

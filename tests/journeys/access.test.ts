@@ -8,8 +8,8 @@ import { connect } from 'nats';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { createClient, localConnection } from '#clients/sdk/index.ts';
-import { Machines } from '#services/gateway/machines.ts';
 import { createGatewayRouter } from '#services/gateway/router.ts';
+import { Routing } from '#services/gateway/routing.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { ownDeck, sharedDeck } from '#tests/rig/fixtures.ts';
 import { connectAsReader, eventually } from '#tests/rig/listeners.ts';
@@ -44,7 +44,7 @@ async function openSocket(headers: Record<string, string>) {
 }
 
 const procedures = Object.entries(
-  createGatewayRouter({ context: {}, machines: new Machines(null, []) })._def.procedures,
+  createGatewayRouter({ context: {}, routing: new Routing(null, null) })._def.procedures,
 ).map(([path, { _def }]) => ({ path, type: _def.type }));
 
 test('every procedure, and every path but the files of the board, refuses a request with no token, an empty one or a wrong one', async () => {

@@ -201,7 +201,7 @@ test('the inbox has questions by longest wait, then failures, then finishes, and
   const inbox = async () => (await own.json('inbox')).map(({ name, need }) => `${name} ${need}`);
   expect(await inbox()).toEqual(['older question', 'newer question', 'broke failure', 'done finished']);
   expect(await own.ok('inbox')).toMatch(
-    /older needs an answer.*Which\?.*1\. A: Go with A.*session answer older --question toolu.*All done\./s,
+    /older needs an answer.*Which\?.*1\. A: Go with A.*session answer \S+\/older --question toolu.*All done\./s,
   );
 
   await own.ok('session', 'peek', 'done');

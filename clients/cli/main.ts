@@ -12,6 +12,8 @@ import { addHealthCommands } from './commands/health.ts';
 import { addInboxCommands } from './commands/inbox.ts';
 import { addSessionCommands } from './commands/session.ts';
 import { addTalkCommands } from './commands/session-talk.ts';
+import { addWorkCommands } from './commands/session-work.ts';
+import { addWipCommands } from './commands/wip.ts';
 import { Context } from './context.ts';
 import { note } from './output.ts';
 
@@ -38,7 +40,9 @@ const session = program
   .description('start agents and work with them; S is an id, a name or machine/name');
 addSessionCommands(session, context);
 addTalkCommands(session, context);
+addWorkCommands(session, context);
 addFleetCommands(program, context);
+addWipCommands(program, context);
 addEventCommands(program, context);
 addAccessCommands(program, context);
 

@@ -21,6 +21,18 @@ export function origin(value: string): string {
   throw new InvalidArgumentError('Give an address with no path, such as https://desk.example.');
 }
 
+export function addVariable(assignment: string, variables: Record<string, string> = {}): Record<string, string> {
+  const [, name = '', value = process.env[name]] = /^([A-Za-z_]\w*)(?:=(.*))?$/s.exec(assignment) ?? [];
+  if (name && value !== undefined) return { ...variables, [name]: value };
+  // Not commander's own error, which would print the value.
+  throw new OverdeckError(
+    'INVALID',
+    name
+      ? `--env ${name}: that variable is not set here.`
+      : '--env takes NAME=VALUE, with letters, digits and _ in the name.',
+  );
+}
+
 /** Runs `work` with a signal that aborts after `timeoutSeconds`, if given, and reports that as a timeout. */
 export async function withTimeout<T>(
   timeoutSeconds: number | undefined,

@@ -73,6 +73,8 @@ function gist({ type, data }: OverdeckEvent): string {
     case 'session.removed':
     case 'session.gone':
       return `${data.name} (${data.engine}) ${data.reason ?? ''}`;
+    case 'session.moved':
+      return `${data.name} from ${data.from}`;
     case 'session.state.changed':
       return `${data.name}: ${data.previous} -> ${data.state}`;
     case 'session.settings.changed':
@@ -111,6 +113,18 @@ function gist({ type, data }: OverdeckEvent): string {
     case 'host.disk.full':
     case 'host.disk.recovered':
       return `${data.name}: ${data.mount} has ${size(data.freeBytes)} free`;
+    case 'wip.snapshot.created':
+      return `${data.on}:${data.path} ${data.snapshotId} (${data.reason})`;
+    case 'wip.snapshot.copied':
+    case 'wip.restored':
+      return `${data.on}:${data.path} ${data.snapshotId} to ${data.to}`;
+    case 'wip.snapshot.failed':
+      return `${data.on}:${data.path}: ${data.reason}`;
+    case 'wip.watched':
+    case 'wip.unwatched':
+    case 'wip.conversation.saved':
+    case 'wip.left':
+      return `${data.on}:${data.path}`;
     default:
       return JSON.stringify(data);
   }

@@ -3,16 +3,19 @@ import { text } from 'node:stream/consumers';
 import type { HTTPLinkOptions } from '@trpc/client';
 import type { AnyTRPCRootTypes } from '@trpc/server';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
-import { LIMITS } from '#shared/contract/limits.ts';
+import { LIMITS, LONG_CALL_MS } from '#shared/contract/limits.ts';
 
 /** Longer than the gateway's own deadline, so that its better message arrives first. */
-const TIMEOUT_MS = 60_000;
+function timeoutFor({ pathname }: URL): number {
+  return /\/(wip\.\w+|sessions\.move)$/.test(pathname) ? LONG_CALL_MS + 5000 : 60_000;
+}
 
 type Fetch = NonNullable<HTTPLinkOptions<AnyTRPCRootTypes>['fetch']>;
 
 /** The little of `fetch` that tRPC uses. Node takes longer to load the real one than `odctl session ls` takes without it. */
 export const lightFetch: Fetch = async (input, init = {}) => {
   const url = new URL(String(input));
+  const timeoutMs = timeoutFor(url);
   const body = init.body as string | undefined;
   if (body && Buffer.byteLength(body) > LIMITS.requestBytes) {
     throw new OverdeckError(
@@ -28,9 +31,9 @@ export const lightFetch: Fetch = async (input, init = {}) => {
         headers: init.headers as Record<string, string>,
         signal: init.signal ?? undefined,
       };
-      const call = request(url, { ...options, agent: false, timeout: TIMEOUT_MS }, resolve).on('error', reject);
+      const call = request(url, { ...options, agent: false, timeout: timeoutMs }, resolve).on('error', reject);
       call.on('timeout', () =>
-        call.destroy(new OverdeckError('TIMEOUT', `${url.origin} did not answer in ${TIMEOUT_MS / 1000} s.`)),
+        call.destroy(new OverdeckError('TIMEOUT', `${url.origin} did not answer in ${timeoutMs / 1000} s.`)),
       );
       call.end(body);
     });

@@ -52,8 +52,9 @@ export function watchEvents<T>(
   }).finally(() => release());
 }
 
-export function eventsOf(sessionId: string): string {
-  return `od.evt.*.session.${sessionId}.>`;
+/** A machine that a session has left may still have old news of it. Name the present one to leave that out. */
+export function eventsOf(sessionId: string, machine = '*'): string {
+  return `od.evt.${machine}.session.${sessionId}.>`;
 }
 
 /** Resolves with the first of `states` that the session is in or passes through. Rejects if it can no longer get there by itself. */
@@ -75,7 +76,7 @@ export async function waitForState(
   const row = sessions.find((candidate) => candidate.id === id);
   return (
     judge(row?.state, !row || row.state === 'stopped' || (row.state === 'gone' && !row.restoring), row?.reason) ??
-    watchEvents(client, { since: cursor, match: eventsOf(id), signal }, ({ type, data }) => {
+    watchEvents(client, { since: cursor, match: eventsOf(id, row?.machine), signal }, ({ type, data }) => {
       if (type === 'session.state.changed') return judge(data.state, data.state === 'stopped');
       return type === 'session.gone' ? judge(data.state, !data.restoring, data.reason) : undefined;
     })

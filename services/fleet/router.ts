@@ -91,6 +91,14 @@ export function createFleetRouter(fleet: Fleet, { home }: ServiceContext) {
         return terminalCommand((holder ?? fleet.find(machineId)).stored.record, home.knownHosts);
       }),
 
+    /** For a service that needs a connection of its own. */
+    login: procedure('admin')
+      .input(named)
+      .query(({ input }) => {
+        const { name, destination, identityFile } = fleet.find(input.name).stored.record;
+        return { name, target: { destination, identityFile } };
+      }),
+
     /** For the gateway. With `catchUp`, it first brings the events of those machines into the hub's stream. */
     machines: read.input(z.object({ catchUp: z.array(z.string()) })).query(async ({ input }): Promise<MachineRow[]> => {
       const behind = fleet.all().filter(({ stored }) => input.catchUp.includes(stored.record.machine?.id ?? ''));

@@ -1,4 +1,4 @@
-import { serveRouter } from '#shared/bus/rpc-server.ts';
+import { serveRouters } from '#shared/bus/rpc-server.ts';
 import type { StartService } from '#shared/service.ts';
 import { openStore } from '#shared/store/open.ts';
 import { Outbox } from '#shared/store/outbox.ts';
@@ -9,18 +9,16 @@ import { FleetStore } from './store/fleet-store.ts';
 import { MIGRATIONS } from './store/schema.ts';
 
 export const startFleet: StartService = async (context) => {
-  const { home, machine, bus, stream, log } = context;
+  const { home, machine, stream, log } = context;
   const store = openStore(home, 'fleet', MIGRATIONS);
   const outbox = new Outbox({ store, stream, machine: machine.id, log, keepsHistory: false });
   const fleet = new Fleet(context, new FleetStore(store, outbox));
   const routers = { fleet: createFleetRouter(fleet, context), member: createMemberRouter(stream, machine.id) };
-  const served = await Promise.all(
-    Object.entries(routers).map(([service, router]) => serveRouter({ bus, machine: machine.id, service, router, log })),
-  );
+  const stopServing = await serveRouters(context, routers);
 
   return {
     async stop() {
-      for (const stopServing of served) stopServing();
+      stopServing();
       fleet.close();
       await outbox.close();
       store.close();

@@ -1,11 +1,8 @@
 import type { Machine } from '#shared/home/config.ts';
-import { shift } from '#shared/time/age.ts';
+import { shift } from '#shared/time/clock.ts';
 
 /** The fields that a machine fills from its own clock, and from which clients work out an age. An event's `time` stays as it is. */
-const TIMES = new Set(['at', 'askedAt', 'createdAt', 'endedAt', 'stateSince']);
-
-/** Below this, a difference between clocks cannot be told from a slow answer. */
-const CLOCK_TOLERANCE_MS = 2000;
+const TIMES = new Set(['at', 'askedAt', 'createdAt', 'endedAt', 'startedAt', 'stateSince']);
 
 /** A joined machine's answer as the hub's clients get it: under the machine's true id and the hub's name for it, and by the hub's clock. */
 export function seenFromHub<T>(answer: T, machine: Machine, clockOffsetMs: number): T {
@@ -15,10 +12,4 @@ export function seenFromHub<T>(answer: T, machine: Machine, clockOffsetMs: numbe
     if (key === 'machineName') return machine.name;
     return TIMES.has(key) && typeof value === 'string' ? shift(value, clockOffsetMs) : value;
   });
-}
-
-/** It keeps the offset that was in use while that is about right, so that rows do not change with every answer. */
-export function clockOffset(machineTime: string, inUseMs: number): number {
-  const measuredMs = Date.now() - Date.parse(machineTime);
-  return [0, inUseMs].find((offsetMs) => Math.abs(measuredMs - offsetMs) < CLOCK_TOLERANCE_MS) ?? measuredMs;
 }

@@ -2,7 +2,7 @@ import { and, eq } from 'drizzle-orm';
 import type { Attention, SessionRow } from '#shared/contract/overview.ts';
 import { NEEDS } from '#shared/contract/states.ts';
 import type { Store } from '#shared/store/open.ts';
-import { shift } from '#shared/time/age.ts';
+import { shift } from '#shared/time/clock.ts';
 import { seen } from './schema.ts';
 import type { Rows } from './session-list.ts';
 

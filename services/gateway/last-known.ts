@@ -35,14 +35,28 @@ export class LastKnown {
     return this.#answers.get(machine);
   }
 
-  /** A machine cannot take over a session by listing its id: the hub keeps its own, and the others theirs. */
-  set(answer: Answer): void {
+  /** Whether another machine has listed one of these sessions. */
+  isContested({ id: machine, sessions }: Answer): boolean {
+    const others = this.#holders(machine);
+    return others.size > 0 && sessions.some(({ id }) => others.has(id));
+  }
+
+  /**
+   * A machine cannot take over a session by listing its id. One that two list belongs where the hub has placed it, and
+   * otherwise to the hub or to the machine that had it first.
+   */
+  set(answer: Answer, placements: Record<string, string> = {}): void {
     const isHub = answer.id === this.parts.hub.id;
-    const others = isHub ? [] : [...this.#answers.values()].filter(({ id }) => id !== answer.id);
-    const taken = new Set(others.flatMap(({ sessions }) => sessions.map(({ id }) => id)));
-    const sessions = answer.sessions.filter(({ id }) => !taken.has(id) && taken.add(id));
+    const others = this.#holders(answer.id);
+    const listed = new Set<string>();
+    const sessions = answer.sessions.filter(({ id }) => {
+      const other = others.get(id);
+      if (listed.has(id) || (other && (placements[id] ?? (isHub ? answer.id : other.id)) !== answer.id)) return false;
+      if (other) other.sessions = other.sessions.filter((session) => session.id !== id);
+      return listed.add(id);
+    });
     this.#answers.set(answer.id, { ...answer, sessions });
-    if (!isHub) this.#saveSoon();
+    if (this.joined().length > 0) this.#saveSoon();
   }
 
   keepOnly(machines: Machine[]): void {
@@ -55,6 +69,12 @@ export class LastKnown {
 
   close(): void {
     if (this.#saving) this.#save();
+  }
+
+  /** By session id, the machines other than `except`. */
+  #holders(except: string): Map<string, Answer> {
+    const others = [...this.#answers.values()].filter(({ id }) => id !== except);
+    return new Map(others.flatMap((answer) => answer.sessions.map(({ id }) => [id, answer])));
   }
 
   #saveSoon(): void {

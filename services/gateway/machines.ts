@@ -2,6 +2,7 @@ import type { Bus } from '#shared/bus/connect.ts';
 import { callService, type Operation } from '#shared/bus/rpc-link.ts';
 import type { Caller } from '#shared/contract/access.ts';
 import { OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import { cutOff } from '#shared/contract/machines.ts';
 import type { MachineRow } from '#shared/contract/overview.ts';
 import type { Machine } from '#shared/home/config.ts';
 
@@ -81,6 +82,6 @@ export class Machines {
   #problemOf(id: string): string | null {
     const machine = this.all.find((candidate) => candidate.id === id);
     if (!machine) return `${id} has left the fleet.`;
-    return machine.problem && `${machine.name} is cut off: ${machine.problem}`;
+    return machine.problem && cutOff(machine).message;
   }
 }

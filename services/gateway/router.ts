@@ -2,17 +2,21 @@ import { tracked } from '@trpc/server';
 import { z } from 'zod';
 import packageJson from '#package.json' with { type: 'json' };
 import type { FleetRouter } from '#services/fleet/router.ts';
+import type { RescueRouter } from '#services/rescue/hub/router.ts';
+import type { KeeperRouter } from '#services/rescue/local/router.ts';
 import type { SessionsRouter } from '#services/sessions/router.ts';
 import { busUrl, READER_USER } from '#shared/bus/connect.ts';
 import { procedure, router, toTRPCError } from '#shared/bus/procedures.ts';
 import { SCOPES } from '#shared/contract/access.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { LONG_CALL_MS } from '#shared/contract/limits.ts';
 import { LIVE_PREFIX, STORED_PREFIX, STREAM_NAME } from '#shared/contract/subjects.ts';
 import { readLog } from '#shared/home/log-file.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import { toCursor } from './cursor.ts';
 import type { EventFeed } from './event-feed.ts';
 import type { Inbox } from './inbox.ts';
+import { GATEWAY } from './machines.ts';
 import type { Notifier } from './notifications/notifier.ts';
 import { createNotificationsRouter } from './notifications/router.ts';
 import type { Overview } from './overview.ts';
@@ -39,6 +43,8 @@ export interface GatewayParts {
 
 const read = procedure('read');
 const admin = procedure('admin');
+
+const LONG_ON_HUB = { place: 'the hub', timeoutMs: LONG_CALL_MS } as const;
 
 const eventQuery = z.object({ since: z.string().optional(), match: z.string().max(200).optional() });
 const tokenName = z.string().regex(/^[\w.-]{1,64}$/, 'use up to 64 letters, digits, dots, dashes or underscores');
@@ -70,10 +76,7 @@ export function createGatewayRouter(parts: GatewayParts) {
 
     sessions: {
       list: read.query(({ ctx }) => sessionList.read(ctx.caller)),
-      ...routing.forward<SessionsRouter>(
-        'sessions',
-        'any machine',
-      )({
+      ...routing.forward<SessionsRouter>('sessions', { place: 'any machine' })({
         show: 'query',
         history: 'query',
         peek: 'query',
@@ -91,12 +94,31 @@ export function createGatewayRouter(parts: GatewayParts) {
         resume: 'mutation',
         remove: 'mutation',
       }),
+      ...routing.forward<KeeperRouter>('keeper', { place: 'any machine' })({ turns: 'query', diff: 'query' }),
+      ...routing.forward<RescueRouter>('rescue', { ...LONG_ON_HUB, afterwards: () => sessionList.rows(GATEWAY) })({
+        move: 'mutation',
+      }),
     },
 
-    fleet: routing.forward<FleetRouter>(
-      'fleet',
-      'the hub',
+    wip: routing.forward<RescueRouter>(
+      'rescue',
+      LONG_ON_HUB,
     )({
+      worktrees: 'query',
+      list: 'query',
+      show: 'query',
+      diff: 'query',
+      atRisk: 'query',
+      vaults: 'query',
+      watch: 'mutation',
+      unwatch: 'mutation',
+      snapshot: 'mutation',
+      restore: 'mutation',
+      addVault: 'mutation',
+      removeVault: 'mutation',
+    }),
+
+    fleet: routing.forward<FleetRouter>('fleet', { place: 'the hub' })({
       list: 'query',
       show: 'query',
       history: 'query',

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { procedure } from '#shared/bus/procedures.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { AUTO_MACHINE } from '#shared/contract/fleet.ts';
+import { findMachine, splitAddress } from '#shared/contract/machines.ts';
 import type { Machine } from '#shared/home/config.ts';
 import { seenFromHub } from './hub-view.ts';
 import { leastLoaded } from './least-loaded.ts';
@@ -18,6 +19,13 @@ type Procedures<Router extends AnyTRPCRouter> = Router['_def']['record'];
 type Offered<Router extends AnyTRPCRouter> = {
   [Name in keyof Procedures<Router>]?: Procedures<Router>[Name]['_def']['type'];
 };
+
+interface Forwarding {
+  place: 'any machine' | 'the hub';
+  timeoutMs?: number;
+  /** Runs after a call that succeeds, before the caller hears. */
+  afterwards?(): Promise<unknown>;
+}
 
 const addressSchema = z.looseObject({
   machine: z.string().optional(),
@@ -35,23 +43,20 @@ export class Routing {
   /** An input names its machine in `machine`, as `machine/name` in `session`, or by a session that only one machine has. */
   async route(input: unknown): Promise<{ machine: Machine; input: unknown }> {
     const address = addressSchema.safeParse(input).data ?? {};
-    const [, prefix, session] = /^([^/]+)\/(.*)$/.exec(address.session ?? '') ?? [];
-    const named = (prefix ?? address.machine)?.toLowerCase();
+    const { machine: prefix, session } = splitAddress(address.session ?? '');
+    const named = prefix ?? address.machine;
     await this.machines.refresh();
     if (named === undefined) return { machine: await this.#holderOf(address.session), input };
-    if (named === AUTO_MACHINE && address.engine !== undefined)
+    if (named.toLowerCase() === AUTO_MACHINE && address.engine !== undefined)
       return { machine: await leastLoaded(this.machines, address.engine), input };
-    const { all } = this.machines;
-    const machine = all.find(({ name }) => name.toLowerCase() === named) ?? all.find(({ id }) => id === named);
-    if (machine) return { machine, input: prefix ? { ...address, session } : input };
-    throw new OverdeckError(
-      'NOT_FOUND',
-      `there is no machine "${named}". This deck has ${all.map(({ name }) => name).join(', ')}; \`odctl fleet join\` adds one.`,
-    );
+    return { machine: findMachine(this.machines.all, named), input: prefix ? { ...address, session } : input };
   }
 
   /** Procedures that hand their input to a service, which validates it and checks the caller's scope. They keep its types. */
-  forward<Router extends AnyTRPCRouter>(service: string, place: 'any machine' | 'the hub') {
+  forward<Router extends AnyTRPCRouter>(
+    service: string,
+    { place, timeoutMs = CALL_TIMEOUT_MS, afterwards }: Forwarding,
+  ) {
     const { machines, sessionList } = this;
     return <const Names extends Offered<Router>>(offered: Names): Pick<Procedures<Router>, keyof Names & string> => {
       const entries = Object.entries(offered).map(([path, kind]) => {
@@ -61,8 +66,9 @@ export class Routing {
           [type](async ({ input: raw, ctx: { caller }, signal }) => {
             const { machine, input } =
               place === 'the hub' ? { machine: machines.hub, input: raw } : await this.route(raw);
-            const call = { service, caller, timeoutMs: CALL_TIMEOUT_MS, type, path, input, signal };
+            const call = { service, caller, timeoutMs, type, path, input, signal };
             const answer = await machines.call(machine, call);
+            await afterwards?.();
             if (!machines.isRemote(machine)) return answer;
             // As on the hub, a command returns once its events are in the stream.
             if (type === 'mutation') await machines.refresh([machine]);
@@ -80,7 +86,7 @@ export class Routing {
     if (session === undefined || all.length === 1) return hub;
     const holders = (field: 'id' | 'name'): Machine[] =>
       all.filter(({ id }) => this.sessionList.lastKnown.of(id)?.sessions.some((view) => view[field] === session));
-    // An id stays with its machine. A name may have been given to another session since the last list.
+    // An id stays with its machine until a move, after which the list is read. A name may have been given to another session since the last list.
     if (holders('id').length === 0) await this.sessionList.rows(GATEWAY);
     const [byId] = holders('id');
     const byName = holders('name');

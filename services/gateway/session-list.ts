@@ -6,9 +6,10 @@ import { LIMITS } from '#shared/contract/limits.ts';
 import type { MachineRow, SessionRow } from '#shared/contract/overview.ts';
 import { sessionViewSchema } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
+import { clockOffset } from '#shared/time/clock.ts';
 import { toCursor } from './cursor.ts';
 import type { EventFeed } from './event-feed.ts';
-import { clockOffset, seenFromHub } from './hub-view.ts';
+import { seenFromHub } from './hub-view.ts';
 import type { LastKnown } from './last-known.ts';
 import type { Machines } from './machines.ts';
 
@@ -78,7 +79,8 @@ export class SessionList {
         try {
           const { sessions, streamSeq, now } = await this.#list(machine, caller);
           const clockOffsetMs = remote ? clockOffset(now, lastKnown.of(id)?.clockOffsetMs ?? 0) : 0;
-          lastKnown.set({ id, name, sessions, clockOffsetMs });
+          const answer = { id, name, sessions, clockOffsetMs };
+          lastKnown.set(answer, lastKnown.isContested(answer) ? await this.#placements(caller) : {});
           if (!remote) hubSeq = streamSeq;
         } catch (error) {
           unreachable.push({ machine: id, remote, reason: messageOf(error) });
@@ -92,6 +94,11 @@ export class SessionList {
       return views.map((view) => ({ ...view, stale, clockOffsetMs }));
     });
     return { sessions, unreachable, hubSeq };
+  }
+
+  #placements(caller: Caller): Promise<Record<string, string>> {
+    const call = { service: 'rescue', caller, timeoutMs: LIST_TIMEOUT_MS, type: 'query', path: 'placements' } as const;
+    return this.machines.call(this.machines.hub, call).catch(() => ({})) as Promise<Record<string, string>>;
   }
 
   async #list(machine: Machine, caller: Caller): Promise<MachineList> {

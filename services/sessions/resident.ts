@@ -3,9 +3,9 @@ import { LIMITS } from '#shared/contract/limits.ts';
 import { cut } from '#shared/contract/text.ts';
 import { terminate } from '#shared/exec/process-identity.ts';
 import type { Logger } from '#shared/home/log.ts';
+import { Lane } from '#shared/time/lane.ts';
 import { type AnswerRequest, type AnswerResult, Controls } from './controls.ts';
 import { Follower, newBinding } from './follower.ts';
-import { Lane } from './lane.ts';
 import type { Launch, Launcher } from './launcher.ts';
 import { EngineExited, Observer } from './observer.ts';
 import { Courier } from './prompts/courier.ts';
@@ -37,7 +37,7 @@ interface Live {
 
 /** A session's life: it starts and ends the engine's process, and lets one thing at a time use its pane. */
 export class Resident {
-  readonly #lane = new Lane();
+  readonly #lane = new Lane('the session');
   #live: Live | null = null;
   #nextLook: NodeJS.Timeout | null = null;
   #lastError = '';
@@ -89,12 +89,12 @@ export class Resident {
     return this.#lane.run(() => this.#end('stopped', null), signal);
   }
 
-  remove(signal?: AbortSignal): Promise<void> {
+  remove(options: { hasMoved: boolean }): Promise<void> {
     return this.#lane.run(async () => {
       await this.#end('stopped', null);
-      this.session.remove();
+      this.session.remove(options);
       this.#closed = true;
-    }, signal);
+    });
   }
 
   /** The pane of `run` has vanished. */

@@ -2,15 +2,20 @@ import { randomBytes } from 'node:crypto';
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import type { OverdeckEvent } from '#shared/contract/events.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
+import type { Traveller } from '#shared/contract/traveller.ts';
 import { adoptConversation } from './adopt-conversation.ts';
 import { engineNamed } from './engines/index.ts';
+import type { Launch } from './launcher.ts';
 import { newActivity } from './ledger.ts';
 import { pasteable } from './prompts/text.ts';
 import { Resident, type ResidentParts } from './resident.ts';
 import { now, Session } from './session.ts';
 import type { Registry } from './store/registry.ts';
-import type { LaunchOptions } from './store/schema.ts';
+import type { Binding, LaunchOptions, SessionRecord } from './store/schema.ts';
+import { installTranscript, pastEvents } from './travel.ts';
+import { addWorktree, undoWorktree } from './worktrees.ts';
 
 export interface StartOptions extends LaunchOptions {
   engine: string;
@@ -18,6 +23,15 @@ export interface StartOptions extends LaunchOptions {
   cwd?: string;
   prompt?: string;
   resume?: string;
+  worktree?: boolean;
+}
+
+export interface Admission {
+  traveller: Traveller;
+  cwd: string;
+  /** A file that holds the conversation. */
+  transcript: string | null;
+  env: Record<string, string>;
 }
 
 /** All of this machine's sessions. */
@@ -26,7 +40,7 @@ export class Roster {
 
   constructor(
     private readonly registry: Registry,
-    private readonly parts: ResidentParts,
+    private readonly parts: ResidentParts & { worktrees: string },
   ) {
     for (const record of registry.sessions()) this.#add(new Session(record, registry)).adopt();
   }
@@ -44,42 +58,37 @@ export class Roster {
 
   async start({
     engine: engineName,
-    name,
+    name: asked,
     cwd: askedCwd,
     prompt,
     resume,
-    model,
-    effort,
-    args,
-    env,
+    worktree: wantsWorktree,
+    ...options
   }: StartOptions): Promise<Resident> {
+    const { model, effort, args, env } = options;
     const engine = engineNamed(engineName);
     const firstPrompt = prompt === undefined ? null : pasteable(prompt);
     const adopted = resume ? await adoptConversation(engine, resume, { ...process.env, ...env }) : null;
-    const cwd = resolve(homedir(), (askedCwd ?? adopted?.cwd ?? '~').replace(/^~(?=\/|$)/, '.'));
-    this.#requireRoomFor(name, resume);
+    const origin = resolve(homedir(), (askedCwd ?? adopted?.cwd ?? '~').replace(/^~(?=\/|$)/, '.'));
+    const nameIt = (): string => asked ?? this.#freeName(basename(origin), engine.name);
+    this.requireRoomFor(asked, resume);
+    const { worktree = null, cwd = origin } = wantsWorktree
+      ? await addWorktree(origin, nameIt(), this.parts.worktrees)
+      : {};
 
-    const createdAt = now();
-    const session = new Session(
-      {
-        id: `s${randomBytes(6).toString('hex')}`,
-        name: name ?? this.#freeName(basename(cwd), engine.name),
-        engine: engine.name,
-        cwd,
-        createdAt,
-        launch: { model, effort, args, env },
-        lifecycle: 'running',
-        reason: null,
-        state: 'starting',
-        stateSince: createdAt,
-        run: null,
-        binding: adopted?.binding ?? null,
-        activity: newActivity(),
-        settings: { configured: {}, observed: {} },
-      },
-      this.registry,
-    );
-    const launch = this.parts.launcher.plan(session);
+    let session: Session;
+    let launch: Launch;
+    try {
+      this.requireRoomFor(asked, resume);
+      const id = `s${randomBytes(6).toString('hex')}`;
+      const record = newRecord({ id, name: nameIt(), engine: engine.name, cwd, launch: { model, effort, args, env } });
+      session = new Session({ ...record, worktree, binding: adopted?.binding ?? null }, this.registry);
+      launch = this.parts.launcher.plan(session);
+    } catch (error) {
+      if (worktree) await undoWorktree(worktree);
+      throw error;
+    }
+    const { createdAt } = session.record;
     session.ledger.emit('session.started', createdAt, { ...session.identity(), cwd });
     if (firstPrompt !== null) session.prompts.add(firstPrompt, 'first-prompt', createdAt);
     const resident = this.#add(session);
@@ -87,8 +96,46 @@ export class Roster {
     return resident;
   }
 
-  async remove(resident: Resident, signal?: AbortSignal): Promise<void> {
-    await resident.remove(signal);
+  /** Takes in a session from another machine under its own id, and resumes its conversation. */
+  async admit({ traveller, cwd, transcript, env }: Admission): Promise<Resident> {
+    const {
+      id,
+      name,
+      engine: engineName,
+      createdAt,
+      epoch,
+      model,
+      effort,
+      args,
+      conversation,
+      turnCount,
+      usage,
+    } = traveller;
+    const engine = engineNamed(engineName);
+    const fullEnv = { ...process.env, ...env };
+    this.requireRoomFor(name, conversation?.id);
+    let binding: Binding | null = null;
+    let past: OverdeckEvent[] = [];
+    if (conversation && transcript && engine.transcript) {
+      await installTranscript(engine.transcript, conversation, { from: transcript, cwd, env: fullEnv });
+      ({ binding } = await adoptConversation(engine, conversation.id, fullEnv));
+      past = await pastEvents(traveller, transcript);
+    }
+    for (const taken of [name, id]) this.requireRoomFor(taken, conversation?.id);
+    const record = newRecord({ id, name, engine: engine.name, cwd, launch: { model, effort, args, env } });
+    const session = new Session(
+      { ...record, createdAt, epoch, binding, activity: { ...record.activity, turnCount, usage } },
+      this.registry,
+    );
+    const launch = this.parts.launcher.plan(session);
+    this.registry.remember(id, past);
+    const resident = this.#add(session);
+    await resident.start(launch);
+    return resident;
+  }
+
+  async remove(resident: Resident, options = { hasMoved: false }): Promise<void> {
+    await resident.remove(options);
     this.#residents.delete(resident.session.id);
   }
 
@@ -106,7 +153,7 @@ export class Roster {
     return this.#residents.get(reference) ?? this.all().find(({ session }) => session.record.name === reference);
   }
 
-  #requireRoomFor(name: string | undefined, conversationId: string | undefined): void {
+  requireRoomFor(name: string | undefined, conversationId: string | undefined): void {
     if (this.#residents.size >= LIMITS.sessions) {
       throw new OverdeckError(
         'TOO_LARGE',
@@ -137,4 +184,22 @@ export class Roster {
       if (!this.#lookUp(name)) return name;
     }
   }
+}
+
+function newRecord(given: Pick<SessionRecord, 'id' | 'name' | 'engine' | 'cwd' | 'launch'>): SessionRecord {
+  const createdAt = now();
+  return {
+    ...given,
+    createdAt,
+    lifecycle: 'running',
+    reason: null,
+    state: 'starting',
+    stateSince: createdAt,
+    run: null,
+    binding: null,
+    activity: newActivity(),
+    settings: { configured: {}, observed: {} },
+    worktree: null,
+    epoch: 0,
+  };
 }

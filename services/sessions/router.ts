@@ -7,25 +7,30 @@ import { OverdeckError } from '#shared/contract/errors.ts';
 import { answerSchema, SESSION_NAME, type SessionView } from '#shared/contract/session.ts';
 import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import { NAMED_KEYS } from '#shared/contract/terminal.ts';
-import { findProgram } from '#shared/exec/find-program.ts';
+import { travellerSchema } from '#shared/contract/traveller.ts';
+import { findProgram, programFolders } from '#shared/exec/find-program.ts';
 import type { Machine } from '#shared/home/config.ts';
 import { Branches } from './branches.ts';
 import type { Engine } from './engines/engine.ts';
-import { ENGINES } from './engines/index.ts';
+import { ENGINES, engineNamed } from './engines/index.ts';
 import { ENV_NAME } from './launcher.ts';
 import { promptView } from './prompts/queue.ts';
 import { pasteable } from './prompts/text.ts';
+import type { Removal } from './removal.ts';
 import type { Resident } from './resident.ts';
 import type { Roster } from './roster.ts';
 import { now } from './session.ts';
 import type { Registry } from './store/registry.ts';
 import type { Terminals } from './stream/terminals.ts';
 import type { Tmux } from './terminal/tmux.ts';
+import { whereaboutsOf } from './travel.ts';
 
 const FLUSH_TIMEOUT_MS = 2000;
 
 const withoutNul = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 const word = z.string().regex(/^\w[\w.:/@[\]-]{0,127}$/, 'use letters, digits and . : / @ [ ] - only');
+
+const envSchema = z.record(z.string().regex(ENV_NAME), withoutNul).default({});
 
 const startSchema = z.object({
   engine: z.string(),
@@ -40,7 +45,8 @@ const startSchema = z.object({
     .string()
     .regex(/^\w[\w-]{0,127}$/, 'is not a conversation id')
     .optional(),
-  env: z.record(z.string().regex(ENV_NAME), withoutNul).default({}),
+  worktree: z.boolean().optional(),
+  env: envSchema,
   args: z.array(withoutNul).default([]),
 });
 
@@ -51,21 +57,24 @@ export type SessionsRouter = ReturnType<typeof createSessionsRouter>;
 
 export interface SessionsParts {
   roster: Roster;
+  removal: Removal;
   registry: Registry;
   tmux: Tmux;
   terminals: Terminals;
   machine: Machine;
 }
 
-function isInstalled({ program }: Engine): boolean {
-  return findProgram(program(process.env)) !== null;
+function isInstalled({ program }: Engine, extra: Record<string, string> = {}): boolean {
+  const env = { ...process.env, ...extra };
+  return findProgram(program(env), programFolders(env)) !== null;
 }
 
-export function createSessionsRouter({ roster, registry, tmux, terminals, machine }: SessionsParts) {
+export function createSessionsRouter({ roster, removal, registry, tmux, terminals, machine }: SessionsParts) {
   const branches = new Branches();
   const readBranches = (): Promise<void> => branches.refresh(roster.all().map(({ session }) => session.record.cwd));
   const viewOf = ({ session }: Resident): SessionView => session.view(machine, branches.of(session.record.cwd));
   const read = procedure('read');
+  const admin = procedure('admin');
   // A command returns once its events are in the stream, so that whatever the caller does next can see them.
   const operate = procedure('operate').use(({ next }) => next().finally(() => registry.outbox.flush(FLUSH_TIMEOUT_MS)));
 
@@ -81,7 +90,7 @@ export function createSessionsRouter({ roster, registry, tmux, terminals, machin
     capacity: read.query(() => {
       const states = roster.all().map((resident) => viewOf(resident).state);
       return {
-        engines: ENGINES.filter(isInstalled).map(({ name }) => name),
+        engines: ENGINES.filter((engine) => isInstalled(engine)).map(({ name }) => name),
         load: loadavg()[0] ?? 0,
         cores: availableParallelism(),
         busySessions: states.filter((state) => state === 'starting' || state === 'working').length,
@@ -188,10 +197,49 @@ export function createSessionsRouter({ roster, registry, tmux, terminals, machin
       return viewOf(resident);
     }),
 
-    remove: operate.input(target).mutation(async ({ input, signal }) => {
-      const resident = roster.find(input.session);
-      await roster.remove(resident, signal);
-      return viewOf(resident);
+    remove: operate
+      .input(target.extend({ keepWorktree: z.boolean().default(false) }))
+      .mutation(async ({ input, signal }) => {
+        const resident = roster.find(input.session);
+        const removed = await removal.remove(resident, input, signal);
+        return { ...viewOf(resident), ...removed };
+      }),
+
+    // The rest is for the rescue service, which saves sessions and moves them.
+
+    whereabouts: admin.input(target.partial()).query(({ input }) => {
+      const residents = input.session === undefined ? roster.all() : [roster.find(input.session)];
+      return residents.map(({ session }) => whereaboutsOf(session));
+    }),
+
+    /** Throws if `admit` would be sure to. */
+    roomFor: admin
+      .input(z.object({ traveller: travellerSchema, env: envSchema }))
+      .query(({ input: { traveller, env } }) => {
+        roster.requireRoomFor(traveller.name, traveller.conversation?.id);
+        if (!isInstalled(engineNamed(traveller.engine), env))
+          throw new OverdeckError('NOT_FOUND', `${traveller.engine} is not installed on ${machine.name}.`);
+      }),
+
+    admit: admin
+      .input(
+        z.object({ traveller: travellerSchema, cwd: withoutNul, transcript: withoutNul.nullable(), env: envSchema }),
+      )
+      .mutation(async ({ input }) => void (await roster.admit(input))),
+
+    /** Announces a move, once it is certain. */
+    arrive: admin.input(target.extend({ from: z.string() })).mutation(async ({ input }) => {
+      const { session } = roster.find(input.session);
+      const { cwd, epoch } = session.record;
+      session.ledger.emit('session.moved', now(), { ...session.identity(), from: input.from, cwd, epoch });
+      session.commit();
+      await registry.outbox.flush(FLUSH_TIMEOUT_MS);
+    }),
+
+    /** Forgets a session that lives elsewhere, if it is here in that very epoch. No file is touched. */
+    release: admin.input(z.object({ id: z.string(), epoch: z.number() })).mutation(async ({ input: { id, epoch } }) => {
+      const resident = roster.all().find(({ session }) => session.id === id && session.record.epoch === epoch);
+      if (resident) await roster.remove(resident, { hasMoved: true });
     }),
   });
 }

@@ -4,6 +4,7 @@ import { openStore } from '#shared/store/open.ts';
 import { Outbox } from '#shared/store/outbox.ts';
 import { Launcher } from './launcher.ts';
 import { Reconciler } from './reconciler.ts';
+import { Removal } from './removal.ts';
 import { Roster } from './roster.ts';
 import { createSessionsRouter } from './router.ts';
 import { Registry } from './store/registry.ts';
@@ -19,11 +20,18 @@ export const startSessions: StartService = async ({ home, machine, bus, stream, 
   const outbox = new Outbox({ store, stream, machine: machine.id, log });
   const registry = new Registry(store, outbox);
   const launcher = new Launcher(home, tmux);
-  const roster = new Roster(registry, { tmux, launcher, log, published: () => outbox.flush(BACKLOG_PATIENCE_MS) });
+  const roster = new Roster(registry, {
+    tmux,
+    launcher,
+    log,
+    worktrees: home.worktrees,
+    published: () => outbox.flush(BACKLOG_PATIENCE_MS),
+  });
   const reconciler = new Reconciler({ residents: () => roster.all(), tmux, log });
   reconciler.start();
   const terminals = new Terminals(bus, machine.id);
-  const router = createSessionsRouter({ roster, registry, tmux, terminals, machine });
+  const removal = new Removal({ roster, bus, machine: machine.id });
+  const router = createSessionsRouter({ roster, removal, registry, tmux, terminals, machine });
   const stopServing = await serveRouter({ bus, machine: machine.id, service: 'sessions', router, log });
 
   return {

@@ -97,8 +97,9 @@ export class Session {
     if (this.#events.length > 0) this.commit();
   }
 
-  remove(): void {
-    this.ledger.emit('session.removed', now(), this.identity());
+  /** One that lives on elsewhere goes without an event. */
+  remove({ hasMoved }: { hasMoved: boolean }): void {
+    if (!hasMoved) this.ledger.emit('session.removed', now(), this.identity());
     this.#store((change) => this.registry.remove(change));
   }
 
@@ -115,6 +116,8 @@ export class Session {
       machineName: machine.name,
       cwd,
       branch,
+      worktree: this.record.worktree?.path ?? null,
+      epoch: this.record.epoch,
       state,
       stateSince,
       ...this.#modelSettings(),

@@ -4,6 +4,7 @@ import type { StartService } from '#shared/service.ts';
 export const SERVICES = {
   sessions: async () => (await import('#services/sessions/service.ts')).startSessions,
   fleet: async () => (await import('#services/fleet/service.ts')).startFleet,
+  rescue: async () => (await import('#services/rescue/service.ts')).startRescue,
   gateway: async () => (await import('#services/gateway/service.ts')).startGateway,
 } satisfies Record<string, () => Promise<StartService>>;
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { TRPCClientError, type TRPCLink } from '@trpc/client';
+import { createTRPCClient, type TRPCClient, TRPCClientError, type TRPCLink } from '@trpc/client';
 import type { AnyTRPCRouter } from '@trpc/server';
 import { observable } from '@trpc/server/observable';
 import type { Caller } from '../contract/access.ts';
@@ -15,6 +15,8 @@ export interface BusLinkOptions {
   service: string;
   caller: Caller;
   timeoutMs: number;
+  /** For the calls that are given no signal of their own. */
+  signal?: AbortSignal;
 }
 
 export interface Operation {
@@ -26,12 +28,16 @@ export interface Operation {
 
 const NO_RESPONDERS = 503;
 
+export function serviceClient<Router extends AnyTRPCRouter>(options: BusLinkOptions): TRPCClient<Router> {
+  return createTRPCClient<Router>({ links: [busLink(options)] });
+}
+
 /** A tRPC link to a router that `serveRouter` serves. A failed call has an `OverdeckError` as its cause. */
 export function busLink<Router extends AnyTRPCRouter>(options: BusLinkOptions): TRPCLink<Router> {
   return () =>
     ({ op: { type, path, input, signal } }) =>
       observable((observer) => {
-        callService(options, { type, path, input, signal }).then(
+        callService(options, { type, path, input, signal: signal ?? options.signal }).then(
           (data) => {
             observer.next({ result: { data } });
             observer.complete();

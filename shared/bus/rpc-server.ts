@@ -65,3 +65,17 @@ export async function serveRouter({ bus, machine, service, router, log }: ServeO
     for (const subscription of subscriptions) subscription.unsubscribe();
   };
 }
+
+/** Serves each router under its name. */
+export async function serveRouters(
+  { bus, machine, log }: { bus: Bus; machine: { id: string }; log: Logger },
+  routers: Record<string, AnyTRPCRouter>,
+): Promise<() => void> {
+  const served = Object.entries(routers).map(([service, router]) =>
+    serveRouter({ bus, machine: machine.id, service, router, log }),
+  );
+  const stops = await Promise.all(served);
+  return () => {
+    for (const stop of stops) stop();
+  };
+}

@@ -8,6 +8,7 @@ import {
   usageSchema,
 } from './session.ts';
 import { eventPath, LIVE_PREFIX } from './subjects.ts';
+import { skippedSchema } from './wip.ts';
 
 const common = z.object({
   /** Present on every event of a turn. */
@@ -27,11 +28,16 @@ const host = common.extend({ name: z.string() });
 const link = host.extend({ machineId: z.string() });
 const disk = host.extend({ mount: z.string(), usedBytes: z.number(), freeBytes: z.number() });
 
+/** `on` is the name of the machine or host that the worktree is on. */
+const wip = common.extend({ on: z.string(), path: z.string() });
+const snapshot = wip.extend({ snapshotId: z.string() });
+
 /** The `data` of each event type. Readers must ignore types, fields and enum values that they do not know. */
 export const EVENT_DATA = {
   'session.started': lifecycle.extend({ cwd: z.string() }),
   'session.gone': lifecycle.extend({ restoring: z.boolean() }),
   'session.restored': lifecycle,
+  'session.moved': lifecycle.extend({ from: z.string(), cwd: z.string(), epoch: z.number() }),
   'session.removed': lifecycle,
   'session.state.changed': lifecycle.extend({ previous: sessionStateSchema }),
   'session.settings.changed': common.extend({ model: z.string().nullable(), effort: z.string().nullable() }),
@@ -75,6 +81,20 @@ export const EVENT_DATA = {
   'host.linked': link,
   'host.unlinked': link.extend({ reason: z.string() }),
   'host.events.lost': host.extend({ reason: z.string() }),
+  'wip.watched': wip,
+  'wip.unwatched': wip,
+  'wip.snapshot.created': snapshot.extend({
+    reason: z.string(),
+    changedFiles: z.number(),
+    unpushedCommits: z.number(),
+    skipped: z.array(skippedSchema),
+  }),
+  'wip.snapshot.failed': wip.extend({ reason: z.string() }),
+  /** `bytes` is the size of the pack that it came in, perhaps with others. */
+  'wip.snapshot.copied': snapshot.extend({ to: z.string(), bytes: z.number().optional() }),
+  'wip.conversation.saved': wip.extend({ sessionId: z.string(), bytes: z.number() }),
+  'wip.restored': snapshot.extend({ to: z.string(), undo: z.string().nullable() }),
+  'wip.left': snapshot.extend({ sessionId: z.string(), movedTo: z.string() }),
 } as const;
 
 export type EventType = keyof typeof EVENT_DATA;

@@ -17,9 +17,9 @@ export function describeGpu({ name, memoryBytes, usedBytes, busyPercent }: Gpu):
   return [name, memory, busyPercent !== null && `${busyPercent}% busy`].filter(Boolean).join(', ');
 }
 
-export function describeWork({ branch, changedFiles, unpushedCommits }: Repository): string {
+export function describeWork({ branch, changedFiles, unpushedCommits }: Omit<Repository, 'path'>): string {
   const count = (amount: number, what: string): string | false =>
     amount > 0 && `${amount} ${what}${amount === 1 ? '' : 's'}`;
   const work = [count(changedFiles, 'changed file'), count(unpushedCommits, 'unpushed commit')].filter(Boolean);
-  return `${work.join(', ')}${branch ? ` (on ${branch})` : ''}`;
+  return `${work.join(', ') || 'nothing uncommitted or unpushed'}${branch ? ` (on ${branch})` : ''}`;
 }

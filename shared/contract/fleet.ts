@@ -35,6 +35,8 @@ export interface Repository {
   branch: string | null;
   changedFiles: number;
   unpushedCommits: number;
+  /** When a probe first found it so. */
+  since?: string;
 }
 
 /** What a probe finds. Null or empty where it found nothing. */

@@ -15,6 +15,13 @@ export const LIMITS = {
   subscriptions: 512,
   hosts: 256,
   rootsPerHost: 32,
+  watchedWorktrees: 1000,
+  snapshotFileBytes: 100 * MIB,
+  snapshotUntrackedBytes: 1024 * MIB,
+  packBytes: 16 * 1024 * MIB,
   terminalViewers: 64,
   keyBytes: 4 * KIB,
 } as const;
+
+/** The deadline of a call that may have to take in or send a whole repository. */
+export const LONG_CALL_MS = 30 * 60_000;

@@ -82,6 +82,10 @@ export const sessionViewSchema = z.object({
   cwd: z.string(),
   /** The git branch of `cwd`, or the short hash of a detached HEAD. */
   branch: optionalText,
+  /** The folder of the worktree that Overdeck made for it. */
+  worktree: optionalText.default(null),
+  /** How many times it has moved between machines. */
+  epoch: z.number().default(0),
   state: sessionStateSchema,
   stateSince: z.string(),
   model: optionalText,

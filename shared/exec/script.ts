@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { createInterface } from 'node:readline';
-import { Readable, type Writable } from 'node:stream';
+import { Readable, Transform, type Writable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { messageOf, OverdeckError } from '../contract/errors.ts';
 import { cut } from '../contract/text.ts';
 import { shellQuote } from './quote.ts';
@@ -19,7 +20,7 @@ export interface Command {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
-  /** Resolves when no more output can come. */
+  /** Resolves with the exit status, when no more output can come. */
   closed: Promise<unknown>;
   hangUp(): void;
 }
@@ -94,7 +95,7 @@ export async function runScript(shell: Shell, script: string, options: ScriptOpt
     }, timeoutMs);
 
     // A script may end without reading its input; its exit status tells the story.
-    stdin.on('error', () => {}).write(`${whole.replaceAll('\\', '\\\\').replaceAll('\n', '\\n')}\n`);
+    stdin.on('error', () => {}).write(asOneLine(whole));
     const source = typeof input === 'string' ? Readable.from([input]) : input;
     source?.on('error', (error) => fail(messageOf(error))).pipe(stdin);
   }).finally(() => {
@@ -103,4 +104,33 @@ export async function runScript(shell: Shell, script: string, options: ScriptOpt
     for (const output of [stdout, stderr]) output.removeAllListeners('data').resume();
     hangUp();
   });
+}
+
+/** Starts a POSIX script whose input and output are bytes. Its stdout begins after whatever the login shell printed. */
+export async function startScript(shell: Shell, script: string): Promise<Command> {
+  const mark = randomBytes(8).toString('hex');
+  const command = await shell.start(LOADER);
+  let noise: Buffer | null = Buffer.alloc(0);
+  const stdout = new Transform({
+    transform(chunk: Buffer, _, done) {
+      if (!noise) return done(null, chunk);
+      const seen: Buffer = Buffer.concat([noise, chunk]);
+      const at = seen.indexOf(mark);
+      noise = at === -1 ? seen.subarray(-mark.length) : null;
+      done(null, at === -1 ? undefined : seen.subarray(at + mark.length));
+    },
+  });
+  // A connection that is lost may close a channel without ending it.
+  command.stdout.on('close', () => stdout.end()).pipe(stdout);
+  command.stdin.on('error', () => {}).write(asOneLine(`printf %s ${mark}\n${script}`));
+  const closed = command.closed.then(async (status) => {
+    await finished(stdout, { readable: false }).catch(() => {});
+    return noise ? 'a login that runs no commands' : status;
+  });
+  return { ...command, stdout, closed };
+}
+
+/** As `LOADER` reads it. */
+function asOneLine(script: string): string {
+  return `${script.replaceAll('\\', '\\\\').replaceAll('\n', '\\n')}\n`;
 }

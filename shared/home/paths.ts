@@ -22,6 +22,10 @@ export interface Home {
   log: string;
   run: string;
   sessions: string;
+  vault: string;
+  /** The worktrees of `session start --worktree`, and the clones of sessions that have moved here. */
+  worktrees: string;
+  checkouts: string;
   gatewayAddress: string;
   supervisorStatus: string;
   /** Present from `odctl down` to the next start, so that a hub does not start what the user stopped. */
@@ -47,6 +51,9 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     log: join(root, 'overdeck.log'),
     run,
     sessions: join(root, 'sessions'),
+    vault: join(root, 'vault'),
+    worktrees: join(root, 'worktrees'),
+    checkouts: join(root, 'checkouts'),
     gatewayAddress: join(run, 'gateway-url'),
     supervisorStatus: join(run, 'supervisor.json'),
     stoppedMark: join(run, 'stopped'),

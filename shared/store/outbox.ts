@@ -79,6 +79,12 @@ export class Outbox {
     this.#appended.wake();
   }
 
+  /** Adds to a subject's history what happened elsewhere. It is never published. */
+  remember(event: OverdeckEvent): void {
+    this.#statements.insert.run({ id: event.id, subject: event.subject, path: '', body: JSON.stringify(event) });
+    this.#appended.wake();
+  }
+
   /**
    * Waits until everything appended so far is in the stream. Gives the stream's sequence number for the
    * last of it (0 if this process has published nothing), or null if the time ran out.
@@ -145,7 +151,7 @@ export class Outbox {
     // The saved mark must never trail by more than a batch, also when the last attempt failed half way.
     this.#statements.mark.run({ published: this.#published });
     await this.parts.stream.ensure();
-    const paths = [...new Set(batch.map((row) => row.path))];
+    const paths = [...new Set(batch.map((row) => row.path))].filter(Boolean);
     const stored = await Promise.all(paths.map((path) => this.parts.stream.lastStored(path)));
     for (const row of batch) {
       const found = stored.find((message) => message?.id === row.id);
@@ -155,7 +161,7 @@ export class Outbox {
 
   async #publish(rows: Row[]): Promise<void> {
     for (const row of rows) {
-      this.#streamSeq = await this.parts.stream.publish(row);
+      if (row.path) this.#streamSeq = await this.parts.stream.publish(row);
       this.#published = row.seq;
       this.#advanced.wake();
     }

@@ -10,8 +10,3 @@ export function age(time: string, nowMs: number = Date.now()): string {
   const [unit, size] = UNITS.find(([, length]) => seconds >= length) ?? ['s', 1];
   return `${Math.floor(seconds / size)}${unit}`;
 }
-
-/** The time `offsetMs` later. What is no time is left as it is. */
-export function shift(time: string, offsetMs: number): string {
-  return offsetMs === 0 ? time : (new Date(Date.parse(time) + offsetMs).toJSON() ?? time);
-}

@@ -1,11 +1,11 @@
-import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { type SessionState, toClientError, waitForState } from '#clients/sdk/index.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { SESSION_STATES } from '#shared/contract/states.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import type { Context } from '../context.ts';
-import { integerBetween, seconds, withTimeout } from '../options.ts';
+import { addVariable, integerBetween, seconds, withTimeout } from '../options.ts';
+import { pathOn } from '../paths.ts';
 import { noteUnreachable, sessionDetails, sessionTable } from '../views.ts';
 
 interface StartFlags {
@@ -16,6 +16,7 @@ interface StartFlags {
   model?: string;
   effort?: string;
   resume?: string;
+  worktree?: boolean;
   env?: Record<string, string>;
 }
 
@@ -39,6 +40,7 @@ export function addSessionCommands(group: Command, context: Context): void {
     .option('--prompt <text>', 'send this once the engine is ready')
     .option('--model <model>')
     .option('--effort <effort>')
+    .option('--worktree', "give it a new branch and worktree of its directory's repository")
     .option('--resume <id>', "continue a conversation begun elsewhere, by the engine's own id")
     .option(
       '--env <K=V>',
@@ -52,11 +54,7 @@ export function addSessionCommands(group: Command, context: Context): void {
           `unexpected "${args[0]}". Give a prompt with --prompt, and the engine's own arguments after --.`,
         );
       }
-      const useAsGiven =
-        flags.cwd?.startsWith('~') ||
-        (flags.resume && flags.cwd === undefined) ||
-        !(await isHere(context, flags.machine));
-      const cwd = useAsGiven ? flags.cwd : resolve(flags.cwd ?? '.');
+      const cwd = flags.resume && flags.cwd === undefined ? undefined : await pathOn(context, flags.machine, flags.cwd);
       const session = await context.client.sessions.start.mutate({ ...flags, engine, args, cwd });
       context.show(
         session,
@@ -112,18 +110,17 @@ export function addSessionCommands(group: Command, context: Context): void {
     context.show(await context.client.sessions.resume.mutate({ session }), ({ name, state }) => `${name} is ${state}.`);
   });
 
-  command('rm', "stop a session and forget it; its files and the engine's transcript stay").action(
-    async (session: string) => {
-      context.show(await context.client.sessions.remove.mutate({ session }), ({ name }) => `Removed ${name}.`);
-    },
-  );
-}
-
-/** Whether a session on `machine` would share this command's files. */
-async function isHere({ client, isRemote }: Context, machine: string | undefined): Promise<boolean> {
-  if (isRemote || machine === undefined) return !isRemote;
-  const hub = await client.status.query();
-  return [hub.machine, hub.machineName.toLowerCase()].includes(machine.toLowerCase());
+  command('rm', 'stop a session, snapshot its work and forget it; only a worktree that Overdeck made is deleted')
+    .option('--keep-worktree', 'leave that worktree too')
+    .action(async (session: string, { keepWorktree }: { keepWorktree?: boolean }) => {
+      context.show(
+        await context.client.sessions.remove.mutate({ session, keepWorktree }),
+        ({ name, deletedWorktree, snapshotId }) =>
+          deletedWorktree
+            ? `Removed ${name} and ${deletedWorktree}. Its branch stays, and the snapshot ${snapshotId} has its files.`
+            : `Removed ${name}.`,
+      );
+    });
 }
 
 async function attach(context: Context, session: string): Promise<void> {
@@ -154,18 +151,6 @@ async function markSeen({ client }: Context, session: string): Promise<void> {
   } catch (error) {
     if (toClientError(error).code === 'INTERNAL') throw error;
   }
-}
-
-function addVariable(assignment: string, variables: Record<string, string> = {}): Record<string, string> {
-  const [, name = '', value = process.env[name]] = /^([A-Za-z_]\w*)(?:=(.*))?$/s.exec(assignment) ?? [];
-  if (name && value !== undefined) return { ...variables, [name]: value };
-  // Not commander's own error, which would print the value.
-  throw new OverdeckError(
-    'INVALID',
-    name
-      ? `--env ${name}: that variable is not set here.`
-      : '--env takes NAME=VALUE, with letters, digits and _ in the name.',
-  );
 }
 
 function readStates(value: string): SessionState[] {

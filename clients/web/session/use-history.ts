@@ -25,24 +25,24 @@ export interface History {
 /** A session's newest events, then each new one, with earlier pages on request. */
 export function useHistory(row: OverviewRow): History {
   const [history, setHistory] = useState<History>({ events: null, grewAtStart: false, loadEarlier: null, error: null });
-  const { id } = row;
+  const { id, machine } = row;
   const { session } = target(row);
 
   useEffect(() => {
     let stop = (): void => {};
     const open = (): void => {
       stop();
-      stop = follow({ id, session }, (change) => setHistory((known) => ({ ...known, ...change })), open);
+      stop = follow({ id, machine, session }, (change) => setHistory((known) => ({ ...known, ...change })), open);
     };
     open();
     return () => stop();
-  }, [id, session]);
+  }, [id, machine, session]);
   return history;
 }
 
 /** Calls `startOver` if it cannot go on without a gap. Returns a way to stop. */
 function follow(
-  { id, session }: { id: string; session: string },
+  { id, machine, session }: { id: string; machine: string; session: string },
   report: (change: Partial<History>) => void,
   startOver: () => void,
 ): () => void {
@@ -100,7 +100,7 @@ function follow(
     if (isStopped) return;
     const inPage = new Set(events.map((event) => event.id));
     subscription = client.events.subscribe.subscribe(
-      { since, match: `od.evt.*.session.${id}.>` },
+      { since, match: `od.evt.${machine}.session.${id}.>` },
       {
         onError: fail,
         onData({ data }) {

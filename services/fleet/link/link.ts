@@ -1,15 +1,15 @@
-import { createTRPCClient, type TRPCClient } from '@trpc/client';
+import type { TRPCClient } from '@trpc/client';
 import type { z } from 'zod';
 import packageJson from '#package.json' with { type: 'json' };
 import type { Bus } from '#shared/bus/connect.ts';
-import { busLink } from '#shared/bus/rpc-link.ts';
+import { serviceClient } from '#shared/bus/rpc-link.ts';
 import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import { PROTOCOL } from '#shared/contract/fleet.ts';
 import { runScript } from '#shared/exec/script.ts';
 import type { Logger } from '#shared/home/log.ts';
 import type { SshConnection } from '#shared/ssh/connection.ts';
+import type { KeptConnection } from '#shared/ssh/kept-connection.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
-import type { KeptConnection } from '../kept-connection.ts';
 import { script } from '../scripts/index.ts';
 import type { Membership } from '../store/schema.ts';
 import type { StoredHost } from '../store/stored-host.ts';
@@ -159,8 +159,7 @@ export class Link {
 
   #member(timeoutMs: number): TRPCClient<MemberRouter> {
     const caller = { name: 'hub', scope: 'read' } as const;
-    const link = busLink({ bus: this.parts.bus, machine: this.machine.id, service: 'member', caller, timeoutMs });
-    return createTRPCClient<MemberRouter>({ links: [link] });
+    return serviceClient({ bus: this.parts.bus, machine: this.machine.id, service: 'member', caller, timeoutMs });
   }
 
   async #check<T>(schema: z.ZodType<T>, answer: Promise<T>): Promise<T> {

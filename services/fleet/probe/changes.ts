@@ -19,6 +19,8 @@ const NOTABLE: { [Key in keyof Facts]?: (facts: Facts) => unknown } = {
 
 /** A section that ran out of time adds what it found, and takes nothing away: a hung disk has not gone. */
 export function merge(before: Facts, { facts, isWhole }: SectionResult): Facts {
+  for (const found of facts.repositories ?? [])
+    found.since = before.repositories.find(({ path }) => path === found.path)?.since ?? new Date().toISOString();
   if (isWhole) return { ...before, ...facts };
   return {
     ...before,

@@ -75,6 +75,14 @@ export type ScreenView =
   | { kind: 'loading' }
   | { kind: 'unknown' };
 
+export interface TranscriptPlace {
+  conversationId: string;
+  /** As it was on the other machine. */
+  fileName: string;
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
 /** `Memory` is what the reader carries from one record to the next. It is stored as JSON. */
 export interface TranscriptFormat<Memory = unknown> {
   initialMemory(): Memory;
@@ -84,6 +92,8 @@ export interface TranscriptFormat<Memory = unknown> {
   atRest?(memory: Memory, final: boolean): Fact[];
   /** The file that holds a conversation. */
   locate(conversationId: string, env: NodeJS.ProcessEnv): string | null;
+  /** Where to put a transcript from another machine, so that the engine resumes it in `cwd`. */
+  pathFor(place: TranscriptPlace): string;
   /** The directory that the conversation ran in, if this record names it. */
   cwdOf(record: Record<string, unknown>): string | undefined;
 }

@@ -1,5 +1,5 @@
 import { and, desc, eq, type SQL } from 'drizzle-orm';
-import type { EventDraft } from '#shared/contract/events.ts';
+import type { EventDraft, OverdeckEvent } from '#shared/contract/events.ts';
 import type { Store } from '#shared/store/open.ts';
 import type { Outbox } from '#shared/store/outbox.ts';
 import { prepareUpdate } from '#shared/store/prepared-update.ts';
@@ -44,6 +44,14 @@ export class Registry {
       this.store.db.delete(sessions).where(eq(sessions.id, record.id)).run();
       this.outbox.forget(record.id);
       for (const event of events) this.outbox.append(record.id, event);
+    });
+  }
+
+  /** Gives a session that has moved here the history that it had. */
+  remember(sessionId: string, events: OverdeckEvent[]): void {
+    this.store.transaction(() => {
+      this.outbox.forget(sessionId);
+      for (const event of events) this.outbox.remember(event);
     });
   }
 

@@ -41,6 +41,14 @@ export interface Binding extends Progress {
   begun: boolean;
 }
 
+/** A linked worktree that Overdeck made for a session. No other is ever deleted. */
+export interface Worktree {
+  path: string;
+  branch: string;
+  /** The git directory of the clone that it belongs to. */
+  clone: string;
+}
+
 export const sessions = sqliteTable('sessions', {
   id: text().primaryKey(),
   name: text().notNull(),
@@ -57,6 +65,8 @@ export const sessions = sqliteTable('sessions', {
   binding: text({ mode: 'json' }).$type<Binding>(),
   activity: text({ mode: 'json' }).$type<Activity>().notNull(),
   settings: text({ mode: 'json' }).$type<{ configured: ModelSettings; observed: ModelSettings }>().notNull(),
+  worktree: text({ mode: 'json' }).$type<Worktree>(),
+  epoch: integer().notNull(),
 });
 export type SessionRecord = typeof sessions.$inferSelect;
 
@@ -106,4 +116,6 @@ export const MIGRATIONS = [
      changed_at TEXT NOT NULL,
      UNIQUE (session_id, key)
    );`,
+  `ALTER TABLE sessions ADD COLUMN worktree TEXT;
+   ALTER TABLE sessions ADD COLUMN epoch INTEGER NOT NULL DEFAULT 0;`,
 ];

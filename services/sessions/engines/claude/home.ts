@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { readTextIfPresent } from '#shared/home/files.ts';
-import type { ModelSettings, RunningEngine } from '../engine.ts';
+import type { ModelSettings, RunningEngine, TranscriptPlace } from '../engine.ts';
 
 function claudeHome(env: NodeJS.ProcessEnv): string {
   return env.CLAUDE_CONFIG_DIR || join(env.HOME ?? homedir(), '.claude');
@@ -14,6 +14,10 @@ export function locateTranscript(conversationId: string, env: NodeJS.ProcessEnv)
   if (!existsSync(projects)) return null;
   const candidates = readdirSync(projects).map((project) => join(projects, project, `${conversationId}.jsonl`));
   return candidates.find((path) => existsSync(path)) ?? null;
+}
+
+export function transcriptPath({ conversationId, cwd, env }: TranscriptPlace): string {
+  return join(claudeHome(env), 'projects', cwd.replace(/[^A-Za-z0-9]/g, '-').slice(0, 200), `${conversationId}.jsonl`);
 }
 
 const configSchema = z.object({

@@ -1,6 +1,6 @@
 import type { Engine } from '../engine.ts';
 import { answerChoice } from './answer.ts';
-import { locateTranscript, readConfig } from './home.ts';
+import { locateTranscript, readConfig, transcriptPath } from './home.ts';
 import { launch } from './launch.ts';
 import { pastes } from './pastes.ts';
 import { atRest, initialMemory, readRecord } from './records.ts';
@@ -21,6 +21,7 @@ export const claude: Engine = {
     read: readRecord,
     atRest,
     locate: locateTranscript,
+    pathFor: transcriptPath,
     cwdOf: (record) => (typeof record.cwd === 'string' ? record.cwd : undefined),
   },
 };

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { z } from 'zod';
 import { readTextIfPresent } from '#shared/home/files.ts';
-import type { ModelSettings } from '../engine.ts';
+import type { ModelSettings, TranscriptPlace } from '../engine.ts';
 
 function codexHome(env: NodeJS.ProcessEnv): string {
   return env.CODEX_HOME || join(env.HOME ?? homedir(), '.codex');
@@ -16,6 +16,11 @@ export function locateTranscript(conversationId: string, env: NodeJS.ProcessEnv)
   const files = readdirSync(sessions, { recursive: true, encoding: 'utf8' });
   const file = files.find((name) => name.endsWith(`-${conversationId}.jsonl`));
   return file ? join(sessions, file) : null;
+}
+
+/** Under the day that its name holds. */
+export function transcriptPath({ fileName, env }: TranscriptPlace): string {
+  return join(codexHome(env), 'sessions', ...(/(\d{4})-(\d\d)-(\d\d)/.exec(fileName)?.slice(1) ?? []), fileName);
 }
 
 const configSchema = z.object({ model: z.string().optional(), model_reasoning_effort: z.string().optional() });

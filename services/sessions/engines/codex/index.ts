@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Engine } from '../engine.ts';
 import { answerChoice } from './answer.ts';
-import { locateTranscript, readConfig } from './home.ts';
+import { locateTranscript, readConfig, transcriptPath } from './home.ts';
 import { launch } from './launch.ts';
 import { initialMemory, readRecord } from './records.ts';
 import { readScreen } from './screen.ts';
@@ -20,6 +20,7 @@ export const codex: Engine = {
     initialMemory,
     read: readRecord,
     locate: locateTranscript,
+    pathFor: transcriptPath,
     cwdOf: (record) => z.object({ cwd: z.string() }).safeParse(record.payload).data?.cwd,
   },
 };

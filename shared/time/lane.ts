@@ -1,4 +1,4 @@
-import { OverdeckError } from '#shared/contract/errors.ts';
+import { OverdeckError } from '../contract/errors.ts';
 
 const MAX_WAITING = 32;
 
@@ -6,6 +6,9 @@ const MAX_WAITING = 32;
 export class Lane {
   #last: Promise<unknown> = Promise.resolve();
   #waiting = 0;
+
+  /** `owner` is what the jobs wait for, in words. */
+  constructor(private readonly owner: string) {}
 
   get isBusy(): boolean {
     return this.#waiting > 0;
@@ -15,7 +18,7 @@ export class Lane {
   run<T>(job: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     if (this.#waiting >= MAX_WAITING) {
       return Promise.reject(
-        new OverdeckError('UNAVAILABLE', `the session already has ${MAX_WAITING} commands waiting. Try again.`),
+        new OverdeckError('UNAVAILABLE', `${this.owner} already has ${MAX_WAITING} commands waiting. Try again.`),
       );
     }
     this.#waiting += 1;
@@ -33,5 +36,18 @@ export class Lane {
 
   async idle(): Promise<void> {
     await this.#last;
+  }
+}
+
+/** A lane for each key, for as long as it has jobs. */
+export class Lanes {
+  readonly #lanes = new Map<string, Lane>();
+
+  constructor(private readonly owner: string) {}
+
+  run<T>(key: string, job: () => Promise<T>): Promise<T> {
+    const lane = this.#lanes.get(key) ?? new Lane(this.owner);
+    this.#lanes.set(key, lane);
+    return lane.run(job).finally(() => lane.isBusy || this.#lanes.get(key) !== lane || this.#lanes.delete(key));
   }
 }

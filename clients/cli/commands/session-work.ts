@@ -1,0 +1,49 @@
+import type { Command } from 'commander';
+import { age } from '#shared/time/age.ts';
+import type { Context } from '../context.ts';
+import { addVariable } from '../options.ts';
+import { note, oneLine, table } from '../output.ts';
+import { pathOn } from '../paths.ts';
+import { printDiff } from '../wip-views.ts';
+
+/** The commands about a session's files. */
+export function addWorkCommands(group: Command, context: Context): void {
+  const command = (name: string, description: string): Command =>
+    group.command(name).description(description).argument('<S>', 'the session');
+
+  command('diff', 'print what the last turn changed in its repository')
+    .option('--turn <turn>', 'another turn, by its number or id; `session turns` lists them')
+    .action(async (session: string, { turn }: { turn?: string }) => {
+      printDiff(await context.client.sessions.diff.query({ session, turn }), context);
+    });
+
+  command('turns', 'list the turns that have a diff').action(async (session: string) => {
+    context.show(await context.client.sessions.turns.query({ session }), (turns) => {
+      const rows = turns.map(({ startedAt, prompt }, index) => [`${index + 1}`, age(startedAt), oneLine(prompt, 100)]);
+      return rows.length > 0 ? table([['TURN', 'AGE', 'PROMPT'], ...rows]) : 'No turns yet.';
+    });
+  });
+
+  command('move', 'carry a session to another machine, with its files and its conversation, and resume it there')
+    .argument('<machine>')
+    .option('--force', 'if its machine cannot be reached, go on from the last copy')
+    .option('--to <dir>', 'a new directory there (default: the same place under the home, if that is free)')
+    .option('--env <K=V>', 'set a variable for the engine there; its old ones do not travel (repeatable)', addVariable)
+    .action(
+      async (
+        session: string,
+        machine: string,
+        { force, to, env }: { force?: boolean; to?: string; env?: Record<string, string> },
+      ) => {
+        const cwd = to && (await pathOn(context, machine, to));
+        const moved = await context.client.sessions.move.mutate({ session, machine, force, cwd, env });
+        if (moved.copiedAt)
+          note(
+            `this is its copy of ${age(moved.copiedAt)} ago. If ${moved.from} returns, what it did since is snapshotted.`,
+          );
+        for (const { path, reason } of moved.skipped) note(`${path} stayed behind: ${reason}.`);
+        if (moved.droppedEnv.length > 0) note(`it no longer has these variables: ${moved.droppedEnv.join(', ')}.`);
+        context.show(moved, () => `Moved ${moved.name} from ${moved.from} to ${moved.machineName}:${moved.cwd}.`);
+      },
+    );
+}

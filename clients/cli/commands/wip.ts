@@ -1,0 +1,133 @@
+import type { Command } from 'commander';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { Context } from '../context.ts';
+import { integerBetween } from '../options.ts';
+import { note } from '../output.ts';
+import { pathOn } from '../paths.ts';
+import {
+  mirrorTable,
+  printDiff,
+  riskList,
+  savedText,
+  snapshotDetails,
+  snapshotTable,
+  worktreeTable,
+} from '../wip-views.ts';
+
+interface Where {
+  machine?: string;
+  host?: string;
+}
+
+export function addWipCommands(program: Command, context: Context): void {
+  const wip = program.command('wip').description('snapshot uncommitted work, copy it off its machine, and get it back');
+  const inFolder = (name: string, description: string): Command =>
+    wip
+      .command(name)
+      .description(description)
+      .argument('<dir>', 'a git repository, or a folder in one')
+      .option('--machine <machine>', 'default: the hub');
+
+  inFolder('watch', "snapshot a repository each minute while it changes, as every session's is").action(
+    async (dir: string, { machine }: Where) => {
+      const saved = await context.client.wip.watch.mutate({ machine, path: await pathOn(context, machine, dir) });
+      context.show(saved, () => `Watching ${saved.machineName}:${saved.path}.\n${savedText(saved)}`);
+    },
+  );
+
+  inFolder('unwatch', 'stop watching a repository; its snapshots stay').action(
+    async (dir: string, { machine }: Where) => {
+      const result = await context.client.wip.unwatch.mutate({ machine, path: await pathOn(context, machine, dir) });
+      context.show(result, ({ path }) => `No longer watching ${path}.`);
+    },
+  );
+
+  inFolder('snapshot', 'snapshot a repository now, and copy it off its machine')
+    .option('--host <host>', 'a host of the fleet, which needs only SSH and git')
+    .action(async (dir: string, { machine, host }: Where) => {
+      if (machine && host) throw new OverdeckError('INVALID', 'give --machine or --host, and not both.');
+      const path = host ? dir : await pathOn(context, machine, dir);
+      context.show(await context.client.wip.snapshot.mutate({ machine, host, path }), savedText);
+    });
+
+  wip
+    .command('ls')
+    .description('list the newest snapshots')
+    .option('--worktree <id>', 'only those of this worktree; `wip status` shows the ids')
+    .option('-n, --limit <n>', 'how many', integerBetween(1, 1000), 50)
+    .action(async ({ worktree, limit }: { worktree?: string; limit: number }) => {
+      context.show(await context.client.wip.list.query({ worktreeId: worktree, limit }), snapshotTable);
+    });
+
+  wip
+    .command('status')
+    .description('list the worktrees that have snapshots, and how far each is copied')
+    .action(async () => context.show(await context.client.wip.worktrees.query(), worktreeTable));
+
+  wip
+    .command('show')
+    .description('describe a snapshot')
+    .argument('<id>')
+    .option('--patch', 'print its uncommitted changes as a patch instead')
+    .action(async (id: string, { patch }: { patch?: boolean }) => {
+      if (patch) printDiff(await context.client.wip.diff.query({ id }), context);
+      else context.show(await context.client.wip.show.query({ id }), snapshotDetails);
+    });
+
+  wip
+    .command('restore')
+    .description('make a checkout from a snapshot, with its commits and its staged and unstaged changes')
+    .argument('<id>')
+    .option('--to <dir>', 'a new directory')
+    .option('--machine <machine>', 'default: the hub')
+    .option('--in-place', 'over an existing checkout, by default the one that it came from; a snapshot is taken first')
+    .action(async (id: string, { to, machine, inPlace }: { to?: string; machine?: string; inPlace?: boolean }) => {
+      const restored = await context.client.wip.restore.mutate({
+        id,
+        machine,
+        inPlace,
+        to: to && (await pathOn(context, machine, to)),
+      });
+      const { machineName, path, undo, notes } = restored;
+      for (const text of notes) note(text);
+      const undoing = undo ? `\n\`odctl wip restore ${undo} --in-place\` undoes that.` : '';
+      context.show(restored, () => `Restored ${id} to ${machineName}:${path}.${undoing}`);
+    });
+
+  wip
+    .command('at-risk')
+    .description('list the work, on all machines and hosts, that exists on one disk only')
+    .action(async () => context.show(await context.client.wip.atRisk.query({ fresh: true }), riskList));
+
+  const vault = wip.command('vault').description("keep a copy of the hub's snapshots on other hosts");
+
+  vault
+    .command('add')
+    .description('copy all snapshots to a host of the fleet from now on; any that are there already are taken in')
+    .argument('<host>')
+    .option('--dir <dir>', 'the folder there (default: ~/.odctl-vault)')
+    .action(async (host: string, { dir }: { dir?: string }) => {
+      context.show(await context.client.wip.addVault.mutate({ host, folder: dir }), ({ name, folder, recovered }) =>
+        [
+          `Snapshots are copied to ${name}:${folder}.`,
+          ...(recovered > 0 ? [`It held ${recovered} that the hub lacked: see \`odctl wip ls\`.`] : []),
+        ].join('\n'),
+      );
+    });
+
+  vault
+    .command('ls')
+    .description('list the hosts that hold a copy')
+    .action(async () => context.show((await context.client.wip.vaults.query()).mirrors, mirrorTable));
+
+  vault
+    .command('rm')
+    .description('stop copying to a host; its files stay')
+    .argument('<host>')
+    .action(async (host: string) => {
+      context.show(
+        await context.client.wip.removeVault.mutate({ host }),
+        ({ name, folder }) => `No longer copying to ${name}. ${folder} stays there.`,
+      );
+    });
+}

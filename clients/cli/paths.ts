@@ -1,0 +1,17 @@
+import { resolve } from 'node:path';
+import type { Context } from './context.ts';
+
+/** A path for `machine`, which is the hub if none is named. Only on this very computer does it start from the current directory. */
+export async function pathOn<Path extends string | undefined>(
+  context: Context,
+  machine: string | undefined,
+  path: Path,
+): Promise<string | Path> {
+  return !path?.startsWith('~') && (await isHere(context, machine)) ? resolve(path ?? '.') : path;
+}
+
+async function isHere({ client, isRemote }: Context, machine: string | undefined): Promise<boolean> {
+  if (isRemote || machine === undefined) return !isRemote;
+  const hub = await client.status.query();
+  return [hub.machine, hub.machineName.toLowerCase()].includes(machine.toLowerCase());
+}

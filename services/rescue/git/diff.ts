@@ -1,0 +1,46 @@
+import type { Diff, FileChange } from '#shared/contract/wip.ts';
+import type { Git } from './git.ts';
+import { items, toText } from './raw.ts';
+
+const MAX_PATCH_BYTES = 2 * 1024 * 1024;
+const MAX_FILES = 1000;
+
+const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted' };
+
+/** What changed between two trees. With `only`, just in those files, as `toText` names them. */
+export async function diffTrees(git: Git, trees: [string, string], only?: string[]): Promise<Diff> {
+  if (only?.length === 0) return { files: [], patch: '', cut: false };
+  const diff = (flags: string[], firstBytes?: number): Promise<string> =>
+    git
+      .with({ config: ['core.quotePath=false'] })
+      .run(['diff-tree', '-r', '--no-renames', ...flags, ...trees, '--', ...(only ?? []).map(toPathspec)], {
+        firstBytes,
+      });
+  const [counts, letters, patch] = await Promise.all([
+    diff(['--numstat', '-z']),
+    diff(['--name-status', '-z']),
+    diff(['--patch'], MAX_PATCH_BYTES),
+  ]);
+  const statuses = items(letters);
+  const files = items(counts).map((line, index): FileChange => {
+    const [, added, removed, path = ''] = /^(?:(\d+)|-)\t(?:(\d+)|-)\t(.*)$/s.exec(line) ?? [];
+    const status = STATUSES[statuses[2 * index] ?? ''] ?? 'modified';
+    return {
+      path: toText(path),
+      status,
+      added: added ? Number(added) : null,
+      removed: removed ? Number(removed) : null,
+    };
+  });
+  const wholeLines = patch.slice(0, patch.lastIndexOf('\n') + 1);
+  return {
+    files: files.slice(0, MAX_FILES),
+    patch: toText(wholeLines),
+    cut: patch.length === MAX_PATCH_BYTES || files.length > MAX_FILES,
+  };
+}
+
+/** An argument cannot hold bytes that are not UTF-8, so a pattern stands in for them. */
+function toPathspec(path: string): string {
+  return `:(glob)${path.replace(/[*?[\\]/g, '\\$&').replace(/\ufffd+/g, '?*')}`;
+}

@@ -1,0 +1,101 @@
+import type { Readable } from 'node:stream';
+import { z } from 'zod';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { Git } from './git.ts';
+import { items, list } from './raw.ts';
+import { runAt } from './run.ts';
+
+export const oidSchema = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/);
+
+/** What a repository has: `tips` with all that they reach, but for the parents of the commits in `shallow`. */
+export const holdingsSchema = z.object({ tips: z.array(oidSchema), shallow: z.array(oidSchema) });
+export type Holdings = z.infer<typeof holdingsSchema>;
+
+export const NOTHING: Holdings = { tips: [], shallow: [] };
+
+export interface Pack {
+  bytes: Readable;
+  /** The commits whose parents the sender lacks. */
+  shallow: string[];
+}
+
+export function formatOf(oid: string): string {
+  return oid.length === 64 ? 'sha256' : 'sha1';
+}
+
+/** Moves objects into and out of one repository, a user's or a vault's. */
+export class Objects {
+  /** `folder` is the one that holds `objects`. */
+  constructor(
+    readonly git: Git,
+    readonly folder: string,
+  ) {}
+
+  /** The full id of each name that stands for something here. */
+  async present(names: string[]): Promise<string[]> {
+    if (names.length === 0) return [];
+    const found = await this.git.run(['cat-file', '--batch-check=%(objectname)'], {
+      input: list(new Set(names), '\n'),
+    });
+    return items(found, '\n').filter((line) => oidSchema.safeParse(line).success);
+  }
+
+  async shallow(): Promise<string[]> {
+    return items((await this.git.place.read(this.folder, ['shallow'])).shallow ?? '', '\n');
+  }
+
+  /** All that `wants` reach and the receiver lacks, as deltas against what it has. History stops at `cutAt` too. */
+  async pack(wants: string[], receiver: Holdings, cutAt: string[] = []): Promise<Pack> {
+    const shallow = [...new Set([...(await this.shallow()), ...cutAt])];
+    const lines = [
+      ...[...shallow, ...receiver.shallow].map((oid) => `--shallow ${oid}`),
+      ...wants,
+      ...(await this.present(receiver.tips)).map((oid) => `^${oid}`),
+    ];
+    // With --shallow, every tip's files can be a base, and not only those of a parent. Snapshots are not each other's parents.
+    const flags = ['--revs', '--thin', '--shallow', '--delta-base-offset', '--no-use-bitmap-index', '--no-sparse'];
+    return {
+      shallow,
+      bytes: await this.git.stream(['pack-objects', '--stdout', '-q', ...flags], { input: list(lines, '\n') }),
+    };
+  }
+
+  /** Git works out the id of each object from its content, so a damaged one cannot pass for the one that was sent. */
+  async unpack({ bytes, shallow }: Pack): Promise<void> {
+    try {
+      // A commit that is here already keeps its history. The rest are marked first, since git allows a mark with no commit.
+      const known = new Set([...(await this.present(shallow)), ...(await this.shallow())]);
+      const input = list(
+        shallow.filter((oid) => !known.has(oid)),
+        '\n',
+      );
+      if (input) await runAt(this.git.place, ['sh', '-c', 'cat >>shallow'], { cwd: this.folder, input });
+      await this.git.run(['index-pack', '--stdin', '--fix-thin', `--max-input-size=${LIMITS.packBytes}`], {
+        input: bytes,
+      });
+    } finally {
+      bytes.destroy();
+    }
+  }
+
+  /** Throws unless all that these commits reach is here. What the refs reach is taken as checked. */
+  async requireWhole(commits: string[]): Promise<void> {
+    await this.git.run(['rev-list', '--objects', '--quiet', '--stdin', '--not', '--all'], {
+      input: list(commits, '\n'),
+    });
+  }
+
+  /** The content of each blob, or null for a name that stands for none. */
+  async read(names: string[], maxBytes?: number): Promise<(string | null)[]> {
+    const output = await this.git.run(['cat-file', '--batch'], { input: list(names, '\n'), firstBytes: maxBytes });
+    let at = 0;
+    return names.map(() => {
+      const start = output.indexOf('\n', at) + 1;
+      const [, type, size] = /^\w+ (\w+) (\d+)\n$/.exec(output.slice(at, start)) ?? [];
+      at = size === undefined ? start : start + Number(size) + 1;
+      return type === 'blob' && at <= output.length
+        ? Buffer.from(output.slice(start, at - 1), 'latin1').toString()
+        : null;
+    });
+  }
+}

@@ -1,0 +1,32 @@
+/**
+ * Text with one character for each byte. A file's name need not be UTF-8, so names travel like this, and only
+ * through stdin and buffers: an argument would be encoded again.
+ */
+export type Raw = string;
+
+export function bytesOf(raw: Raw): Buffer {
+  return Buffer.from(raw, 'latin1');
+}
+
+export function toRaw(text: string): Raw {
+  return Buffer.from(text).toString('latin1');
+}
+
+/** For people. Bytes that are not UTF-8 become U+FFFD. */
+export function toText(raw: Raw): string {
+  return bytesOf(raw).toString();
+}
+
+/** The items of output in which each ends with `end`. */
+export function items(output: Raw, end: '\0' | '\n' = '\0'): Raw[] {
+  return output.split(end).slice(0, -1);
+}
+
+export function list(names: Iterable<Raw>, end: '\0' | '\n' = '\0'): Raw {
+  return [...names, ''].join(end);
+}
+
+/** `a/b/c` gives `a` and `a/b`. */
+export function ancestorsOf(path: Raw): Raw[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}

@@ -1,0 +1,84 @@
+import { PassThrough, Readable } from 'node:stream';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { Place } from './place.ts';
+import { bytesOf, type Raw, toText } from './raw.ts';
+
+/** A first snapshot or a first copy takes in a repository's whole history. */
+const TIMEOUT_MS = 20 * 60_000;
+const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+const MAX_STDERR_CHARS = 64 * 1024;
+
+export interface RunOptions {
+  cwd?: string;
+  env?: Record<string, string>;
+  input?: Raw | Readable;
+  /** What to call it in an error. */
+  name?: string;
+  /** An exit status besides 0 that is no failure. */
+  alsoFine?: number;
+  /** The output stops here, and that is no failure. */
+  firstBytes?: number;
+}
+
+export async function runAt(
+  place: Place,
+  command: string[],
+  options: RunOptions = {},
+): Promise<{ output: Raw; warnings: Raw }> {
+  const { output, finished } = await start(place, command, options);
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of output) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > (options.firstBytes ?? MAX_OUTPUT_BYTES)) break;
+  }
+  if (options.firstBytes === undefined && bytes > MAX_OUTPUT_BYTES)
+    throw new OverdeckError('TOO_LARGE', `${options.name ?? command[0]} printed more than ${MAX_OUTPUT_BYTES} bytes.`);
+  const isCut = bytes > (options.firstBytes ?? MAX_OUTPUT_BYTES);
+  return {
+    output: Buffer.concat(chunks).toString('latin1', 0, options.firstBytes),
+    warnings: isCut ? '' : await finished,
+  };
+}
+
+/** The stream ends only if the program succeeds, and otherwise fails. Destroying it ends the program. */
+export async function streamAt(place: Place, command: string[], options: RunOptions): Promise<Readable> {
+  return (await start(place, command, options)).output;
+}
+
+async function start(
+  place: Place,
+  command: string[],
+  options: RunOptions,
+): Promise<{ output: Readable; finished: Promise<Raw> }> {
+  const { input = '', name = command[0], alsoFine = 0 } = options;
+  const { stdin, stdout, stderr, closed, hangUp } = await place.spawn(command, options);
+  // Whoever reads it later still gets the error.
+  const output = new PassThrough().on('error', () => {});
+  const source = typeof input === 'string' ? Readable.from([bytesOf(input)]) : input;
+  const deadline = setTimeout(() => {
+    output.destroy(new OverdeckError('TIMEOUT', `${name} did not finish in ${TIMEOUT_MS / 60_000} minutes.`));
+  }, TIMEOUT_MS).unref();
+  let warnings = '';
+  stderr.on('data', (chunk: Buffer) => {
+    warnings = (warnings + chunk.toString('latin1')).slice(-MAX_STDERR_CHARS);
+  });
+  output.on('close', () => {
+    clearTimeout(deadline);
+    source.destroy();
+    hangUp();
+  });
+  // A program may end without reading its input; its exit status tells the story.
+  if (source.errored) output.destroy(source.errored);
+  source.on('error', (error) => output.destroy(error)).pipe(stdin.on('error', () => {}));
+  stdout.pipe(output, { end: false });
+  const drained = new Promise((resolve) => stdout.on('end', resolve).on('close', resolve));
+  const finished = Promise.all([closed, drained]).then(([status]) => {
+    const cause = toText(warnings).trim().slice(-1000) || `it ended with ${status ?? 'a signal'}`;
+    if (status === 0 || status === alsoFine) output.end();
+    else output.destroy(new OverdeckError('FAILED', `${name} failed: ${cause}`));
+    return warnings;
+  });
+  return { output, finished };
+}

@@ -1,0 +1,108 @@
+import type { HostView } from '#shared/contract/fleet.ts';
+import { describeWork } from '#shared/contract/fleet-text.ts';
+import type { MachineRow } from '#shared/contract/overview.ts';
+import type { Risk, WorktreeView } from '#shared/contract/wip.ts';
+import type { Catalog } from '../store/catalog.ts';
+import type { MirrorRecord, WorktreeRecord } from '../store/schema.ts';
+import { originOfHost } from './hosts.ts';
+
+const NAMED_SKIPS = 3;
+
+/** A rescue from a host vouches for as long as a watched repository goes between snapshots. */
+const RESCUE_HOLDS_MS = 60_000;
+
+export interface Fleet {
+  /** The hub first. */
+  machines: MachineRow[];
+  hosts: HostView[];
+  mirrors: MirrorRecord[];
+  /** By machine, why its work could not be fetched. */
+  problems: Map<string, string>;
+}
+
+export function viewWorktree(catalog: Catalog, worktree: WorktreeRecord): WorktreeView {
+  const { id, machine, machineName, path, watched, sessions, problem, awaited } = worktree;
+  const newest = catalog.newest(id);
+  const copy = catalog.newestCopy(id);
+  const offMachine = copy ? { at: copy.at, isCurrent: copy.seq === newest?.seq && !awaited && !problem } : null;
+  return {
+    id,
+    machine,
+    machineName,
+    path,
+    watched,
+    sessions,
+    problem,
+    newest: newest ? catalog.view(newest) : null,
+    offMachine,
+  };
+}
+
+/** All work that exists on one disk only, as far as the hub can know. The oldest comes first. */
+export function findRisks(catalog: Catalog, fleet: Fleet): Risk[] {
+  const worktrees = catalog.worktrees();
+  const risks = [
+    ...worktrees.flatMap((worktree) => risksOf(worktree, catalog, fleet)),
+    ...fleet.hosts.flatMap((host) => unwatchedOn(host, worktrees)),
+  ];
+  return risks.sort((a, b) => a.since.localeCompare(b.since));
+}
+
+function isActive({ watched, sessions }: WorktreeRecord): boolean {
+  return watched || sessions.length > 0;
+}
+
+function risksOf(worktree: WorktreeRecord, catalog: Catalog, fleet: Fleet): Risk[] {
+  const { id, machineName, path, problem, checkedAt, awaited } = worktree;
+  const machine = fleet.machines.find((candidate) => candidate.id === worktree.machine);
+  const risks: Risk[] = [];
+  const add = (since: string, what: string, reason: string): unknown =>
+    risks.push({ machineName, path, worktreeId: id, since, what, reason });
+
+  const newest = awaited?.summary ?? catalog.newest(id)?.summary;
+  const [uncopied] = catalog.keys({ worktreeId: id, seq: catalog.newestCopy(id)?.seq ?? 0 });
+  const since = awaited?.since ?? uncopied?.createdAt;
+  if (newest && since && newest.changedFiles + newest.unpushedCommits > 0)
+    add(since, describeWork(newest), whyUncopied(worktree, fleet));
+  if (!machine || !isActive(worktree)) return risks;
+
+  if (machine.problem)
+    add(checkedAt, 'any change since its last snapshot', `${machineName} is cut off: ${machine.problem}`);
+  else if (problem) add(checkedAt, 'any change since its last snapshot', `snapshots fail: ${problem}`);
+  if (newest && newest.skippedFiles > 0) {
+    const named = newest.skipped.slice(0, NAMED_SKIPS).map((file) => `${file.path}: ${file.reason}`);
+    const more = newest.skippedFiles > named.length ? [`${newest.skippedFiles - named.length} more`] : [];
+    add(catalog.skippingSince(id) ?? checkedAt, `${newest.skippedFiles} skipped`, [...named, ...more].join('; '));
+  }
+  return risks;
+}
+
+function whyUncopied({ machine, mayCopy }: WorktreeRecord, { machines, mirrors, problems }: Fleet): string {
+  if (!mayCopy) return 'its repository has overdeck.vault set to false.';
+  if (machine !== machines[0]?.id) return problems.get(machine) ?? 'it has not reached the hub yet.';
+  if (mirrors.length === 0) return "the hub's work has no second place. `odctl wip vault add HOST` gives it one.";
+  return mirrors
+    .map(({ name, problem }) =>
+      problem ? `the vault on ${name} fails: ${problem}` : `it has not reached ${name} yet.`,
+    )
+    .join(' ');
+}
+
+/** What the fleet's probes found under a host's roots, and nothing takes snapshots of. */
+function unwatchedOn({ name, machine, repositories, probedAt }: HostView, worktrees: WorktreeRecord[]): Risk[] {
+  return repositories.flatMap((repository) => {
+    const { path } = repository;
+    const known = worktrees.filter(
+      (worktree) => worktree.path === path && [machine?.id, originOfHost(name)].includes(worktree.machine),
+    );
+    const lastChecked = known
+      .map(({ checkedAt }) => checkedAt)
+      .sort()
+      .at(-1);
+    if (known.some(isActive) || Date.now() - Date.parse(lastChecked ?? '') < RESCUE_HOLDS_MS) return [];
+    const command = machine ? `wip watch DIR --machine ${name}` : `wip snapshot DIR --host ${name}`;
+    const reason = `${lastChecked ? 'nothing has watched it since its last snapshot' : 'it has no snapshot'}. Run \`odctl ${command}\`.`;
+    const since = lastChecked ?? repository.since ?? probedAt ?? '';
+    return { machineName: name, path, worktreeId: known[0]?.id ?? null, since, what: describeWork(repository), reason };
+  });
+}

@@ -1,0 +1,190 @@
+import { z } from 'zod';
+import { procedure, router } from '#shared/bus/procedures.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { Diff, Risk, SnapshotView, Summary, WorktreeView } from '#shared/contract/wip.ts';
+import { atMost } from '#shared/time/rounds.ts';
+import { diffTrees } from '../git/diff.ts';
+import type { Restored } from '../local/arrivals.ts';
+import { pathSchema, type SavedView } from '../local/router.ts';
+import type { Peers } from '../peers.ts';
+import { readSnapshot } from '../snapshot/format.ts';
+import type { Vault } from '../vault/vault.ts';
+import type { Collector } from './collector.ts';
+import { deliver } from './delivery.ts';
+import { type Hosts, rescueFromHost } from './hosts.ts';
+import { DEFAULT_FOLDER, type Mirrors } from './mirrors.ts';
+import type { Moved, Mover } from './mover.ts';
+import { findRisks, viewWorktree } from './risks.ts';
+
+const FLUSH_TIMEOUT_MS = 2000;
+
+/** How long a command waits for its copies. They go on without it. */
+const COPY_PATIENCE_MS = 30_000;
+
+export interface HubParts {
+  vault: Vault;
+  peers: Peers;
+  hosts: Hosts;
+  collector: Collector;
+  mirrors: Mirrors;
+  mover: Mover;
+}
+
+const inFolder = z.object({ path: pathSchema, machine: z.string().optional() });
+const ofSnapshot = z.object({ id: z.string() });
+
+export type RescueRouter = ReturnType<typeof createRescueRouter>;
+
+/** What the gateway offers as `wip`, across all machines. */
+export function createRescueRouter({ vault, peers, hosts, collector, mirrors, mover }: HubParts) {
+  const { catalog } = vault;
+  const flushed = () => catalog.outbox.flush(FLUSH_TIMEOUT_MS);
+  const read = procedure('read');
+  const operate = procedure('operate').use(({ next }) => next().finally(flushed));
+  const admin = procedure('admin').use(({ next }) => next().finally(flushed));
+
+  /** The snapshot as it stands once it has had its chance to be copied. */
+  const copied = async (machine: string, saved: SavedView): Promise<SavedView> => {
+    await atMost(
+      COPY_PATIENCE_MS,
+      collector.collect(machine).then(() => mirrors.sync()),
+    );
+    const here = catalog.snapshot(saved.id);
+    return here ? { ...catalog.view(here), isNew: saved.isNew } : saved;
+  };
+
+  return router({
+    worktrees: read.query((): WorktreeView[] => catalog.worktrees().map((worktree) => viewWorktree(catalog, worktree))),
+
+    /** Newest first. */
+    list: read
+      .input(
+        z
+          .object({ worktreeId: z.string().optional(), limit: z.number().int().min(1).max(1000).default(50) })
+          .prefault({}),
+      )
+      .query(({ input }): SnapshotView[] => catalog.recent(input).map((snapshot) => catalog.view(snapshot))),
+
+    show: read.input(ofSnapshot).query(({ input }): SnapshotView & Pick<Summary, 'changes'> => {
+      const snapshot = catalog.requireSnapshot(input.id);
+      return { ...catalog.view(snapshot), changes: snapshot.summary.changes };
+    }),
+
+    /** From its HEAD to its files. */
+    diff: read.input(ofSnapshot).query(async ({ input }): Promise<Diff> => {
+      const { repository: name, commit, summary } = catalog.requireSnapshot(input.id);
+      const repository = vault.repository(name);
+      const { head, work } = (await readSnapshot(repository, commit)).details;
+      const base = head ?? (await repository.git.word(['hash-object', '-t', 'tree', '--stdin']));
+      // Other files may differ from HEAD only by a filter, or by lying outside a sparse checkout.
+      const diff = await diffTrees(
+        repository.git,
+        [base, work],
+        summary.changes.map(({ path }) => path),
+      );
+      return { ...diff, cut: diff.cut || summary.changedFiles > summary.changes.length };
+    }),
+
+    /** With `fresh`, every machine first looks at its worktrees, and what it finds gets its chance to be copied. */
+    atRisk: read
+      .input(z.object({ fresh: z.boolean().default(false) }).prefault({}))
+      .query(async ({ input }): Promise<Risk[]> => {
+        if (input.fresh) {
+          const others = (await peers.machines()).slice(1).map(({ id }) => collector.collect(id, { fresh: true }));
+          const own = peers.keeper(peers.hub.id, 'short').inventory.query({ held: {}, fresh: true });
+          await atMost(
+            COPY_PATIENCE_MS,
+            Promise.allSettled([own, ...others]).then(() => mirrors.sync()),
+          );
+        }
+        const [machines, fleet] = await Promise.all([peers.machines(), peers.fleet.list.query()]);
+        return findRisks(catalog, {
+          machines,
+          hosts: fleet.hosts,
+          mirrors: mirrors.list(),
+          problems: collector.problems,
+        });
+      }),
+
+    watch: operate.input(inFolder).mutation(async ({ input: { path, machine } }): Promise<SavedView> => {
+      const { id } = await peers.machine(machine);
+      return copied(id, await peers.keeper(id).watch.mutate({ path }));
+    }),
+
+    unwatch: operate.input(inFolder).mutation(async ({ input: { path, machine } }): Promise<{ path: string }> => {
+      const { id } = await peers.machine(machine);
+      return peers
+        .keeper(id)
+        .unwatch.mutate({ path })
+        .finally(() => atMost(COPY_PATIENCE_MS, collector.collect(id)));
+    }),
+
+    /** `host` is any host of the fleet. One that is joined and linked is asked as a machine. */
+    snapshot: operate
+      .input(inFolder.extend({ host: z.string().optional() }))
+      .mutation(async ({ input: { path, machine, host } }): Promise<SavedView> => {
+        const joined = host === undefined ? null : (await peers.fleet.show.query({ name: host })).machine;
+        if (host === undefined || joined?.problem === null) {
+          const { id } = await peers.machine(joined?.id ?? machine);
+          return copied(id, await peers.keeper(id).snapshot.mutate({ path }));
+        }
+        const remote = await hosts.reach(host, { asked: true });
+        const { snapshot, isNew } = await vault.lanes.run(`host ${remote.name}`, () =>
+          rescueFromHost(remote, path, { vault, hubName: peers.hub.name }),
+        );
+        return copied(peers.hub.id, { ...catalog.view(snapshot), isNew });
+      }),
+
+    /** In place and with no `to`, it goes back where it was taken. Otherwise `machine` is the hub unless it is named. */
+    restore: operate
+      .input(
+        ofSnapshot.extend({
+          to: pathSchema.optional(),
+          machine: z.string().optional(),
+          inPlace: z.boolean().default(false),
+        }),
+      )
+      .mutation(async ({ input: { id, to, machine: named, inPlace } }): Promise<Restored & { machineName: string }> => {
+        const { id: snapshotId, commit, repository, summary } = catalog.requireSnapshot(id);
+        if (to === undefined && !inPlace)
+          throw new OverdeckError('INVALID', 'name a new directory with --to, or add --in-place.');
+        const machine = await peers.machine(named ?? (to === undefined ? summary.machine : undefined));
+        const keeper = peers.keeper(machine.id);
+        const transfer = (await keeper.holds.query({ snapshotId }))
+          ? undefined
+          : await deliver(keeper, vault.repository(repository), [commit]);
+        const restored = await keeper.restore.mutate({ snapshotId, commit, transfer, to: to ?? summary.path, inPlace });
+        catalog.announce(
+          'wip.restored',
+          { ...summary, id: summary.worktreeId },
+          { snapshotId, to: `${machine.name}:${restored.path}`, undo: restored.undo },
+        );
+        // The snapshot that undoes it must be known here.
+        if (restored.undo) await atMost(COPY_PATIENCE_MS, collector.collect(machine.id));
+        return { ...restored, machineName: machine.name };
+      }),
+
+    vaults: read.query(() => ({ folder: vault.folder, mirrors: mirrors.list() })),
+
+    addVault: admin
+      .input(z.object({ host: z.string(), folder: pathSchema.default(DEFAULT_FOLDER) }))
+      .mutation(({ input }) => mirrors.add(input.host, input.folder)),
+
+    removeVault: admin.input(z.object({ host: z.string() })).mutation(({ input }) => mirrors.remove(input.host)),
+
+    move: operate
+      .input(
+        z.object({
+          session: z.string().min(1),
+          machine: z.string(),
+          force: z.boolean().default(false),
+          cwd: pathSchema.optional(),
+          env: z.record(z.string(), z.string()).default({}),
+        }),
+      )
+      .mutation(({ input }): Promise<Moved> => mover.move(input)),
+
+    /** For the gateway, when two machines list one session. */
+    placements: read.query((): Record<string, string> => mover.placements()),
+  });
+}

@@ -1,0 +1,160 @@
+import { and, desc, eq, lte } from 'drizzle-orm';
+import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import type { OverdeckEvent } from '#shared/contract/events.ts';
+import { cut } from '#shared/contract/text.ts';
+import type { Diff, TurnView } from '#shared/contract/wip.ts';
+import type { Logger } from '#shared/home/log.ts';
+import { diffTrees } from '../git/diff.ts';
+import { readSnapshot } from '../snapshot/format.ts';
+import { type TurnRecord, turns } from '../store/schema.ts';
+import type { Vault } from '../vault/vault.ts';
+import type { Watch } from './watch.ts';
+
+const KEPT_TURNS = 500;
+const PROMPT_CHARS = 200;
+
+/** How long the snapshot taken as a prompt was queued stands for the start of the next turn. */
+const BASELINE_MS = 30_000;
+
+/** Takes a snapshot at each turning point of a session, and so can say what a turn changed. */
+export class Turns {
+  readonly #baselines = new Map<string, { snapshot: Promise<string | null>; atMs: number }>();
+  /** By session, the snapshots that have been started and not yet recorded. */
+  readonly #pending = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly vault: Vault,
+    private readonly watch: Watch,
+    private readonly log: Logger,
+  ) {}
+
+  /** For each event of this machine's sessions. */
+  note({ type, data, subject: sessionId, time }: OverdeckEvent): void {
+    const { db } = this.vault.catalog.store;
+    if (type === 'session.started' || type === 'session.moved') this.#save(sessionId, 'session start');
+    if (type === 'session.gone' || (type === 'session.state.changed' && data.state === 'stopped'))
+      this.#save(sessionId, 'session end');
+    if (type === 'session.removed') this.#track(sessionId, this.forget(sessionId));
+    // We hear that a turn has started only once it has, by when a quick agent has made its first edit.
+    if (type === 'session.prompt.changed' && data.status === 'queued' && !data.turnId && !data.reason)
+      this.#baselines.set(sessionId, { snapshot: this.#save(sessionId, 'turn start'), atMs: performance.now() });
+
+    if (type === 'session.turn.started') {
+      const turn = { sessionId, turnId: data.turnId ?? '', prompt: cut(data.prompt, PROMPT_CHARS), startedAt: time };
+      const { seq } = db.insert(turns).values(turn).returning().get();
+      const oldest = this.#of(sessionId)[KEPT_TURNS];
+      if (oldest)
+        db.delete(turns)
+          .where(and(eq(turns.sessionId, sessionId), lte(turns.seq, oldest.seq)))
+          .run();
+      const baseline = this.#baselines.get(sessionId);
+      const now = this.#save(sessionId, 'turn start');
+      this.#baselines.delete(sessionId);
+      this.#record(
+        sessionId,
+        seq,
+        'before',
+        baseline && performance.now() - baseline.atMs < BASELINE_MS ? baseline.snapshot : now,
+      );
+    }
+    if (type === 'session.turn.ended') {
+      const snapshot = this.#save(sessionId, 'turn end');
+      const [last] = this.#of(sessionId);
+      if (last && last.turnId === data.turnId) this.#record(sessionId, last.seq, 'after', snapshot);
+    }
+  }
+
+  async forget(sessionId: string): Promise<void> {
+    this.#baselines.delete(sessionId);
+    await this.#pending.get(sessionId);
+    this.vault.catalog.store.db.delete(turns).where(eq(turns.sessionId, sessionId)).run();
+    await this.watch.forgetSession(sessionId);
+  }
+
+  /** The snapshots that retention must leave. */
+  pinned(): Set<string> {
+    const rows = this.vault.catalog.store.db.select().from(turns).all();
+    return new Set(rows.flatMap(({ before, after }) => [before ?? [], after ?? []].flat()));
+  }
+
+  /** Oldest first. */
+  async list(sessionId: string): Promise<TurnView[]> {
+    await this.#pending.get(sessionId);
+    return this.#of(sessionId).reverse().map(viewOf);
+  }
+
+  /** `turn` is a turn's id, or its number from 1, or from -1 for the last. One that still runs is compared with the files now. */
+  async diff(sessionId: string, turn: string): Promise<Diff & { turn: TurnView }> {
+    await this.#pending.get(sessionId);
+    const all = this.#of(sessionId).reverse();
+    const record = /^-?[1-9]\d*$/.test(turn)
+      ? all.at(Number(turn) - Number(Number(turn) > 0))
+      : all.findLast(({ turnId }) => turnId === turn);
+    if (!record)
+      throw new OverdeckError(
+        'NOT_FOUND',
+        all.length > 0
+          ? `there is no turn ${turn}: ${all.length} are kept.`
+          : 'that session has had no turn on this machine yet.',
+      );
+    const next = all[all.indexOf(record) + 1];
+    const afterId =
+      record.after ?? (next ? next.before : (await this.watch.saveSession(sessionId, 'asked')).snapshot.id);
+    const [before, after] = [record.before, afterId].map((id) => this.vault.catalog.snapshot(id ?? ''));
+    if (!before || before.repository !== after?.repository)
+      throw new OverdeckError(
+        'NOT_FOUND',
+        'that turn has no snapshots. The session was in no git repository, or they failed: see `odctl wip status`.',
+      );
+    const repository = this.vault.repository(before.repository);
+    const treeOf = async (commit: string): Promise<string> => (await readSnapshot(repository, commit)).details.work;
+    return {
+      turn: viewOf(record),
+      ...(await diffTrees(repository.git, [await treeOf(before.commit), await treeOf(after.commit)])),
+    };
+  }
+
+  /** Newest first. */
+  #of(sessionId: string): TurnRecord[] {
+    return this.vault.catalog.store.db
+      .select()
+      .from(turns)
+      .where(eq(turns.sessionId, sessionId))
+      .orderBy(desc(turns.seq))
+      .all();
+  }
+
+  #save(sessionId: string, reason: string): Promise<string | null> {
+    const saved = this.watch.saveSession(sessionId, reason).then(({ snapshot }) => snapshot.id);
+    this.#track(sessionId, saved);
+    return saved.catch(() => null);
+  }
+
+  #record(sessionId: string, seq: number, side: 'before' | 'after', snapshot: Promise<string | null>): void {
+    const { db } = this.vault.catalog.store;
+    this.#track(
+      sessionId,
+      snapshot.then((id) =>
+        db
+          .update(turns)
+          .set({ [side]: id })
+          .where(eq(turns.seq, seq))
+          .run(),
+      ),
+    );
+  }
+
+  #track(sessionId: string, work: Promise<unknown>): void {
+    const reported = work.catch((error: unknown) => {
+      if (toOverdeckError(error).code !== 'NOT_FOUND') this.log.warn({ session: sessionId }, messageOf(error));
+    });
+    const all = Promise.all([this.#pending.get(sessionId), reported]).then(() => {
+      if (this.#pending.get(sessionId) === all) this.#pending.delete(sessionId);
+    });
+    this.#pending.set(sessionId, all);
+  }
+}
+
+function viewOf({ turnId, prompt, startedAt, after }: TurnRecord): TurnView {
+  return { turnId, prompt, startedAt, ended: after !== null };
+}

@@ -1,0 +1,190 @@
+import { realpath } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { relative, resolve } from 'node:path';
+import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { Whereabouts } from '#shared/contract/traveller.ts';
+import type { Logger } from '#shared/home/log.ts';
+import { atMost, Rounds } from '#shared/time/rounds.ts';
+import type { Peers } from '../peers.ts';
+import type { Checkout } from '../snapshot/checkout.ts';
+import type { WorktreeRecord } from '../store/schema.ts';
+import { storeConversation } from '../vault/conversation.ts';
+import type { Keeper, Saved } from './keeper.ts';
+
+const SWEEP = { everyMs: 60_000, firstMs: 5000 };
+
+/** A worktree that takes longer goes on by itself, and the sweep moves to the next. */
+const PATIENCE_MS = 5000;
+
+/** A path as a user gives it for some machine: absolute, or from the home there. */
+export function fromHome(path: string): string {
+  return resolve(homedir(), path.replace(/^~(?=\/|$)/, '.'));
+}
+
+/** Decides what is saved on this machine: every session's repository with its conversation, and those that are watched. */
+export class Watch {
+  readonly sweeps: Rounds;
+
+  constructor(
+    private readonly keeper: Keeper,
+    private readonly peers: Peers,
+    private readonly log: Logger,
+  ) {
+    const onError = (error: unknown): void => log.warn(`could not look for unsaved work: ${messageOf(error)}`);
+    this.sweeps = new Rounds({ ...SWEEP, job: () => this.#sweep(), onError });
+  }
+
+  async watch(folder: string): Promise<Saved> {
+    const { catalog } = this.keeper.vault;
+    const checkout = await this.#locateAfresh(folder);
+    const worktree = this.keeper.identify(checkout);
+    if (this.#own().filter(({ watched }) => watched).length >= LIMITS.watchedWorktrees)
+      throw new OverdeckError('TOO_LARGE', `a machine watches at most ${LIMITS.watchedWorktrees} repositories.`);
+    catalog.store.transaction(() => {
+      if (!catalog.worktree(worktree.id)?.watched) catalog.announce('wip.watched', worktree, {});
+      catalog.saveWorktree(worktree, { watched: true });
+    });
+    return this.saveFolder(folder, 'asked');
+  }
+
+  /** It works for a folder that has gone, too. */
+  async unwatch(folder: string): Promise<WorktreeRecord> {
+    const { catalog } = this.keeper.vault;
+    const top = (await this.#locateAfresh(folder).catch(() => null))?.path;
+    const worktree = this.#own().find(({ path, watched }) => watched && (path === folder || path === top));
+    if (!worktree) throw new OverdeckError('NOT_FOUND', `${folder} is not watched. See \`odctl wip status\`.`);
+    catalog.store.transaction(() => {
+      catalog.saveWorktree(worktree, { watched: false, problem: null });
+      catalog.announce('wip.unwatched', worktree, {});
+    });
+    return worktree;
+  }
+
+  /** With the conversations of the sessions that work there. */
+  async saveFolder(folder: string, reason: string): Promise<Saved> {
+    const saved = await this.keeper.save(await this.#locateAfresh(folder), reason);
+    const ids = this.keeper.vault.catalog.worktree(saved.snapshot.worktreeId)?.sessions ?? [];
+    const sessions = ids.length > 0 ? await this.peers.sessions().whereabouts.query({}) : [];
+    for (const session of sessions)
+      if (ids.includes(session.traveller.id))
+        await this.#keepConversation(saved, session).catch((error) => this.#report(session, error));
+    return saved;
+  }
+
+  /** `NOT_FOUND` if the session is not in a repository. */
+  async saveSession(reference: string, reason: string): Promise<Saved & { session: Whereabouts }> {
+    const { keeper } = this;
+    const { catalog } = keeper.vault;
+    const find = async (): Promise<Whereabouts> =>
+      (await this.peers.sessions().whereabouts.query({ session: reference }))[0] as Whereabouts;
+    const session = await find();
+    const checkout = await keeper.locate(session.cwd);
+    const worktree = keeper.identify(checkout);
+    const others = catalog.worktree(worktree.id)?.sessions ?? [];
+    if (!others.includes(session.traveller.id))
+      catalog.saveWorktree(worktree, { sessions: [...others, session.traveller.id] });
+    const saved = await keeper.save(checkout, reason);
+    await this.#keepConversation(saved, session);
+    return { ...saved, session };
+  }
+
+  /** For a session that is no longer on this machine. Its snapshots stay. */
+  async forgetSession(sessionId: string): Promise<void> {
+    const { vault, origin } = this.keeper;
+    for (const worktree of this.#own().filter(({ sessions }) => sessions.includes(sessionId)))
+      vault.catalog.saveWorktree(worktree, { sessions: worktree.sessions.filter((id) => id !== sessionId) });
+    for (const record of vault.catalog.conversations(sessionId))
+      if (record.copy.machine === origin.machine)
+        await vault.lanes.run(record.repository, () => vault.dropConversation(record));
+  }
+
+  #own(): WorktreeRecord[] {
+    return this.keeper.vault.catalog.worktrees(this.keeper.origin.machine);
+  }
+
+  #locateAfresh(folder: string): Promise<Checkout> {
+    this.keeper.forgetFolder(folder);
+    return this.keeper.locate(folder);
+  }
+
+  async #sweep(): Promise<void> {
+    const { keeper } = this;
+    const known = this.#own();
+    keeper.keepOnly(new Set(known.flatMap(({ id, watched, sessions }) => (watched || sessions.length > 0 ? id : []))));
+    const all = await this.peers.sessions().whereabouts.query({});
+    for (const id of known.flatMap(({ sessions }) => sessions))
+      if (!all.some(({ traveller }) => traveller.id === id)) await this.forgetSession(id);
+
+    const due = new Map<string, { checkout: Checkout; sessions: Whereabouts[] }>();
+    const include = async (folder: string, sessions: Whereabouts[]): Promise<void> => {
+      const checkout = await keeper.locate(folder);
+      due.set(checkout.path, { checkout, sessions: [...(due.get(checkout.path)?.sessions ?? []), ...sessions] });
+    };
+    for (const worktree of known.filter(({ watched }) => watched))
+      await atMost(
+        PATIENCE_MS,
+        include(worktree.path, []).catch((error) => keeper.noteProblem(worktree, error)),
+      );
+    for (const cwd of new Set(all.map((session) => session.cwd))) {
+      const here = all.filter((session) => session.cwd === cwd);
+      await atMost(
+        PATIENCE_MS,
+        include(cwd, here).catch((error) => here[0] && this.#report(here[0], error)),
+      );
+    }
+    for (const { checkout, sessions } of due.values()) await atMost(PATIENCE_MS, this.#sweepOne(checkout, sessions));
+  }
+
+  async #sweepOne(checkout: Checkout, sessions: Whereabouts[]): Promise<void> {
+    const { catalog } = this.keeper.vault;
+    const worktree = this.keeper.identify(checkout);
+    const ids = [...(catalog.worktree(worktree.id)?.sessions ?? []), ...sessions.map(({ traveller }) => traveller.id)];
+    catalog.saveWorktree(worktree, { sessions: [...new Set(ids)] });
+    const saved = await this.keeper.save(checkout, 'timer');
+    for (const session of sessions)
+      await this.#keepConversation(saved, session).catch((error) => this.#report(session, error));
+  }
+
+  async #keepConversation(
+    { checkout, snapshot, mayCopyTranscripts }: Saved,
+    { traveller, cwd, transcript }: Whereabouts,
+  ): Promise<void> {
+    const { vault, origin } = this.keeper;
+    const { catalog } = vault;
+    const { repository, worktreeId } = snapshot;
+    const inside = (folder: string, path: string): string | null =>
+      `${path}/`.startsWith(`${folder}/`) ? relative(folder, path) : null;
+    const about = {
+      traveller,
+      machine: origin.machine,
+      worktreeId,
+      subfolder: inside(checkout.path, await realpath(cwd)) ?? '',
+      fromHome: inside(origin.ownHome ?? '', checkout.path) === null ? inside(origin.userHome, checkout.path) : null,
+    };
+    await vault.lanes.run(repository, async () => {
+      const previous = catalog.conversations(traveller.id).find((record) => record.repository === repository);
+      if (!mayCopyTranscripts && traveller.conversation) return previous && vault.dropConversation(previous);
+      const stored = await storeConversation(
+        vault.repository(repository),
+        about,
+        traveller.conversation && transcript,
+        previous,
+      );
+      if (!stored) return;
+      catalog.store.transaction(() => {
+        catalog.saveConversation({ ...stored, repository, sessionId: traveller.id, savedAt: new Date().toISOString() });
+        catalog.announce('wip.conversation.saved', this.keeper.identify(checkout), {
+          sessionId: traveller.id,
+          bytes: stored.copy.transcript?.bytes ?? 0,
+        });
+      });
+    });
+  }
+
+  /** Many sessions are in no repository, and that is no fault. */
+  #report({ traveller }: Whereabouts, error: unknown): void {
+    if (toOverdeckError(error).code !== 'NOT_FOUND')
+      this.log.warn({ session: traveller.name }, `not saved: ${messageOf(error)}`);
+  }
+}

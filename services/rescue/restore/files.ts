@@ -1,0 +1,84 @@
+import { randomBytes } from 'node:crypto';
+import { chmod, mkdir, readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { localPlace, pathIn } from '../git/local-place.ts';
+import { ancestorsOf, items, list, type Raw, toText } from '../git/raw.ts';
+import type { Details } from '../snapshot/format.ts';
+import { inspectWithoutLinks } from '../snapshot/work-tree.ts';
+import type { Repository } from '../vault/repository.ts';
+
+/**
+ * Turns the files in `folder` from those of the tree `from`, or from none, into those of a snapshot. The vault's git does
+ * it, which applies no filter. It changes nothing if a file that `from` does not hold is in the way.
+ */
+export async function restoreFiles(
+  vault: Repository,
+  folder: string,
+  to: Details,
+  from?: { tree: string; spare(path: Raw): boolean },
+): Promise<void> {
+  const indexFile = join(vault.folder, `index-restore-${randomBytes(4).toString('hex')}`);
+  const git = vault.git.with({ workTree: folder, indexFile });
+  try {
+    if (from) {
+      await git.run(['read-tree', from.tree]);
+      const held = items(await git.run(['ls-files', '-z']));
+      await git.run(['update-index', '--force-remove', '-z', '--stdin'], { input: list(held.filter(from.spare)) });
+      await requireRoom(vault, folder, to.work, new Set(held));
+      await git.run(['update-index', '-q', '--refresh']);
+    }
+    const before = await git.word(['write-tree']);
+    // With two trees, it refuses to write over a file that has changed since the first was made.
+    await git.run(['read-tree', '-m', '-u', before, to.work]);
+  } finally {
+    await rm(indexFile, { force: true });
+  }
+  await finish(folder, to);
+}
+
+/** Git would write over an ignored file, of which no snapshot has a copy. */
+async function requireRoom(vault: Repository, folder: string, tree: string, held: Set<Raw>): Promise<void> {
+  const added = items(await vault.git.run(['ls-tree', '-r', '-z', '--name-only', tree])).filter(
+    (path) => !held.has(path),
+  );
+  const folders = new Set(added.flatMap(ancestorsOf).filter((path) => !held.has(path)));
+  const found = await inspectWithoutLinks(localPlace, folder, [...added, ...folders]);
+  const unheldIn = async (path: Raw): Promise<Raw[]> => {
+    const [{ kind } = { kind: 'absent' }] = await localPlace.inspect(folder, [path]);
+    if (kind !== 'folder') return held.has(path) ? [] : [path];
+    const names = await readdir(pathIn(folder, path), 'latin1');
+    return (await Promise.all(names.map((name) => unheldIn(`${path}/${name}`)))).flat();
+  };
+  for (const [path, { kind }] of found) {
+    const [obstacle] = kind === 'absent' || (kind === 'folder' && folders.has(path)) ? [] : await unheldIn(path);
+    if (obstacle !== undefined)
+      throw new OverdeckError(
+        'CONFLICT',
+        `${toText(obstacle)} is in the way, and no snapshot holds it. Move it, and try again.`,
+      );
+  }
+}
+
+/** What a tree cannot say. A link is never followed. */
+async function finish(folder: string, { permissions, submodules }: Details): Promise<void> {
+  const files = await inspectWithoutLinks(
+    localPlace,
+    folder,
+    permissions.map(([path]) => path),
+  );
+  for (const [path, mode] of permissions) if (files.get(path)?.kind === 'file') await chmod(pathIn(folder, path), mode);
+  for (const path of submodules) {
+    const kinds = await localPlace.inspect(folder, [...ancestorsOf(path), path]);
+    if (kinds.every(({ kind }) => kind === 'absent' || kind === 'folder'))
+      await mkdir(pathIn(folder, path), { recursive: true });
+  }
+}
+
+/** Gives the files that had unusual permissions the usual ones again, for when the snapshot has those. */
+export async function resetPermissions(folder: string, before: Details, after: Details): Promise<void> {
+  const unusual = new Set(after.permissions.map(([path]) => path));
+  const paths = before.permissions.flatMap(([path]) => (unusual.has(path) ? [] : path));
+  for (const [path, info] of await inspectWithoutLinks(localPlace, folder, paths))
+    if (info.kind === 'file') await chmod(pathIn(folder, path), info.permissions & 0o100 ? 0o755 : 0o644);
+}

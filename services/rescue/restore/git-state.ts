@@ -1,0 +1,65 @@
+import { mkdir, mkdtemp, rm, symlink, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { Git } from '../git/git.ts';
+import { pathIn } from '../git/local-place.ts';
+import { ancestorsOf, bytesOf, list, type Raw } from '../git/raw.ts';
+import type { Checkout } from '../snapshot/checkout.ts';
+import type { Details } from '../snapshot/format.ts';
+
+/** Makes the index what it was. No file in the worktree is read or written. */
+export async function restoreIndex({ git: users }: Checkout, details: Details): Promise<void> {
+  const git = users.with({ config: ['core.sparseCheckout=false', 'core.protectNTFS=false'] });
+  const update = async (flag: string, lines: Raw[]): Promise<void> => {
+    const source = flag === '--index-info' ? [] : ['--stdin'];
+    if (lines.length > 0) await git.run(['update-index', '-z', flag, ...source], { input: list(lines) });
+  };
+  // No pack brings the empty tree, and an index that came from it names it.
+  await git.run(['hash-object', '-w', '-t', 'tree', '--stdin']);
+  await git.run(['read-tree', details.index ?? '--empty']);
+  await update('--index-info', details.conflicts);
+  if (details.intentToAdd.length > 0) await markIntentToAdd(git, details);
+  await update('--skip-worktree', details.skipWorktree);
+  await update('--assume-unchanged', details.assumeUnchanged);
+}
+
+/** Only `git add` can set that mark, and only on files that it sees. It is shown empty ones, away from the real ones. */
+async function markIntentToAdd(git: Git, { intentToAdd }: Details): Promise<void> {
+  const paths = new Set(intentToAdd.map(([path]) => path));
+  // No index has both a file and something under it, and writing such a thing could follow a link.
+  if ([...paths].some((path) => ancestorsOf(path).some((folder) => paths.has(folder)))) throw new Error('the snapshot is damaged');
+  const workTree = await mkdtemp(join(tmpdir(), 'odctl-restore-'));
+  try {
+    for (const [path, mode] of intentToAdd) {
+      await mkdir(pathIn(workTree, ancestorsOf(path).at(-1) ?? ''), { recursive: true });
+      if (mode === '120000') await symlink('nowhere', pathIn(workTree, path));
+      else await writeFile(pathIn(workTree, path), '', { flag: 'wx', mode: mode === '100755' ? 0o755 : 0o644 });
+    }
+    const args = [
+      '--literal-pathspecs',
+      'add',
+      '--intent-to-add',
+      '--force',
+      '--pathspec-from-file=-',
+      '--pathspec-file-nul',
+    ];
+    await git.with({ workTree }).run(args, { input: list(paths) });
+  } finally {
+    await rm(workTree, { recursive: true });
+  }
+}
+
+export async function writeGitFiles(folder: string, files: Details['files']): Promise<void> {
+  for (const [name, content] of files) {
+    await mkdir(dirname(join(folder, name)), { recursive: true });
+    await writeFile(join(folder, name), bytesOf(content));
+  }
+}
+
+export async function setRefs(git: Git, refs: Details['refs']): Promise<void> {
+  const input = list(
+    refs.map(([name, oid]) => `update ${name} ${oid}`),
+    '\n',
+  );
+  await git.run(['update-ref', '-m', 'odctl wip restore', '--no-deref', '--stdin'], { input });
+}

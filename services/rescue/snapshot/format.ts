@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { type Summary, summarySchema } from '#shared/contract/wip.ts';
+import { type Objects, oidSchema } from '../git/objects.ts';
+
+// docs/rescue.md describes this format. Users keep it for good: add optional fields, and change none.
+
+export const SNAPSHOT_REF = /^refs\/wip\/(t[0-9a-f]{12})\/(w[0-9a-f]{12})$/;
+
+export function snapshotRef({ worktreeId, id }: Pick<Summary, 'worktreeId' | 'id'>): string {
+  return `refs/wip/${worktreeId}/${id}`;
+}
+
+/** The files that say that a merge, a rebase or the like is under way. A folder stands for the files in it. */
+export const OPERATION_FILES = [
+  ...['MERGE_HEAD', 'MERGE_MSG', 'MERGE_MODE', 'MERGE_AUTOSTASH', 'SQUASH_MSG'],
+  ...['CHERRY_PICK_HEAD', 'REVERT_HEAD', 'REBASE_HEAD', 'rebase-merge', 'rebase-apply', 'sequencer'],
+];
+export const WORKTREE_FILES = [...OPERATION_FILES, 'info/sparse-checkout'];
+export const STASH_LOG = 'logs/refs/stash';
+export const CLONE_FILES = ['info/exclude', STASH_LOG];
+
+/** The settings that a restored clone gets. None of them names a program. */
+export const KEPT_SETTING =
+  /^(core\.(autocrlf|eol|filemode|sparsecheckout(cone)?)|user\.(name|email)|overdeck\.\w+|remote\..+\.(url|fetch)|branch\..+\.(remote|merge))$/;
+
+function isKeptFile(name: string): boolean {
+  return (
+    [...WORKTREE_FILES, ...CLONE_FILES].includes(name) ||
+    OPERATION_FILES.includes(/^([\w-]+)\/\w[\w.-]*$/.exec(name)?.[1] ?? '')
+  );
+}
+
+const path = z
+  .string()
+  .refine((name) => !name.includes('\0') && !/(^|\/)(\.\.?|\.git|)(\/|$)/i.test(name), 'leaves the worktree');
+const refName = z.string().regex(/^refs\/[^\0- ~^:?*[\\]+$/);
+
+/**
+ * `git.json`: all that a restore needs. Its strings have one character for each byte. A snapshot may come from another
+ * machine, so this schema is also what keeps it from writing a hook, a setting or a file where it should not.
+ */
+export const detailsSchema = z.object({
+  work: oidSchema,
+  /** Null, like `head`, if the repository itself could not be kept. */
+  index: oidSchema.nullable(),
+  head: oidSchema.nullable(),
+  /** The full name of the ref that HEAD points to. */
+  branch: refName.nullable(),
+  refs: z.array(z.tuple([refName, oidSchema])),
+  settings: z.array(z.tuple([z.string().regex(KEPT_SETTING), z.string()])),
+  files: z.array(z.tuple([z.string().refine(isKeptFile), z.string()])),
+  /** Of the files whose permissions are not the usual ones. */
+  permissions: z.array(z.tuple([path, z.number().int().min(0).max(0o777)])),
+  conflicts: z.array(z.string().regex(/^\d{6} [0-9a-f]+ [123]\t[^\0]+$/)),
+  /** Each with its mode in the index. */
+  intentToAdd: z.array(z.tuple([path, z.string()])),
+  skipWorktree: z.array(path),
+  assumeUnchanged: z.array(path),
+  submodules: z.array(path),
+});
+export type Details = z.infer<typeof detailsSchema>;
+
+export async function readSnapshot(objects: Objects, commit: string): Promise<{ summary: Summary; details: Details }> {
+  const [summary, details] = await objects.read([`${commit}:summary.json`, `${commit}:git.json`]);
+  try {
+    return {
+      summary: summarySchema.parse(JSON.parse(summary ?? '')),
+      details: detailsSchema.parse(JSON.parse(details ?? '')),
+    };
+  } catch (error) {
+    throw new OverdeckError('FAILED', `the snapshot ${commit} in ${objects.folder} is missing or damaged.`, {
+      cause: error,
+    });
+  }
+}

@@ -1,0 +1,138 @@
+import { items, list, type Raw } from '../git/raw.ts';
+import { runAt } from '../git/run.ts';
+import { type Listing, parseListing, pathOfEntry, SUBMODULE_MODE } from '../git/status.ts';
+import type { Repository } from '../vault/repository.ts';
+import { type Checkout, digest, type Look } from './checkout.ts';
+import { type Details, KEPT_SETTING, OPERATION_FILES, STASH_LOG } from './format.ts';
+import { withoutCredentials } from './secrets.ts';
+
+/** A commit's id at the start of a line, or after a command of a rebase's or a cherry-pick's list. */
+const NAMED_COMMIT = /^(?:[a-z]+ (?:-[Cc] )?)?([0-9a-f]{7,64})(?= |$)/gm;
+
+export interface Kept {
+  details: Omit<Details, 'work' | 'permissions'>;
+  /** The commits that the snapshot must keep alive, with HEAD first. */
+  parents: string[];
+  unpushedCommits: number;
+}
+
+/** What is left of a snapshot's git side when the repository cannot be read. */
+export const NO_HISTORY: Kept = {
+  details: {
+    ...{ index: null, head: null, branch: null, refs: [], settings: [], files: [] },
+    ...{ conflicts: [], intentToAdd: [], skipWorktree: [], assumeUnchanged: [], submodules: [] },
+  },
+  parents: [],
+  unpushedCommits: 0,
+};
+
+/** The git side of a worktree, kept in a vault: its commits, its index and any operation that is under way. */
+export class History {
+  #listing: { raw: Raw; parsed: Listing; submodules: Raw[] } | null = null;
+  #commits: { key: string; parents: string[]; unpushedCommits: number } | null = null;
+  #index: { of: Listing; key: string; tree: string } | null = null;
+
+  /** With `borrows`, the vault is a passing one that reads the user's objects where they are. */
+  constructor(
+    private readonly checkout: Checkout,
+    private readonly vault: Repository,
+    private readonly options: { indexFile: string; borrows: boolean },
+  ) {}
+
+  listing({ listing: raw }: Look): Listing {
+    return this.#parse(raw).parsed;
+  }
+
+  async keep(look: Look): Promise<Kept> {
+    const { status, settings } = look;
+    const { parsed: listing, submodules } = this.#parse(look.listing);
+    const { isMain } = this.checkout;
+    const files = Object.entries(look.files).filter(([name]) => isMain || name !== STASH_LOG);
+    const branch = status.branch === null ? null : `refs/heads/${status.branch}`;
+    const own = look.refs.filter(({ name }) => (isMain ? !name.startsWith('refs/remotes/') : name === branch));
+    const upstreams = new Set(own.map(({ upstream }) => upstream));
+    const refs = [...own, ...look.refs.filter((ref) => upstreams.has(ref.name) && !own.includes(ref))];
+
+    const tips = [status.head ?? [], own.map(({ oid }) => oid)].flat();
+    const named = [...tips, ...refs.map(({ oid }) => oid), ...files.flatMap(commitsIn)];
+    const key = digest(JSON.stringify([named, status.stagedBlobs, look.refs]));
+    if (this.#commits?.key !== key) this.#commits = { key, ...(await this.#takeIn(look, named, tips)) };
+    const { conflicts, skipWorktree, assumeUnchanged } = listing;
+    const intentToAdd = status.intentToAdd.map((path): [Raw, string] => [path, listing.tracked.get(path)?.mode ?? '']);
+    const details: Kept['details'] = {
+      index: await this.#indexTree(listing, status.intentToAdd),
+      head: status.head,
+      branch,
+      refs: refs.map(({ name, oid }) => [name, oid]),
+      settings: settings.flatMap(([name, value]) =>
+        KEPT_SETTING.test(name) ? [[name, withoutCredentials(value)]] : [],
+      ),
+      files,
+      ...{ conflicts, intentToAdd, skipWorktree, assumeUnchanged, submodules },
+    };
+    return { details, parents: this.#commits.parents, unpushedCommits: this.#commits.unpushedCommits };
+  }
+
+  #parse(raw: Raw): { parsed: Listing; submodules: Raw[] } {
+    if (this.#listing?.raw === raw) return this.#listing;
+    const parsed = parseListing(raw);
+    const submodules = [...parsed.tracked].flatMap(([path, { mode }]) => (mode === SUBMODULE_MODE ? path : []));
+    this.#listing = { raw, parsed, submodules };
+    return this.#listing;
+  }
+
+  async #takeIn(look: Look, named: string[], tips: string[]): Promise<Omit<Kept, 'details'>> {
+    const { checkout, vault } = this;
+    const parents = [...new Set(await checkout.present(named.map((name) => `${name}^{commit}`)))];
+    const lost = tips.find((tip) => !parents.includes(tip));
+    if (lost) throw new Error(`the commit ${lost} is missing`);
+    const unpushed = (commits: string[], ...flags: string[]): Promise<Raw> =>
+      checkout.git.run(['rev-list', ...flags, '--stdin', '--not', '--remotes'], { input: list(commits, '\n') });
+
+    // A partial clone lacks the files of older commits, so its history is kept only back to what a remote has.
+    const isPartial = look.settings.some(([name]) => /^(remote\..+\.promisor|extensions\.partialclone)$/.test(name));
+    const walked = isPartial ? items(await unpushed(parents, '--boundary'), '\n') : null;
+    const cutAt = walked
+      ? [
+          ...parents.filter((oid) => !walked.includes(oid)),
+          ...walked.flatMap((line) => /^-(\w+)/.exec(line)?.[1] ?? []),
+        ]
+      : [];
+    const wants = [...parents, ...look.status.stagedBlobs];
+    if (this.options.borrows) {
+      const shallow = list([...(await checkout.shallow()), ...cutAt], '\n');
+      const script =
+        'printf "%s\\n" "$1" >objects/info/alternates && cat >shallow && { [ -s shallow ] || rm shallow; }';
+      await runAt(vault.git.place, ['sh', '-c', script, 'sh', `${checkout.folder}/objects`], {
+        cwd: vault.folder,
+        input: shallow,
+      });
+    } else if (wants.length > 0) {
+      const holdings = await vault.holdings();
+      const fresh = wants.filter((oid) => !holdings.tips.includes(oid));
+      if (fresh.length > 0) await vault.unpack(await checkout.pack(fresh, holdings, cutAt));
+    }
+    return { parents, unpushedCommits: Number(await unpushed(tips, '--count')) };
+  }
+
+  /** It fails if a blob is missing, as when the index has changed since `git status`. */
+  async #indexTree(listing: Listing, intentToAdd: Raw[]): Promise<string> {
+    const key = list(intentToAdd);
+    if (this.#index?.of === listing && this.#index.key === key) return this.#index.tree;
+    const apart = new Set([...intentToAdd, ...listing.conflicts.map(pathOfEntry)]);
+    const lines = [...listing.tracked].flatMap(([path, { mode, oid }]) =>
+      apart.has(path) ? [] : `${mode} ${oid}\t${path}`,
+    );
+    const git = this.vault.git.with({ indexFile: this.options.indexFile });
+    await git.run(['read-tree', '--empty']);
+    await git.run(['update-index', '-z', '--index-info'], { input: list(lines) });
+    this.#index = { of: listing, key, tree: await git.word(['write-tree']) };
+    return this.#index.tree;
+  }
+}
+
+function commitsIn([name, content]: [string, Raw]): string[] {
+  if (name === STASH_LOG) return [...content.matchAll(/^\w+ (\w+) /gm)].map(([, oid = '']) => oid);
+  if (!OPERATION_FILES.includes(name.split('/')[0] ?? '')) return [];
+  return [...content.matchAll(NAMED_COMMIT)].map(([, oid = '']) => oid);
+}

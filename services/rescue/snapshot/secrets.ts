@@ -1,0 +1,20 @@
+import type { Raw } from '../git/raw.ts';
+
+const SECRET_NAME =
+  /(^|\/)(\.env(\.[^/]*)?|[^/]+\.env|\.envrc|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.?credentials(\.json)?|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|[^/]+\.(pem|key|p12|pfx|ppk|jks|keystore|tfvars|tfstate))$/i;
+const TEMPLATE_NAME = /[.-](example|sample|template|dist)(\.env)?$/i;
+
+/** The first line of a PEM or PGP key, also inside a JSON string. Source that only mentions that line does not match. */
+export const PRIVATE_KEY = '-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(.?$|\\\\n[A-Za-z0-9+/]{16})';
+
+/** Larger files are not searched for a key. */
+export const MAX_KEY_FILE_BYTES = 256 * 1024;
+
+export function hasSecretName(path: Raw): boolean {
+  return SECRET_NAME.test(path) && !TEMPLATE_NAME.test(path);
+}
+
+/** A remote's address, without the password or token that it may have. The user of an SSH address stays. */
+export function withoutCredentials(url: Raw): Raw {
+  return url.replace(/^(https?:\/\/)[^/]*@/i, '$1').replace(/^(\w+:\/\/[^/:@]*):[^/]*@/, '$1@');
+}

@@ -1,0 +1,140 @@
+import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core';
+import type { Summary } from '#shared/contract/wip.ts';
+import { OUTBOX_MIGRATION } from '#shared/store/outbox.ts';
+import type { ConversationCopy } from '../vault/conversation.ts';
+
+/** This machine's worktrees and, on a hub, all others that it has heard of. Times are by this machine's clock. */
+export const worktrees = sqliteTable('worktrees', {
+  id: text().primaryKey(),
+  machine: text().notNull(),
+  machineName: text('machine_name').notNull(),
+  path: text().notNull(),
+  watched: integer({ mode: 'boolean' }).notNull(),
+  sessions: text({ mode: 'json' }).$type<string[]>().notNull(),
+  /** False if its repository has opted out of leaving its machine. */
+  mayCopy: integer('may_copy', { mode: 'boolean' }).notNull(),
+  problem: text(),
+  /** When a snapshot last found it as it is. */
+  checkedAt: text('checked_at').notNull(),
+  /** Another machine's newest snapshot, while the hub does not have it. `since` is the time of the oldest such. */
+  awaited: text({ mode: 'json' }).$type<{ since: string; summary: Summary }>(),
+});
+export type WorktreeRecord = typeof worktrees.$inferSelect;
+
+/** What this machine's vault holds. */
+export const snapshots = sqliteTable('snapshots', {
+  id: text().primaryKey(),
+  worktreeId: text('worktree_id').notNull(),
+  seq: integer().notNull(),
+  repository: text().notNull(),
+  commit: text('commit_id').notNull(),
+  reason: text().notNull(),
+  createdAt: text('created_at').notNull(),
+  summary: text({ mode: 'json' }).$type<Summary>().notNull(),
+});
+export type SnapshotRecord = typeof snapshots.$inferSelect;
+
+export const copies = sqliteTable('copies', {
+  snapshotId: text('snapshot_id').notNull(),
+  place: text().notNull(),
+  at: text().notNull(),
+});
+
+export const conversations = sqliteTable('conversations', {
+  repository: text().notNull(),
+  sessionId: text('session_id').notNull(),
+  commit: text('commit_id').notNull(),
+  copy: text({ mode: 'json' }).$type<ConversationCopy>().notNull(),
+  savedAt: text('saved_at').notNull(),
+});
+export type ConversationRecord = typeof conversations.$inferSelect;
+
+/** The snapshots before and after each turn of this machine's sessions. */
+export const turns = sqliteTable('turns', {
+  seq: integer().primaryKey({ autoIncrement: true }),
+  sessionId: text('session_id').notNull(),
+  turnId: text('turn_id').notNull(),
+  prompt: text().notNull(),
+  startedAt: text('started_at').notNull(),
+  before: text('before_id'),
+  after: text('after_id'),
+});
+export type TurnRecord = typeof turns.$inferSelect;
+
+/** The hosts that hold a copy of this vault. */
+export const mirrors = sqliteTable('mirrors', {
+  name: text().primaryKey(),
+  folder: text().notNull(),
+  problem: text(),
+  syncedAt: text('synced_at'),
+});
+export type MirrorRecord = typeof mirrors.$inferSelect;
+
+/** The one machine on which a session may live, once it has been moved. */
+export const placements = sqliteTable('placements', {
+  sessionId: text('session_id').primaryKey(),
+  machine: text().notNull(),
+  epoch: integer().notNull(),
+});
+
+export const MIGRATIONS = [
+  OUTBOX_MIGRATION,
+  `CREATE TABLE worktrees (
+     id TEXT PRIMARY KEY,
+     machine TEXT NOT NULL,
+     machine_name TEXT NOT NULL,
+     path TEXT NOT NULL,
+     watched INTEGER NOT NULL,
+     sessions TEXT NOT NULL,
+     may_copy INTEGER NOT NULL,
+     problem TEXT,
+     checked_at TEXT NOT NULL,
+     awaited TEXT
+   );
+   CREATE TABLE snapshots (
+     id TEXT PRIMARY KEY,
+     worktree_id TEXT NOT NULL,
+     seq INTEGER NOT NULL,
+     repository TEXT NOT NULL,
+     commit_id TEXT NOT NULL,
+     reason TEXT NOT NULL,
+     created_at TEXT NOT NULL,
+     summary TEXT NOT NULL
+   );
+   CREATE INDEX snapshots_in_order ON snapshots (worktree_id, seq);
+   CREATE TABLE copies (
+     snapshot_id TEXT NOT NULL REFERENCES snapshots ON DELETE CASCADE,
+     place TEXT NOT NULL,
+     at TEXT NOT NULL,
+     PRIMARY KEY (snapshot_id, place)
+   );
+   CREATE TABLE conversations (
+     repository TEXT NOT NULL,
+     session_id TEXT NOT NULL,
+     commit_id TEXT NOT NULL,
+     copy TEXT NOT NULL,
+     saved_at TEXT NOT NULL,
+     PRIMARY KEY (repository, session_id)
+   );
+   CREATE TABLE turns (
+     seq INTEGER PRIMARY KEY AUTOINCREMENT,
+     session_id TEXT NOT NULL,
+     turn_id TEXT NOT NULL,
+     prompt TEXT NOT NULL,
+     started_at TEXT NOT NULL,
+     before_id TEXT,
+     after_id TEXT
+   );
+   CREATE INDEX turns_by_session ON turns (session_id, seq);
+   CREATE TABLE mirrors (
+     name TEXT PRIMARY KEY,
+     folder TEXT NOT NULL,
+     problem TEXT,
+     synced_at TEXT
+   );
+   CREATE TABLE placements (
+     session_id TEXT PRIMARY KEY,
+     machine TEXT NOT NULL,
+     epoch INTEGER NOT NULL
+   );`,
+];

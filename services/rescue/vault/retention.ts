@@ -1,0 +1,39 @@
+import type { SnapshotKey } from '../store/catalog.ts';
+
+const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
+
+/** Up to each age, one snapshot stays for each step. Younger than the first, all stay. */
+const KEEP_ALL_MS = 2 * HOUR_MS;
+const TIERS = [
+  { ageMs: 2 * DAY_MS, stepMs: HOUR_MS },
+  { ageMs: 30 * DAY_MS, stepMs: DAY_MS },
+  { ageMs: 365 * DAY_MS, stepMs: 7 * DAY_MS },
+];
+
+/** Someone asked for these, or was about to lose something. They all stay for a month. */
+const DELIBERATE = { reasons: ['asked', 'removal', 'restore', 'move'], ageMs: 30 * DAY_MS };
+
+/** The snapshots that may go. The newest of each worktree never does, nor any in `pinned`. */
+export function thinOut<Key extends Pick<SnapshotKey, 'id' | 'worktreeId' | 'seq' | 'reason' | 'createdAt'>>(
+  all: Key[],
+  pinned: Set<string>,
+  nowMs: number,
+): Key[] {
+  const taken = new Set<string>();
+  const isFirstOf = (slot: string): boolean => !taken.has(slot) && Boolean(taken.add(slot));
+  return all
+    .toSorted((a, b) => b.seq - a.seq)
+    .filter(({ id, worktreeId, reason, createdAt }) => {
+      const atMs = Date.parse(createdAt);
+      const ageMs = nowMs - atMs;
+      const tier = TIERS.find((candidate) => ageMs < candidate.ageMs);
+      const stays = [
+        isFirstOf(worktreeId),
+        tier && isFirstOf(`${worktreeId} ${tier.stepMs} ${Math.floor(atMs / tier.stepMs)}`),
+        ageMs < (DELIBERATE.reasons.includes(reason) ? DELIBERATE.ageMs : KEEP_ALL_MS),
+        pinned.has(id),
+      ];
+      return !stays.some(Boolean);
+    });
+}

@@ -1,0 +1,74 @@
+import { copyFileSync, createReadStream, existsSync, mkdirSync, renameSync, truncateSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { OverdeckEvent } from '#shared/contract/events.ts';
+import type { Traveller, Whereabouts } from '#shared/contract/traveller.ts';
+import type { TranscriptFormat } from './engines/engine.ts';
+import type { Session } from './session.ts';
+import { readTranscriptFile } from './transcript/read-file.ts';
+
+/** How much of a moved session's timeline is rebuilt from its transcript. */
+const REBUILT_EVENTS = 5000;
+
+export function whereaboutsOf({ record }: Session): Whereabouts {
+  const { id, name, engine, createdAt, epoch, launch, binding, activity, cwd, lifecycle } = record;
+  const { model, effort, args, env } = launch;
+  const conversation =
+    binding?.begun && binding.path ? { id: binding.conversationId, fileName: basename(binding.path) } : null;
+  const { turnCount, usage } = activity;
+  const traveller: Traveller = {
+    id,
+    name,
+    engine,
+    createdAt,
+    epoch,
+    model,
+    effort,
+    args,
+    envNames: Object.keys(env),
+    conversation,
+    turnCount,
+    usage,
+  };
+  return {
+    traveller,
+    cwd,
+    transcript: binding?.path ?? null,
+    isRunning: lifecycle === 'running' || lifecycle === 'restoring',
+  };
+}
+
+/** Puts a transcript where its engine looks for it. One that an earlier stay left here is set aside, and never deleted. */
+export async function installTranscript(
+  format: TranscriptFormat,
+  { id, fileName }: NonNullable<Traveller['conversation']>,
+  { from, cwd, env }: { from: string; cwd: string; env: NodeJS.ProcessEnv },
+): Promise<void> {
+  const path = format.pathFor({ conversationId: id, fileName, cwd, env });
+  for (const earlier of new Set([format.locate(id, env), path]))
+    if (earlier && existsSync(earlier)) renameSync(earlier, `${earlier}.until-${Date.now()}`);
+  // The copy may have been made in the middle of a line.
+  truncateSync(from, await wholeLinesBytes(from));
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  copyFileSync(from, path);
+  if (format.locate(id, env) !== path)
+    throw new OverdeckError('FAILED', `${fileName} is not the transcript of conversation ${id}.`);
+}
+
+/** The events that the transcript gives, for a timeline that does not begin at the move. */
+export async function pastEvents({ id, engine }: Traveller, path: string): Promise<OverdeckEvent[]> {
+  let events: OverdeckEvent[] = [];
+  for await (const batch of readTranscriptFile({ engine, path, session: id, onDamage: () => {} }))
+    events = [...events, ...batch].slice(-REBUILT_EVENTS);
+  return events;
+}
+
+async function wholeLinesBytes(path: string): Promise<number> {
+  let [bytes, whole] = [0, 0];
+  for await (const chunk of createReadStream(path)) {
+    const at = chunk.lastIndexOf('\n');
+    if (at !== -1) whole = bytes + at + 1;
+    bytes += chunk.length;
+  }
+  return whole;
+}

@@ -1,0 +1,23 @@
+import { OverdeckError } from './errors.ts';
+import type { MachineRow } from './overview.ts';
+
+/** By name, in any letter case, or by id. */
+export function findMachine(all: MachineRow[], named: string): MachineRow {
+  const wanted = named.toLowerCase();
+  const machine = all.find(({ name }) => name.toLowerCase() === wanted) ?? all.find(({ id }) => id === wanted);
+  if (machine) return machine;
+  throw new OverdeckError(
+    'NOT_FOUND',
+    `there is no machine "${named}". This deck has ${all.map(({ name }) => name).join(', ')}; \`odctl fleet join\` adds one.`,
+  );
+}
+
+export function cutOff({ name, problem }: MachineRow): OverdeckError {
+  return new OverdeckError('UNAVAILABLE', `${name} is cut off: ${problem}`);
+}
+
+/** A session may be named as `machine/name`. */
+export function splitAddress(address: string): { machine?: string; session: string } {
+  const [, machine, session = address] = /^([^/]+)\/(.*)$/.exec(address) ?? [];
+  return { machine, session };
+}

@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { SESSION_NAME, usageSchema } from './session.ts';
+import { ID_PATTERN } from './subjects.ts';
+
+/** All of a session that goes with it to another machine. The values of its `--env` stay behind: they may be credentials. */
+export const travellerSchema = z.object({
+  id: z.string().max(64).regex(ID_PATTERN),
+  name: z.string().regex(SESSION_NAME),
+  engine: z.string(),
+  createdAt: z.string(),
+  /** How many times it has moved. */
+  epoch: z.number().int().nonnegative(),
+  model: z.string().optional(),
+  effort: z.string().optional(),
+  args: z.array(z.string()),
+  envNames: z.array(z.string()),
+  /** Null until something has been said. */
+  conversation: z
+    .object({ id: z.string().regex(/^\w[\w-]{0,127}$/), fileName: z.string().regex(/^\w[\w.-]{0,200}$/) })
+    .nullable(),
+  turnCount: z.number().int().nonnegative(),
+  usage: usageSchema,
+});
+export type Traveller = z.infer<typeof travellerSchema>;
+
+/** A session as the rescue service on its own machine needs it. */
+export interface Whereabouts {
+  traveller: Traveller;
+  cwd: string;
+  transcript: string | null;
+  isRunning: boolean;
+}

@@ -1,0 +1,108 @@
+import { z } from 'zod';
+
+export const SNAPSHOT_ID = /^w[0-9a-f]{12}$/;
+export const WORKTREE_ID = /^t[0-9a-f]{12}$/;
+
+/** How many changed and skipped files a snapshot names. It counts them all. */
+export const MAX_LISTED_FILES = 1000;
+
+export const skippedSchema = z.object({ path: z.string(), reason: z.string() });
+export type Skipped = z.infer<typeof skippedSchema>;
+
+/** What a snapshot says of itself. It is stored in the snapshot, as `summary.json`. */
+export const summarySchema = z.object({
+  id: z.string().regex(SNAPSHOT_ID),
+  worktreeId: z.string().regex(WORKTREE_ID),
+  /** Counts up within a worktree. Order never depends on a clock. */
+  seq: z.number().int().positive(),
+  machine: z.string(),
+  machineName: z.string(),
+  path: z.string(),
+  createdAt: z.iso.datetime(),
+  /** What set it off. */
+  reason: z.string(),
+  head: z.string().nullable(),
+  branch: z.string().nullable(),
+  changedFiles: z.number(),
+  /** `status` is the two letters of `git status --short`. */
+  changes: z.array(z.object({ path: z.string(), status: z.string() })).max(MAX_LISTED_FILES),
+  unpushedCommits: z.number(),
+  skippedFiles: z.number(),
+  skipped: z.array(skippedSchema).max(MAX_LISTED_FILES),
+  /** The same for two snapshots that hold the same. */
+  fingerprint: z.string(),
+});
+export type Summary = z.infer<typeof summarySchema>;
+
+/** A verified copy on another disk than the one the work is on. */
+export interface Copy {
+  /** The hub's name, or that of a vault's host. */
+  place: string;
+  at: string;
+}
+
+export type SnapshotView = Omit<Summary, 'fingerprint' | 'changes'> & {
+  /** Where plain git finds it: the bare repository, under a vault's folder, and the ref. */
+  repository: string;
+  ref: string;
+  copies: Copy[];
+};
+
+export interface WorktreeView {
+  id: string;
+  machine: string;
+  machineName: string;
+  path: string;
+  /** It was given to `wip watch`. */
+  watched: boolean;
+  /** The ids of the sessions that work in it. */
+  sessions: string[];
+  /** Why the last try at a snapshot failed. */
+  problem: string | null;
+  newest: SnapshotView | null;
+  /** When the newest copy on another disk was made, and whether it is of the newest snapshot. */
+  offMachine: { at: string; isCurrent: boolean } | null;
+}
+
+/** Work that exists on one disk only. */
+export interface Risk {
+  machineName: string;
+  path: string;
+  worktreeId: string | null;
+  /** Since when, by the hub's clock. */
+  since: string;
+  what: string;
+  /** Why it has no second copy, and what to do. */
+  reason: string;
+}
+
+export interface DiffLine {
+  kind: 'context' | 'added' | 'removed' | 'hunk';
+  text: string;
+  oldLine: number | null;
+  newLine: number | null;
+}
+
+export interface FileChange {
+  path: string;
+  status: 'added' | 'deleted' | 'modified';
+  /** Null for a binary file. */
+  added: number | null;
+  removed: number | null;
+}
+
+export interface Diff {
+  files: FileChange[];
+  /** In git's unified form, with the files in the same order. */
+  patch: string;
+  /** The patch, or the list of files, stops short. */
+  cut: boolean;
+}
+
+export interface TurnView {
+  turnId: string;
+  prompt: string;
+  startedAt: string;
+  /** False while it runs. */
+  ended: boolean;
+}

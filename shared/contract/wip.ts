@@ -76,13 +76,6 @@ export interface Risk {
   reason: string;
 }
 
-export interface DiffLine {
-  kind: 'context' | 'added' | 'removed' | 'hunk';
-  text: string;
-  oldLine: number | null;
-  newLine: number | null;
-}
-
 export interface FileChange {
   path: string;
   status: 'added' | 'deleted' | 'modified';

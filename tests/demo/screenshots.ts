@@ -1,4 +1,5 @@
 // `npm run screenshots` saves every screen of the demo, at both sizes and in both themes, and renews the README's.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { launchChromium, openBoard, SCREENS } from '#tests/rig/chromium.ts';
@@ -33,7 +34,7 @@ try {
   const session = async (name: string, view = '') => at(`session/${(await deck.show(name)).id}${view}`);
   const press = (key: string) => (page: Page) => page.keyboard.press(key);
 
-  for (const path of ['sessions', 'terminals', 'fleet', 'notifications', ''])
+  for (const path of ['sessions', 'terminals', 'fleet', 'rescue', 'notifications', ''])
     await shoot(`empty-${path || 'inbox'}`, at(path));
   await playScenes(deck);
   await shoot('inbox', at(''));
@@ -51,6 +52,11 @@ try {
   await shoot('question', await session('storefront'));
   await shoot('timeline', await session('checkout'));
   await shoot('remove', (page) => page.getByRole('button', { name: 'Remove' }).click());
+  await shoot('changes', async (page) => {
+    await (await session('checkout', '/changes'))(page);
+    await page.getByRole('button', { name: 'Comment on line 1' }).click();
+    await page.getByRole('textbox', { name: 'Comment' }).fill('Cap the delay at five seconds.');
+  });
   await shoot('terminal', await session('checkout', '/terminal'));
   await shoot('terminals', async (page) => {
     await at('terminals')(page);
@@ -63,6 +69,13 @@ try {
     await deck.ok('fleet', 'add', host.name, (await host.boot()).destination, '--accept-host-key', '--root', '.');
   await deck.ok('fleet', 'join', 'builder');
   await deck.start('shell', 'release', '--machine', 'builder');
+  await shoot('at-risk', at('rescue'));
+  await deck.ok('wip', 'vault', 'add', 'nas');
+  writeFileSync(join((await deck.show('checkout')).cwd, '.env'), 'PORT=3000\n');
+  const { worktreeId } = await deck.json('wip', 'snapshot', (await deck.show('checkout')).cwd);
+  await shoot('history', at(`rescue/${worktreeId}`));
+  await shoot('restore', (page) => page.getByRole('button', { name: 'Restore…' }).click());
+  await shoot('rescue', at('rescue'));
   await shoot('fleet', at('fleet'));
   await shoot('strip', at(''));
   builder.cut();

@@ -1,13 +1,11 @@
-import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism, machine, release, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { requireProgram } from '#services/supervisor/prerequisites.ts';
-import { scratchFolder } from '#tests/rig/bus.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { sharedDeck } from '#tests/rig/fixtures.ts';
-import { add, hostEvents, ownHost } from '#tests/rig/fleet.ts';
+import { add, busyBoxPath, hostEvents, ownHost } from '#tests/rig/fleet.ts';
 import { eventually } from '#tests/rig/listeners.ts';
 
 let deck: Deck;
@@ -77,8 +75,7 @@ test('a probe reports the system, tools, agents and unsaved work, and leaves not
 });
 
 test('BusyBox, as shell and as every tool', async () => {
-  const applets = scratchFolder();
-  execFileSync(requireProgram('busybox'), ['--install', '-s', applets]);
+  const applets = busyBoxPath();
   const host = await ownHost(deck, 'router', { shell: join(applets, 'ash'), path: applets });
   await host.sh(START_AGENT);
   expect(await add(deck, host, '--root', '.')).toMatchObject({

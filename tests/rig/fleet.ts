@@ -1,6 +1,10 @@
+import { execFileSync } from 'node:child_process';
+import { symlinkSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
 import type { OverdeckEvent } from '#clients/sdk/index.ts';
+import { requireProgram } from '#services/supervisor/prerequisites.ts';
 import type { HostView } from '#shared/contract/fleet.ts';
+import { scratchFolder } from './bus.ts';
 import type { Deck } from './deck.ts';
 import { eventually } from './listeners.ts';
 import { type HostOptions, SshHost } from './ssh-host.ts';
@@ -10,6 +14,14 @@ export async function ownHost(deck: Deck, name: string, options?: HostOptions): 
   const host = new SshHost(deck, name, options);
   onTestFinished(() => host.dispose());
   return host.boot();
+}
+
+/** A folder for a host's PATH, with BusyBox as every tool, and these programs besides. */
+export function busyBoxPath(...programs: string[]): string {
+  const folder = scratchFolder();
+  execFileSync(requireProgram('busybox'), ['--install', '-s', folder]);
+  for (const name of programs) symlinkSync(requireProgram(name), `${folder}/${name}`);
+  return folder;
 }
 
 export function add(deck: Deck, host: SshHost, ...flags: string[]): Promise<HostView> {

@@ -1,11 +1,14 @@
 import { createTRPCClient, createWSClient, httpLink, isTRPCClientError, splitLink, wsLink } from '@trpc/client';
 import type { GatewayRouter } from '#services/gateway/router.ts';
 import { messageOf } from '#shared/contract/errors.ts';
+import { LONG_CALL_MS } from '#shared/contract/limits.ts';
 import { SOCKET_PROTOCOL, TOKEN_PROTOCOL_PREFIX } from '#shared/contract/terminal.ts';
 import { signOut, useAccess } from './sign-in.ts';
 
 /** Longer than the gateway's own deadline, so that its better message arrives first. */
 const CALL_TIMEOUT_MS = 60_000;
+/** These may take in a whole repository. */
+const LONG_CALLS = /^\/trpc\/wip\.(restore|snapshot)/;
 const RESUBSCRIBE_MS = 2000;
 
 /** A WebSocket to a path of the gateway, with this browser's token. */
@@ -41,7 +44,8 @@ export const client = createTRPCClient<GatewayRouter>({
         url: '/trpc',
         headers: () => ({ authorization: `Bearer ${useAccess.getState().token}` }),
         async fetch(url, options) {
-          const response = await fetch(url, { ...options, signal: AbortSignal.timeout(CALL_TIMEOUT_MS) });
+          const timeoutMs = LONG_CALLS.test(String(url)) ? LONG_CALL_MS : CALL_TIMEOUT_MS;
+          const response = await fetch(url, { ...options, signal: AbortSignal.timeout(timeoutMs) });
           if (response.status === 401) signOut("this browser's token is no longer valid.");
           return response;
         },

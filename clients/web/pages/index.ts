@@ -1,8 +1,9 @@
-import { Bell, Columns2, Inbox, List, type LucideIcon, Server } from 'lucide-react';
+import { Bell, Columns2, Inbox, LifeBuoy, List, type LucideIcon, Server } from 'lucide-react';
 import type { ComponentType } from 'react';
 import { FleetPage } from './fleet.tsx';
 import { InboxPage } from './inbox.tsx';
 import { NotificationsPage } from './notifications.tsx';
+import { RescuePage } from './rescue.tsx';
 import { SessionPage } from './session.tsx';
 import { SessionsPage } from './sessions.tsx';
 import { TerminalsPage } from './terminals.tsx';
@@ -21,6 +22,7 @@ export const PAGES: [Page, ...Page[]] = [
   { path: 'sessions', Component: SessionsPage, nav: { label: 'Sessions', icon: List, key: 's' } },
   { path: 'terminals', Component: TerminalsPage, nav: { label: 'Terminals', icon: Columns2, key: 't' } },
   { path: 'fleet', Component: FleetPage, nav: { label: 'Fleet', icon: Server, key: 'f' } },
+  { path: 'rescue', Component: RescuePage, nav: { label: 'Rescue', icon: LifeBuoy, key: 'r' } },
   { path: 'notifications', Component: NotificationsPage, nav: { label: 'Notifications', icon: Bell, key: 'n' } },
   { path: 'session', Component: SessionPage },
 ];

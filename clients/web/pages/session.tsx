@@ -3,6 +3,7 @@ import { type ReactNode, useEffect } from 'react';
 import type { OverviewRow } from '#shared/contract/overview.ts';
 import { mayOperate, useDeck, useSession } from '../link/deck.ts';
 import { Actions, markSeen } from '../session/actions.tsx';
+import { Changes } from '../session/changes.tsx';
 import { Composer } from '../session/composer.tsx';
 import { QuestionForm } from '../session/question-form.tsx';
 import { Timeline } from '../session/timeline.tsx';
@@ -10,13 +11,19 @@ import { useHistory } from '../session/use-history.ts';
 import { goToNext } from '../shell/commands.ts';
 import { useKeys } from '../shell/keys.ts';
 import { usePresence, useViewing } from '../shell/presence.ts';
-import { sessionHash } from '../shell/route.ts';
+import { type SessionTab, sessionHash } from '../shell/route.ts';
 import { useIsPhone } from '../shell/viewport.ts';
 import { LiveTerminal } from '../terminal/live-terminal.tsx';
 import { Button } from '../ui/button.tsx';
 import { Empty } from '../ui/page.tsx';
 import { State } from '../ui/status.tsx';
 import { Place, Tokens } from '../ui/text.tsx';
+
+const VIEWS: [SessionTab, string][] = [
+  ['timeline', 'Timeline'],
+  ['changes', 'Changes'],
+  ['terminal', 'Terminal'],
+];
 
 export function SessionPage({ params: [id = '', view] }: { params: string[] }): ReactNode {
   const row = useSession(id);
@@ -36,15 +43,17 @@ export function SessionPage({ params: [id = '', view] }: { params: string[] }): 
 function Session({ row, view }: { row: OverviewRow; view?: string }): ReactNode {
   const { id, name, engine, model, effort, machineName, question, attention } = row;
   // A shell has no conversation, so its terminal comes first.
-  const showsTerminal = (view ?? (engine === 'shell' ? 'terminal' : 'timeline')) === 'terminal';
-  const hashes = { Timeline: `${sessionHash(id)}/timeline`, Terminal: sessionHash(id, 'terminal') };
+  const shown = VIEWS.find(([name]) => name === view)?.[0] ?? (engine === 'shell' ? 'terminal' : 'timeline');
+  const showsTerminal = shown === 'terminal';
+  const toggle = (other: SessionTab) => (): void =>
+    location.replace(sessionHash(id, shown === other ? 'timeline' : other));
   const history = useHistory(row);
   const isPhone = useIsPhone();
   const canOperate = useDeck(mayOperate);
   const others = useDeck(({ inbox }) => inbox.filter((other) => other !== id).length);
   const inUse = usePresence((presence) => presence.inUse);
   useViewing(id);
-  useKeys({ t: () => location.replace(showsTerminal ? hashes.Timeline : hashes.Terminal) });
+  useKeys({ t: toggle('terminal'), d: toggle('changes') });
   // biome-ignore lint/correctness/useExhaustiveDependencies: once for each mark, and not for each change of the row
   useEffect(() => {
     if (inUse && canOperate) void markSeen(row);
@@ -72,16 +81,18 @@ function Session({ row, view }: { row: OverviewRow; view?: string }): ReactNode 
           <Tokens usage={row.usage} unit />
         </p>
         <nav className="segments" aria-label="Views">
-          {Object.entries(hashes).map(([label, hash]) => (
-            <a key={label} href={hash} aria-current={showsTerminal === (label === 'Terminal') ? 'page' : undefined}>
+          {VIEWS.map(([tab, label]) => (
+            <a key={tab} href={sessionHash(id, tab)} aria-current={tab === shown ? 'page' : undefined}>
               {label}
             </a>
           ))}
         </nav>
         <Actions row={row} />
       </header>
-      {showsTerminal ? <LiveTerminal row={row} takesFocus /> : <Timeline row={row} history={history} />}
-      {(!showsTerminal || isPhone) && (
+      {shown === 'timeline' && <Timeline row={row} history={history} />}
+      {shown === 'changes' && <Changes row={row} />}
+      {showsTerminal && <LiveTerminal row={row} takesFocus />}
+      {(shown === 'timeline' || (showsTerminal && isPhone)) && (
         <div className="dock">
           <div className="column">
             {question && !showsTerminal && (

@@ -6,6 +6,8 @@ import type { SessionState } from '#shared/contract/states.ts';
 import { printable } from '#shared/contract/text.ts';
 import { MachineStrip } from '../fleet/strip.tsx';
 import { useDeck } from '../link/deck.ts';
+import { OffMachine } from '../rescue/off-machine.tsx';
+import { useWorktreeOf } from '../rescue/state.ts';
 import { Actions } from '../session/actions.tsx';
 import { useKeys } from '../shell/keys.ts';
 import { sessionHash } from '../shell/route.ts';
@@ -76,7 +78,7 @@ export function SessionsPage(): ReactNode {
       ) : (
         <div className="session-table">
           <div className="session-row labels" aria-hidden>
-            {['Name', 'State', 'Engine', 'Directory', 'Now', 'Tokens'].map((label) => (
+            {['Name', 'State', 'Engine', 'Directory', 'Now', 'Copied', 'Tokens'].map((label) => (
               <span key={label}>{label}</span>
             ))}
           </div>
@@ -123,6 +125,7 @@ function MachineLine({ name, problem, rows }: MachineRow & { rows: OverviewRow[]
 
 const Row = memo(function Row({ row, selected }: { row: OverviewRow; selected: boolean }): ReactNode {
   const { id, name, engine, model, effort, attention, currentTool, backgroundTasks, lastTurn, reason } = row;
+  const worktree = useWorktreeOf(row);
   const background = backgroundTasks > 0 ? `${backgroundTasks} in the background` : null;
   const now =
     attention?.summary ?? currentTool ?? background ?? reason ?? (row.state === 'working' ? '' : lastTurn?.recap) ?? '';
@@ -139,6 +142,7 @@ const Row = memo(function Row({ row, selected }: { row: OverviewRow; selected: b
       <span className="now clip" data-is-tool={now === currentTool}>
         {printable(now.slice(0, 200).split('\n', 1)[0] ?? '')}
       </span>
+      <span className="copy">{worktree && <OffMachine worktree={worktree} />}</span>
       <span className="usage">
         <Tokens usage={row.usage} />
       </span>

@@ -20,7 +20,10 @@ export function useDraft(sessionId: string): Draft {
 
 export function setDraft(sessionId: string, change: (text: string) => string): void {
   const text = change(useDrafts.getState()[sessionId]?.text ?? '');
-  // Not `randomUUID`, which a page on plain HTTP does not have.
-  const key = crypto.getRandomValues(new Uint32Array(4)).join('-');
-  useDrafts.setState({ [sessionId]: text ? { text, key } : undefined });
+  useDrafts.setState({ [sessionId]: text ? { text, key: newIdempotencyKey() } : undefined });
+}
+
+/** Not `randomUUID`, which a page on plain HTTP does not have. */
+export function newIdempotencyKey(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join('-');
 }

@@ -1,7 +1,11 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
+import { describeWork } from '#shared/contract/fleet-text.ts';
+import type { OverviewRow } from '#shared/contract/overview.ts';
+import { printable } from '#shared/contract/text.ts';
 import { client } from '../link/client.ts';
 import { isRunning, target, useSession } from '../link/deck.ts';
 import { useCall } from '../link/use-call.ts';
+import { useWorktreeOf } from '../rescue/state.ts';
 import { closeOverlay } from '../shell/overlay.ts';
 import { go, parseRoute } from '../shell/route.ts';
 import { Button } from '../ui/button.tsx';
@@ -10,10 +14,11 @@ import { ErrorNote } from '../ui/text.tsx';
 
 export function RemoveDialog({ sessionId }: { sessionId: string }): ReactNode {
   const row = useSession(sessionId);
+  const [keepWorktree, setKeepWorktree] = useState(false);
   const call = useCall();
   if (!row) return null;
   const remove = async (): Promise<void> => {
-    await client.sessions.remove.mutate(target(row));
+    await client.sessions.remove.mutate({ ...target(row), keepWorktree });
     closeOverlay();
     if (parseRoute(location.hash).params[0] === sessionId) go('#/sessions');
   };
@@ -21,8 +26,26 @@ export function RemoveDialog({ sessionId }: { sessionId: string }): ReactNode {
     <Dialog title={`Remove ${row.name}?`} className="confirm">
       <p>
         {isRunning(row) ? `It is ${row.state}. This stops it, and forgets its timeline.` : 'This forgets its timeline.'}{' '}
-        The files in <code>{row.cwd}</code> stay, and so does the engine's own transcript.
+        {row.worktree && !keepWorktree ? (
+          <>
+            Its worktree <code>{row.worktree}</code> is deleted once a snapshot holds it. Ignored files go with it. Its
+            branch and the engine's own transcript stay.
+          </>
+        ) : (
+          <>
+            The files in <code>{row.cwd}</code> stay, and so does the engine's own transcript.
+          </>
+        )}
       </p>
+      <AtStake row={row} />
+      {row.worktree && (
+        <p>
+          <label className="check">
+            <input type="checkbox" checked={keepWorktree} onChange={(event) => setKeepWorktree(event.target.checked)} />
+            Keep the worktree
+          </label>
+        </p>
+      )}
       <ErrorNote error={call.error} />
       <footer>
         <Button data-first onClick={closeOverlay}>
@@ -33,5 +56,17 @@ export function RemoveDialog({ sessionId }: { sessionId: string }): ReactNode {
         </Button>
       </footer>
     </Dialog>
+  );
+}
+
+function AtStake({ row }: { row: OverviewRow }): ReactNode {
+  const newest = useWorktreeOf(row)?.newest;
+  return (
+    newest && (
+      <p>
+        Its last snapshot has {printable(describeWork(newest))}
+        {newest.skippedFiles > 0 && `, and leaves out ${newest.skippedFiles}`}. Another is taken first.
+      </p>
+    )
   );
 }

@@ -9,13 +9,12 @@ import { usePreferences } from '../shell/preferences.ts';
 import { go, sessionHash } from '../shell/route.ts';
 import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
+import { MachineOptions, VERBATIM } from '../ui/fields.tsx';
 import { ErrorNote } from '../ui/text.tsx';
 import { splitWords } from './split-words.ts';
 
 const MAX_SUGGESTIONS = 30;
 const LISTED_TIMEOUT_MS = 2000;
-
-const VERBATIM = { autoCapitalize: 'off', autoCorrect: 'off', autoComplete: 'off', spellCheck: false } as const;
 
 export function StartDialog(): ReactNode {
   const [{ sessions, machines }] = useState(useDeck.getState);
@@ -40,7 +39,8 @@ export function StartDialog(): ReactNode {
     void call.run(async () => {
       const [cwd, name, prompt, model, effort] = ['cwd', 'name', 'prompt', 'model', 'effort'].map(field);
       const args = splitWords(field('args') ?? '');
-      const { id } = await client.sessions.start.mutate({ engine, machine, cwd, name, prompt, model, effort, args });
+      const request = { engine, machine, cwd, name, prompt, model, effort, args, worktree: form.has('worktree') };
+      const { id } = await client.sessions.start.mutate(request);
       usePreferences.setState({ lastStart: { engine, cwd: cwd ?? '' } });
       await untilListed(id);
       closeOverlay();
@@ -49,7 +49,7 @@ export function StartDialog(): ReactNode {
   };
 
   return (
-    <Dialog title="New session" className="start">
+    <Dialog title="New session" className="form">
       <form
         onSubmit={submit}
         onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) =>
@@ -72,12 +72,7 @@ export function StartDialog(): ReactNode {
           <label>
             Machine
             <select value={machine} onChange={({ target }) => setMachine(target.value)}>
-              {machines.map(({ id, name, problem }) => (
-                <option key={id} value={id} disabled={problem !== null}>
-                  {name}
-                  {problem && ' (not answering)'}
-                </option>
-              ))}
+              <MachineOptions machines={machines} />
               <option value={AUTO_MACHINE}>The least loaded that has the engine</option>
             </select>
           </label>
@@ -99,6 +94,10 @@ export function StartDialog(): ReactNode {
             <input name="name" placeholder="From the directory" {...VERBATIM} />
           </label>
         </div>
+        <label className="check">
+          <input type="checkbox" name="worktree" />
+          On a branch and in a worktree of its own
+        </label>
         <datalist id="folders">
           {folders.slice(0, MAX_SUGGESTIONS).map((folder) => (
             <option key={folder} value={folder} />

@@ -2,6 +2,8 @@ import { CloudOff } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
 import { useDeck } from '../link/deck.ts';
 import { PAGES } from '../pages/index.ts';
+import { RestoreDialog } from '../rescue/restore-dialog.tsx';
+import { FollowRescue } from '../rescue/state.ts';
 import { RemoveDialog } from '../session/remove-dialog.tsx';
 import { StartDialog } from '../session/start-dialog.tsx';
 import { Boundary } from '../ui/boundary.tsx';
@@ -38,6 +40,7 @@ export function App(): ReactNode {
       </main>
       <OpenOverlay />
       <Toasts />
+      <FollowRescue />
     </div>
   );
 }
@@ -77,6 +80,8 @@ function OpenOverlay(): ReactNode {
       return <StartDialog />;
     case 'remove':
       return <RemoveDialog sessionId={open.sessionId} />;
+    case 'restore':
+      return <RestoreDialog snapshot={open.snapshot} />;
     default:
       return null;
   }

@@ -14,6 +14,7 @@ const PAGE_KEYS: Record<string, [keys: string, meaning: string][]> = {
   ],
   'In a session': [
     ['t', 'Timeline or terminal'],
+    ['d', 'Timeline or changes'],
     ['p', 'Write a prompt'],
     ['1…9', 'Choose that answer'],
     ['Esc', 'Leave a text box'],

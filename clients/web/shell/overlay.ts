@@ -1,6 +1,10 @@
 import { create } from 'zustand';
+import type { SnapshotView } from '#shared/contract/wip.ts';
 
-export type Overlay = { kind: 'palette' | 'help' | 'start' } | { kind: 'remove'; sessionId: string };
+export type Overlay =
+  | { kind: 'palette' | 'help' | 'start' }
+  | { kind: 'remove'; sessionId: string }
+  | { kind: 'restore'; snapshot: SnapshotView };
 
 /** The one dialog that is open. */
 export const useOverlay = create<{ open: Overlay | null }>(() => ({ open: null }));

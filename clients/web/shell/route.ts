@@ -19,6 +19,8 @@ export function go(hash: string): void {
   location.hash = hash;
 }
 
-export function sessionHash(id: string, view?: 'terminal'): string {
+export type SessionTab = 'timeline' | 'changes' | 'terminal';
+
+export function sessionHash(id: string, view?: SessionTab): string {
   return `#/session/${id}${view ? `/${view}` : ''}`;
 }

@@ -2,6 +2,7 @@ import { Keyboard, Monitor, Moon, Search, Sun } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useDeck, useInbox } from '../link/deck.ts';
 import { PAGES, type Page } from '../pages/index.ts';
+import { useRescue } from '../rescue/state.ts';
 import { IconButton } from '../ui/button.tsx';
 import { NeedIcon } from '../ui/status.tsx';
 import { Age } from '../ui/text.tsx';
@@ -15,6 +16,7 @@ const THEME_ICONS = { system: Monitor, light: Sun, dark: Moon };
 /** On a phone only its links show, as a tab bar. */
 export function Sidebar({ current }: { current: Page }): ReactNode {
   const inbox = useInbox();
+  const atRisk = useRescue(({ risks }) => risks.length);
   const theme = usePreferences((preferences) => preferences.theme);
   const [openSession] = useRoute().params;
   return (
@@ -35,6 +37,11 @@ export function Sidebar({ current }: { current: Page }): ReactNode {
                 {path === '' && inbox[0] && (
                   <b className="count" data-tone={inbox[0].attention.need}>
                     {inbox.length}
+                  </b>
+                )}
+                {path === 'rescue' && atRisk > 0 && (
+                  <b className="count" title="On one disk only">
+                    {atRisk}
                   </b>
                 )}
               </a>

@@ -27,7 +27,8 @@ export async function restoreIndex({ git: users }: Checkout, details: Details): 
 async function markIntentToAdd(git: Git, { intentToAdd }: Details): Promise<void> {
   const paths = new Set(intentToAdd.map(([path]) => path));
   // No index has both a file and something under it, and writing such a thing could follow a link.
-  if ([...paths].some((path) => ancestorsOf(path).some((folder) => paths.has(folder)))) throw new Error('the snapshot is damaged');
+  if ([...paths].some((path) => ancestorsOf(path).some((folder) => paths.has(folder))))
+    throw new Error('the snapshot is damaged');
   const workTree = await mkdtemp(join(tmpdir(), 'odctl-restore-'));
   try {
     for (const [path, mode] of intentToAdd) {

@@ -108,8 +108,13 @@ export class Checkout extends Objects {
 
   async #settleIntents(status: Status): Promise<Status> {
     if (status.deletedEmpty.length === 0) return status;
-    const committed = new Set(status.head ? items(await this.git.run(['ls-tree', '-r', '-z', '--name-only', status.head])) : []);
-    return { ...status, intentToAdd: [...status.intentToAdd, ...status.deletedEmpty.filter((path) => !committed.has(path))] };
+    const committed = new Set(
+      status.head ? items(await this.git.run(['ls-tree', '-r', '-z', '--name-only', status.head])) : [],
+    );
+    return {
+      ...status,
+      intentToAdd: [...status.intentToAdd, ...status.deletedEmpty.filter((path) => !committed.has(path))],
+    };
   }
 }
 

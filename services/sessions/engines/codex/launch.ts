@@ -9,7 +9,8 @@ export function launch({ resume, model, effort, args, hooks }: LaunchRequest): L
   const { report, pause } = hooks;
   return {
     args: [
-      ...(resume ? ['resume', resume] : []),
+      // A conversation that has moved would stop at a dialog, which offers its old directory first.
+      ...(resume ? ['resume', resume, '-c', 'tui.resume_cwd="current"'] : []),
       // With its shared server, turns would outlive their pane and run with another pane's environment.
       '--no-daemon',
       ...hookArguments({

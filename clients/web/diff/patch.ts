@@ -1,0 +1,34 @@
+export interface DiffLine {
+  kind: 'context' | 'added' | 'removed' | 'hunk';
+  text: string;
+  /** Its number before the change and after it. Null on the side that lacks it. */
+  oldLine: number | null;
+  newLine: number | null;
+}
+
+const KINDS: Record<string, DiffLine['kind']> = { ' ': 'context', '+': 'added', '-': 'removed' };
+
+/** The lines of each file in one of git's patches, in its order. A binary file, or a change of mode alone, has none. */
+export function parsePatch(patch: string): DiffLine[][] {
+  const files: DiffLine[][] = [];
+  let header = '';
+  let next: { old: number; new: number } | null = null;
+  for (const line of patch.split('\n')) {
+    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
+    const kind = KINDS[line.charAt(0)];
+    if (line.startsWith('diff --git ')) {
+      // A file that has become a link comes twice: deleted, and added.
+      if (line !== header) files.push([]);
+      header = line;
+      next = null;
+    } else if (hunk) {
+      next = { old: Number(hunk[1]), new: Number(hunk[2]) };
+      files.at(-1)?.push({ kind: 'hunk', text: line, oldLine: null, newLine: null });
+    } else if (next && kind) {
+      const oldLine = kind === 'added' ? null : next.old++;
+      const newLine = kind === 'removed' ? null : next.new++;
+      files.at(-1)?.push({ kind, text: line.slice(1).replace(/\r$/, ''), oldLine, newLine });
+    }
+  }
+  return files;
+}

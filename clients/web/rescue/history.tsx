@@ -1,0 +1,114 @@
+import { ArchiveRestore, Camera, ChevronLeft } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { describeWork } from '#shared/contract/fleet-text.ts';
+import { printable } from '#shared/contract/text.ts';
+import type { SnapshotView, WorktreeView } from '#shared/contract/wip.ts';
+import { DiffView } from '../diff/diff-view.tsx';
+import { client } from '../link/client.ts';
+import { mayOperate, useDeck } from '../link/deck.ts';
+import { useCall } from '../link/use-call.ts';
+import { useQuery } from '../link/use-query.ts';
+import { openOverlay } from '../shell/overlay.ts';
+import { go } from '../shell/route.ts';
+import { Button } from '../ui/button.tsx';
+import { Age, ErrorNote, shortPath } from '../ui/text.tsx';
+import { refreshRescue, rescueHash } from './state.ts';
+
+const AT_A_TIME = 50;
+const MAX_SHOWN = 1000;
+
+/** A worktree's snapshots, with one of them open: the newest, unless another is named. */
+export function History({ worktree, snapshotId }: { worktree: WorktreeView; snapshotId?: string }): ReactNode {
+  const { id: worktreeId, machine, machineName, path, newest, offMachine } = worktree;
+  const [limit, setLimit] = useState(AT_A_TIME);
+  const { data: snapshots = [], error } = useQuery(
+    () => client.wip.list.query({ worktreeId, limit }),
+    `${limit} ${newest?.id} ${newest?.copies.length} ${offMachine?.at}`,
+  );
+  const open = snapshots.find(({ id }) => id === snapshotId) ?? snapshots[0];
+  const canOperate = useDeck(mayOperate);
+  const isJoined = useDeck(({ machines }) => machines.some(({ id }) => id === machine));
+  const call = useCall();
+  const snapshotNow = async (): Promise<void> => {
+    await client.wip.snapshot.mutate(isJoined ? { path, machine } : { path, host: machineName });
+    refreshRescue();
+    go(rescueHash(worktreeId));
+  };
+
+  return (
+    <>
+      <header className="page-header">
+        <a className="icon-button up" href="#/rescue" aria-label="Back to all worktrees">
+          <ChevronLeft />
+        </a>
+        <h1 className="clip">{printable(shortPath(path))}</h1>
+        <p className="clip">{printable(`${machineName}:${path}`)}</p>
+        {canOperate && (
+          <Button icon={Camera} disabled={call.busy} onClick={() => call.run(snapshotNow)}>
+            Snapshot now
+          </Button>
+        )}
+      </header>
+      <div className="history">
+        <nav aria-label="Snapshots">
+          {snapshots.map(({ id, createdAt, reason, changedFiles }) => (
+            <a key={id} href={rescueHash(worktreeId, id)} aria-current={id === open?.id ? 'page' : undefined}>
+              <span className="clip">{printable(reason)}</span>
+              <small>{changedFiles} changed</small>
+              <Age time={createdAt} />
+            </a>
+          ))}
+          {snapshots.length === limit && limit < MAX_SHOWN && (
+            <Button variant="quiet" onClick={() => setLimit(limit + AT_A_TIME)}>
+              Older
+            </Button>
+          )}
+        </nav>
+        <div className="scroller">
+          <div className="column wide changes">
+            <ErrorNote error={call.error ?? error ?? worktree.problem} />
+            {open && <Snapshot key={open.id} snapshot={open} canOperate={canOperate} />}
+          </div>
+        </div>
+      </div>
+    </>
+  );
+}
+
+function Snapshot({ snapshot, canOperate }: { snapshot: SnapshotView; canOperate: boolean }): ReactNode {
+  const { id, createdAt, copies, skipped, skippedFiles } = snapshot;
+  const { data: diff, error } = useQuery(() => client.wip.diff.query({ id }), id);
+  const places = new Intl.ListFormat('en').format(copies.map(({ place }) => place));
+  return (
+    <>
+      <section className="panel" aria-label="Snapshot">
+        <div className="setting">
+          <div>
+            <strong>{printable(describeWork(snapshot))}</strong>
+            <p>
+              <code>{id}</code> {new Date(createdAt).toLocaleString()}.{' '}
+              {places ? `Copied to ${places}.` : <span data-tone="question">On one disk only.</span>}
+            </p>
+          </div>
+          {canOperate && (
+            <Button icon={ArchiveRestore} variant="primary" onClick={() => openOverlay({ kind: 'restore', snapshot })}>
+              Restore…
+            </Button>
+          )}
+        </div>
+        {skippedFiles > 0 && (
+          <ul className="skipped" aria-label="Skipped">
+            {skipped.map(({ path, reason }) => (
+              <li key={path}>
+                <code>{printable(path)}</code> is left out: {printable(reason)}.
+              </li>
+            ))}
+            {skippedFiles > skipped.length && <li>So are {skippedFiles - skipped.length} more.</li>}
+          </ul>
+        )}
+      </section>
+      <ErrorNote error={error} />
+      {diff && <DiffView diff={diff} />}
+    </>
+  );
+}

@@ -1,0 +1,108 @@
+import { type ReactNode, type SubmitEvent, useState } from 'react';
+import { printable } from '#shared/contract/text.ts';
+import type { SnapshotView } from '#shared/contract/wip.ts';
+import { client } from '../link/client.ts';
+import { useDeck } from '../link/deck.ts';
+import { useCall } from '../link/use-call.ts';
+import { closeOverlay } from '../shell/overlay.ts';
+import { Button } from '../ui/button.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { MachineOptions, VERBATIM } from '../ui/fields.tsx';
+import { ErrorNote } from '../ui/text.tsx';
+import { refreshRescue } from './state.ts';
+
+type Restored = Awaited<ReturnType<typeof client.wip.restore.mutate>>;
+
+export function RestoreDialog({ snapshot }: { snapshot: SnapshotView }): ReactNode {
+  const [restored, setRestored] = useState<Restored>();
+  return (
+    <Dialog title={restored ? 'Restored' : `Restore ${snapshot.id}`} className="form">
+      {restored ? <Outcome restored={restored} /> : <Choice snapshot={snapshot} onRestored={setRestored} />}
+    </Dialog>
+  );
+}
+
+function Choice({ snapshot, onRestored }: { snapshot: SnapshotView; onRestored(to: Restored): void }): ReactNode {
+  const { id, path, machineName } = snapshot;
+  const machines = useDeck((deck) => deck.machines);
+  const origin = machines.find((machine) => machine.id === snapshot.machine && !machine.problem);
+  const [inPlace, setInPlace] = useState(false);
+  const call = useCall();
+  const submit = (event: SubmitEvent<HTMLFormElement>): void => {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget);
+    const where = inPlace ? { inPlace } : { machine: String(form.get('machine')), to: String(form.get('to')).trim() };
+    void call.run(() =>
+      client.wip.restore
+        .mutate({ id, ...where })
+        .then(onRestored)
+        .finally(refreshRescue),
+    );
+  };
+  return (
+    <form onSubmit={submit}>
+      {origin && (
+        <fieldset className="segments" aria-label="Where">
+          {Object.entries({ 'To a new directory': false, 'In place': true }).map(([label, value]) => (
+            <label key={label}>
+              <input type="radio" name="where" checked={inPlace === value} onChange={() => setInPlace(value)} />
+              {label}
+            </label>
+          ))}
+        </fieldset>
+      )}
+      {inPlace ? (
+        <p>
+          This replaces the files, the index and HEAD of <code>{printable(`${machineName}:${path}`)}</code>. A snapshot
+          is taken first, so it can be undone.
+        </p>
+      ) : (
+        <div className="side-by-side">
+          <label>
+            Machine
+            <select name="machine" defaultValue={origin?.id}>
+              <MachineOptions machines={machines} />
+            </select>
+          </label>
+          <label className="grows">
+            Directory
+            <input name="to" required data-first defaultValue={`~/${path.split('/').at(-1)}-${id}`} {...VERBATIM} />
+          </label>
+        </div>
+      )}
+      <ErrorNote error={call.error} />
+      <footer>
+        <Button onClick={closeOverlay}>Cancel</Button>
+        <Button type="submit" variant={inPlace ? 'danger' : 'primary'} disabled={call.busy}>
+          {call.busy ? 'Restoring…' : 'Restore'}
+        </Button>
+      </footer>
+    </form>
+  );
+}
+
+function Outcome({ restored: { machineName, path, undo, notes } }: { restored: Restored }): ReactNode {
+  const call = useCall();
+  const takeBack = (id: string): Promise<void> =>
+    client.wip.restore.mutate({ id, inPlace: true }).then(closeOverlay).finally(refreshRescue);
+  return (
+    <div className="outcome">
+      <p>
+        It is in <code>{printable(`${machineName}:${path}`)}</code>.
+        {undo && ` The snapshot ${undo} holds what was there.`}
+      </p>
+      {notes.length > 0 && <pre>{printable(notes.join('\n'))}</pre>}
+      <ErrorNote error={call.error} />
+      <footer>
+        {undo && (
+          <Button disabled={call.busy} onClick={() => call.run(() => takeBack(undo))}>
+            Undo
+          </Button>
+        )}
+        <Button autoFocus variant="primary" onClick={closeOverlay}>
+          Done
+        </Button>
+      </footer>
+    </div>
+  );
+}

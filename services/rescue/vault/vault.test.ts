@@ -1,0 +1,117 @@
+import { randomBytes } from 'node:crypto';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { expect, onTestFinished, test } from 'vitest';
+import { openStore } from '#shared/store/open.ts';
+import { Outbox } from '#shared/store/outbox.ts';
+import { ownBus, scratchFolder } from '#tests/rig/bus.ts';
+import { makeRepository, sh, stateOf } from '#tests/rig/repository.ts';
+import { localPlace } from '../git/local-place.ts';
+import { restoreAnew } from '../restore/restore.ts';
+import { Checkout } from '../snapshot/checkout.ts';
+import { snapshotRef } from '../snapshot/format.ts';
+import { Snapshotter } from '../snapshot/snapshotter.ts';
+import { Catalog } from '../store/catalog.ts';
+import { MIGRATIONS } from '../store/schema.ts';
+import { extractTranscript, storeConversation } from './conversation.ts';
+import { Repository } from './repository.ts';
+import { type Offer, Vault } from './vault.ts';
+
+/** A hub's vault, and a machine `gpu` that offers it a snapshot after each edit. */
+async function hubAndMachine() {
+  const { home, stream, log } = await ownBus();
+  const store = openStore(home, 'rescue', MIGRATIONS);
+  const outbox = new Outbox({ store, stream, machine: 'hub', log, keepsHistory: false });
+  onTestFinished(() => outbox.close().then(() => store.close()));
+  const folder = makeRepository(join(scratchFolder(), 'app'));
+  const own = new Repository(localPlace, join(folder, '..', 'vault'));
+  const origin = { machine: 'gpu', machineName: 'gpu', userHome: '/nowhere' };
+  const snapshotter = new Snapshotter(await Checkout.find(localPlace, folder), own, origin);
+  let seq = 0;
+  async function offerAfter(edit: string): Promise<Offer> {
+    sh(folder, edit);
+    const { snapshot } = await snapshotter.take('timer', seq ? { seq, fingerprint: '' } : undefined);
+    if (!snapshot) throw new Error('nothing changed');
+    seq = snapshot.summary.seq;
+    const refs = { [snapshotRef(snapshot.summary)]: snapshot.commit };
+    return { repository: 'gpu/app.git', refs, pack: own.pack.bind(own) };
+  }
+  return { vault: new Vault(home.vault, new Catalog(store, outbox)), folder, own, offerAfter };
+}
+
+test('a copy that is cut short, altered or incomplete does not count', async () => {
+  const { vault, own, offerAfter } = await hubAndMachine();
+  const offer = await offerAfter('echo two >a.txt');
+  const changed = (change: (bytes: Buffer) => Buffer): Offer => ({
+    ...offer,
+    async pack(wants, receiver) {
+      const { bytes, shallow } = await offer.pack(wants, receiver);
+      return { shallow, bytes: Readable.from([change(await buffer(bytes))]) };
+    },
+  });
+  const commitAlone: Offer = {
+    ...offer,
+    pack: async (wants) => ({
+      shallow: [],
+      bytes: await own.git.stream(['pack-objects', '--stdout'], { input: `${wants}\n` }),
+    }),
+  };
+  for (const bad of [
+    changed((bytes) => bytes.subarray(0, -30)),
+    changed((bytes) => bytes.fill(7, 200, 204)),
+    commitAlone,
+  ])
+    await expect(vault.takeIn(bad, () => {})).rejects.toThrow(/git (index-pack|rev-list) failed/);
+  expect([vault.catalog.keys(), await vault.repository(offer.repository).refs()]).toEqual([[], {}]);
+
+  await vault.takeIn(offer, () => {});
+  expect(await vault.repository(offer.repository).refs()).toEqual(offer.refs);
+});
+
+test("a machine cannot pass its snapshots off as another's", async () => {
+  const { vault, offerAfter } = await hubAndMachine();
+  const offer = { ...(await offerAfter('echo two >a.txt')), repository: 'laptop/app.git' };
+  await expect(vault.takeIn(offer, () => {})).rejects.toThrow('made no sense');
+  expect([vault.catalog.worktrees(), await vault.repository(offer.repository).refs()]).toEqual([[], {}]);
+});
+
+test('after years, retention leaves the newest snapshot, and it restores whole once git has pruned the rest', async () => {
+  const { vault, folder, offerAfter } = await hubAndMachine();
+  for (const n of [1, 2, 3])
+    await vault.takeIn(await offerAfter(`seq ${n} 500 >a.txt; git commit -qam ${n}; echo ${n} >b`), () => {});
+  await vault.thin(new Set(), Date.now() + 1000 * 86_400_000);
+  const repository = vault.repository('gpu/app.git');
+  sh(repository.folder, 'git gc -q --prune=now');
+
+  expect(vault.catalog.keys()).toMatchObject([{ seq: 3 }]);
+  const commits = Object.values(await repository.refs());
+  expect(commits).toHaveLength(1);
+  await restoreAnew({ vault: repository, commit: commits[0] ?? '' }, `${folder}-again`);
+  expect(stateOf(`${folder}-again`)).toEqual(stateOf(folder));
+});
+
+test('a transcript that grows is sent from where it stopped, and one that is rewritten is stored anew', async () => {
+  const scratch = scratchFolder();
+  const [path, copy] = [join(scratch, 'transcript'), join(scratch, 'copy')];
+  const vault = new Repository(localPlace, join(scratch, 'vault'));
+  await vault.create('sha1');
+  const about = { traveller: { id: 's1', name: 'agent' }, machine: 'gpu' };
+  writeFileSync(path, randomBytes(2_500_000));
+  let previous = await storeConversation(vault, about, path);
+  expect(await storeConversation(vault, about, path, previous)).toBeNull();
+
+  const sentAfter = async (change: () => void): Promise<number> => {
+    change();
+    const holdings = await vault.holdings();
+    previous = await storeConversation(vault, about, path, previous);
+    await extractTranscript(vault, previous.commit, copy);
+    expect(readFileSync(copy).equals(readFileSync(path))).toBe(true);
+    return (await buffer((await vault.pack([previous.commit], holdings)).bytes)).length;
+  };
+  expect(await sentAfter(() => appendFileSync(path, randomBytes(1000)))).toBeLessThan(3000);
+  expect(await sentAfter(() => appendFileSync(path, randomBytes(1_000_000)))).toBeLessThan(1_500_000);
+  expect(await sentAfter(() => writeFileSync(path, randomBytes(4_000_000)))).toBeGreaterThan(4_000_000);
+  expect(await sentAfter(() => writeFileSync(path, 'short\n'))).toBeLessThan(1000);
+});

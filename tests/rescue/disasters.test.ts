@@ -1,0 +1,87 @@
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { join as joinPath } from 'node:path';
+import { expect, test } from 'vitest';
+import { AGENTS } from '#tests/rig/agents.ts';
+import { ownDeck } from '#tests/rig/fixtures.ts';
+import { add, join, linked, ownHost } from '#tests/rig/fleet.ts';
+import { makeRepository, sh, stateOf } from '#tests/rig/repository.ts';
+import { haveAgentRun, newestSnapshot, wipEvents } from '#tests/rig/rescue.ts';
+import { userKey } from '#tests/rig/ssh-host.ts';
+
+test.each(AGENTS)('a machine is destroyed with its disk, and %s goes on at the hub', async (engine) => {
+  const deck = await (await ownDeck()).up();
+  const { model } = deck;
+  const gpu = await ownHost(deck, 'gpu', { agents: true });
+  await join(deck, gpu);
+  makeRepository(gpu.project);
+  const { id } = await deck.start(engine, 'agent', '--machine', 'gpu', '--cwd', 'project');
+  model.lastWord = 'The plan is in plan.md.';
+  const edits = 'echo two >a.txt; git add a.txt; echo three >a.txt; echo plan >plan.md; chmod +x plan.md';
+  const first = await haveAgentRun(deck, 'agent', edits);
+  const { conversationId } = await deck.show('agent');
+  const before = stateOf(gpu.project);
+
+  // No command asks for a copy. The end of the turn is enough.
+  const copiedTalk = `cd */*.git; git grep -lF '${model.lastWord}' refs/conversations/${id} || true`;
+  await expect.poll(async () => (await newestSnapshot(deck, gpu.project)).changedFiles).toBe(2);
+  await expect.poll(() => sh(deck.home.vault, copiedTalk)).toContain('transcript');
+  await gpu.dispose();
+  expect(existsSync(gpu.home)).toBe(false);
+  await linked(deck, 'gpu', false);
+
+  rmSync(joinPath(deck.project, '.git'), { recursive: true });
+  const { machineName } = await deck.json('status');
+  expect(await deck.json('session', 'move', 'agent', machineName, '--force')).toMatchObject({ cwd: deck.project });
+  expect(stateOf(deck.project)).toEqual(before);
+  await deck.waitFor('agent', 'idle');
+  const second = await haveAgentRun(deck, 'agent', 'echo continued >>plan.md');
+  expect(model.heard('user')).toMatch(new RegExp(`${first}.*${second}`, 's'));
+  expect(readFileSync(joinPath(deck.project, 'plan.md'), 'utf8')).toBe('plan\ncontinued\n');
+  await deck.ok('fleet', 'rm', 'gpu');
+  expect(await deck.json('session', 'ls')).toMatchObject([
+    { id, machineName, conversationId, epoch: 1, state: 'idle' },
+  ]);
+});
+
+test('the hub is destroyed: a new one recovers its work from the second vault, and takes its machines over', async () => {
+  const [lost, deck] = [await (await ownDeck()).up(), await (await ownDeck()).up()];
+  const [nas, gpu] = [await ownHost(lost, 'nas'), await ownHost(lost, 'gpu')];
+  await add(lost, nas);
+  await lost.ok('wip', 'vault', 'add', 'nas');
+  const machine = await join(lost, gpu);
+  const shell = await lost.start('shell', 'training', '--machine', 'gpu', '--cwd', makeRepository(gpu.project));
+  makeRepository(lost.project);
+  const { id } = await lost.start('claude', 'agent');
+  const first = await haveAgentRun(lost, 'agent', 'echo two >a.txt; git add a.txt; echo plan >plan.md');
+  await expect.poll(() => lost.json('wip', 'at-risk')).toEqual([]);
+  const before = stateOf(lost.project);
+
+  // All that the user still has is their SSH key.
+  mkdirSync(joinPath(deck.folder, '.ssh'));
+  copyFileSync(userKey(lost), joinPath(deck.folder, '.ssh', 'id_ed25519'));
+  await lost.crash();
+  await lost.dispose();
+  expect(existsSync(lost.folder)).toBe(false);
+
+  await add(deck, nas);
+  expect(await deck.ok('wip', 'vault', 'add', 'nas')).toMatch(/It held \d+ that the hub lacked/);
+  await deck.ok('wip', 'restore', (await newestSnapshot(deck, lost.project)).id, '--to', '../recovered');
+  expect(stateOf(joinPath(deck.folder, 'recovered'))).toEqual(before);
+
+  rmSync(joinPath(deck.project, '.git'), { recursive: true });
+  await deck.ok('session', 'move', 'agent', (await deck.json('status')).machine, '--force');
+  await deck.waitFor('agent', 'idle');
+  await deck.send('agent', 'Where were we?');
+  expect(deck.model.heard('user')).toContain(first);
+
+  expect(await join(deck, gpu)).toBe(machine);
+  expect((await deck.json('session', 'ls')).map((session) => session.id).sort()).toEqual([id, shell.id].sort());
+  sh(gpu.project, 'echo under the new hub >a.txt');
+  expect(await deck.json('wip', 'snapshot', 'project', '--machine', 'gpu')).toMatchObject({
+    isNew: true,
+    copies: [{}, {}],
+  });
+  expect(await wipEvents(deck, gpu.project)).toContainEqual(
+    expect.objectContaining({ type: 'snapshot.copied', to: 'nas' }),
+  );
+});

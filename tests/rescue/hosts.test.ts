@@ -1,0 +1,115 @@
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { join as joinPath } from 'node:path';
+import { expect, test } from 'vitest';
+import { ownDeck } from '#tests/rig/fixtures.ts';
+import { add, busyBoxPath, join, linked, ownHost } from '#tests/rig/fleet.ts';
+import { makeRepository, sh, stateOf } from '#tests/rig/repository.ts';
+import { newestSnapshot, wipEvents } from '#tests/rig/rescue.ts';
+
+const EDITS = 'echo staged >a.txt; git add a.txt; printf "crlf\\r\\n" >a.txt; echo x >"it\'s \\$new"; ln -s a.txt link';
+
+test.each([
+  { kind: 'a chatty tcsh', options: () => ({ shell: '/usr/bin/tcsh', without: ['node'] }) },
+  { kind: 'BusyBox', options: () => ({ shell: '/bin/sh', path: busyBoxPath('git') }) },
+])('work is rescued from a host with only git and $kind, which is left as it was', async ({ options }) => {
+  const deck = await (await ownDeck()).up();
+  const box = await ownHost(deck, 'box', options());
+  const folder = makeRepository(joinPath(box.home, 'src', 'my app'));
+  sh(
+    folder,
+    `${EDITS}; echo KEY=1 >.env; echo hidden >locked; chmod 0 locked; echo 'echo Welcome' >${box.home}/.cshrc`,
+  );
+  await add(deck, box, '--root', 'src');
+  expect(await deck.json('wip', 'at-risk')).toMatchObject([
+    { machineName: 'box', path: folder, reason: expect.stringContaining('wip snapshot DIR --host box') },
+  ]);
+  const [homeBefore, gitBefore] = [readdirSync(box.home), sh(folder, 'find .git -type f | sort | xargs cksum')];
+
+  const saved = await deck.json('wip', 'snapshot', '~/src/my app', '--host', 'box');
+  expect(saved).toMatchObject({ isNew: true, machineName: 'box', copies: [{}] });
+  expect(saved.skipped).toEqual([
+    { path: '.env', reason: 'it looks like a secret' },
+    { path: 'locked', reason: 'it cannot be read' },
+  ]);
+  expect(await deck.json('wip', 'snapshot', folder, '--host', 'box')).toMatchObject({ isNew: false, id: saved.id });
+  expect([readdirSync(box.home), sh(folder, 'find .git -type f | sort | xargs cksum')]).toEqual([
+    homeBefore,
+    gitBefore,
+  ]);
+
+  sh(folder, 'rm .env locked');
+  const before = stateOf(folder);
+  await box.dispose();
+  await deck.ok('wip', 'restore', saved.id, '--to', '../back');
+  expect(stateOf(joinPath(deck.folder, 'back'))).toEqual(before);
+});
+
+test("a joined machine's work is copied as it changes, is at risk behind a cut, and restores on any machine", async () => {
+  const deck = await (await ownDeck()).up();
+  const gpu = await ownHost(deck, 'gpu');
+  await join(deck, gpu);
+  const folder = makeRepository(joinPath(gpu.home, 'app'));
+  sh(folder, `head -c 1500000 /dev/urandom >weights; ${EDITS}`);
+  expect(await deck.ok('wip', 'watch', 'app', '--machine', 'gpu')).toContain('Copied to');
+  expect(await deck.json('wip', 'at-risk')).toEqual([]);
+
+  sh(folder, 'echo one more line >>a.txt');
+  expect(await deck.json('wip', 'at-risk')).toEqual([]);
+  const sizes = (await wipEvents(deck, folder)).flatMap(({ bytes }) => bytes ?? []);
+  expect(sizes.map((bytes) => (bytes > 1_500_000 ? 'all' : bytes < 20_000 && 'little'))).toEqual(['all', 'little']);
+
+  // It goes on taking snapshots by itself, and hands them over when it is back.
+  gpu.cut();
+  await linked(deck, 'gpu', false);
+  expect(await deck.json('wip', 'at-risk')).toMatchObject([
+    { path: folder, reason: expect.stringContaining('cut off') },
+  ]);
+  sh(folder, 'echo behind the cut >>a.txt');
+  const { id } = JSON.parse(await gpu.odctl('wip', 'snapshot', folder, '--json'));
+  gpu.restore();
+  await expect.poll(async () => (await newestSnapshot(deck, folder)).id).toBe(id);
+  await deck.ok('wip', 'restore', id, '--to', '../from-gpu');
+  expect(stateOf(joinPath(deck.folder, 'from-gpu'))).toEqual(stateOf(folder));
+
+  const onHub = await deck.json('wip', 'snapshot', '../from-gpu');
+  await deck.ok('wip', 'restore', onHub.id, '--machine', 'gpu', '--to', 'from-hub');
+  expect(stateOf(joinPath(gpu.home, 'from-hub'))).toEqual(stateOf(folder));
+
+  // A repository that has opted out keeps its snapshots at home.
+  const secret = makeRepository(joinPath(gpu.home, 'secret'));
+  sh(secret, 'git config overdeck.vault false; echo two >a.txt');
+  expect(await deck.json('wip', 'watch', 'secret', '--machine', 'gpu')).toMatchObject({ copies: [] });
+  expect(await deck.json('wip', 'at-risk')).toContainEqual(
+    expect.objectContaining({ path: secret, reason: expect.stringContaining('overdeck.vault') }),
+  );
+  expect(sh(deck.home.vault, 'ls */')).not.toContain('secret');
+});
+
+test("the hub's work counts as copied only while the second vault really holds it", async () => {
+  const deck = await (await ownDeck()).up();
+  const nas = await ownHost(deck, 'nas', { without: ['node'] });
+  const folder = makeRepository(joinPath(deck.folder, 'app'));
+  await add(deck, nas);
+  await deck.ok('wip', 'watch', folder);
+  expect(await deck.json('wip', 'at-risk')).toHaveLength(1);
+  expect(await deck.ok('wip', 'vault', 'add', 'nas', '--dir', 'back ups')).toContain(`nas:${nas.home}/back ups`);
+  expect(await deck.json('wip', 'at-risk')).toEqual([]);
+
+  nas.shim('git', 'case "$*" in *index-pack*) echo No space left on device >&2; exit 1; esac; exec /usr/bin/git "$@"');
+  sh(folder, EDITS);
+  expect(await deck.json('wip', 'snapshot', folder)).toMatchObject({ isNew: true, copies: [] });
+  expect(await deck.ok('wip', 'at-risk')).toMatch(/the vault on nas fails.*No space left/);
+
+  rmSync(joinPath(nas.folder, 'bin', 'git'));
+  rmSync(joinPath(nas.home, 'back ups'), { recursive: true });
+  expect(await deck.json('wip', 'at-risk')).toEqual([]);
+  const { repository, ref, copies } = await newestSnapshot(deck, folder);
+  expect(copies).toMatchObject([{ place: 'nas' }]);
+  expect(await nas.sh(`cd 'back ups/${repository}' && git fsck --no-dangling && git show ${ref}:work/a.txt`)).toBe(
+    'crlf\r\n',
+  );
+
+  await deck.ok('wip', 'vault', 'rm', 'NAS');
+  expect(await deck.json('wip', 'at-risk')).toHaveLength(1);
+  expect(existsSync(joinPath(nas.home, 'back ups', repository))).toBe(true);
+});

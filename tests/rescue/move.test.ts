@@ -1,0 +1,104 @@
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join as joinPath } from 'node:path';
+import { expect, test } from 'vitest';
+import { AGENTS } from '#tests/rig/agents.ts';
+import { ownDeck } from '#tests/rig/fixtures.ts';
+import { join, linked, ownHost } from '#tests/rig/fleet.ts';
+import { sh, stateOf } from '#tests/rig/repository.ts';
+import { haveAgentRun, newestSnapshot, wipEvents } from '#tests/rig/rescue.ts';
+
+test.each(AGENTS)(
+  '%s moves with its files and its conversation, and a failed move leaves it where it was',
+  async (engine) => {
+    const deck = await (await ownDeck()).up();
+    const gpu = await ownHost(deck, 'gpu', { agents: true });
+    const machine = await join(deck, gpu);
+    const { id } = await deck.start(engine, 'agent', '--env', 'PRIVATE=hush');
+    const first = await haveAgentRun(deck, 'agent', 'echo first >notes.txt');
+    sh(deck.project, 'git add -A; echo unstaged >>notes.txt');
+
+    // Its place is taken, and then its engine does not start there.
+    const blocked = await deck.run(['session', 'move', 'agent', 'gpu', '--to', 'project']);
+    expect(blocked).toMatchObject({ status: 1, stderr: expect.stringMatching(/not empty.*stays on/) });
+    rmSync(gpu.project, { recursive: true });
+    gpu.shim(engine, 'echo Cannot start; exit 3');
+    const broken = await deck.run(['session', 'move', 'agent', 'gpu', '--env', `PATH=${gpu.folder}/bin:/usr/bin:/bin`]);
+    expect(broken).toMatchObject({ status: 1, stderr: expect.stringMatching(/did not start there.*stays on/s) });
+    expect(existsSync(gpu.project)).toBe(false);
+    rmSync(joinPath(gpu.folder, 'bin', engine));
+    await deck.waitFor('agent', 'idle');
+    const second = await haveAgentRun(deck, 'agent', 'echo second >>notes.txt');
+
+    const moved = await deck.run(['session', 'move', 'agent', 'gpu']);
+    expect(moved).toMatchObject({ status: 0, stdout: expect.stringContaining(`gpu:${gpu.project}`) });
+    expect(moved.stderr).toContain('no longer has these variables: PRIVATE');
+    expect(await deck.json('session', 'ls')).toMatchObject([{ id, machine, cwd: gpu.project, epoch: 1 }]);
+    expect(stateOf(gpu.project)).toEqual(stateOf(deck.project));
+
+    await deck.waitFor('agent', 'idle');
+    const third = await haveAgentRun(deck, 'agent', 'echo third >>notes.txt');
+    expect(deck.model.heard('user')).toMatch(new RegExp([first, second, third].join('.*'), 's'));
+    expect(readFileSync(joinPath(gpu.project, 'notes.txt'), 'utf8')).toBe('first\nunstaged\nsecond\nthird\n');
+    expect(await deck.ok('session', 'diff', 'agent')).toContain('+third');
+    const prompts = (events) =>
+      events.flatMap(({ type, data }) => (type === 'session.turn.started' ? data.prompt : []));
+    expect(prompts(await deck.events(id))).toEqual([first, second, third]);
+    expect(prompts((await deck.client.sessions.history.query({ session: id })).events)).toEqual([first, second, third]);
+  },
+);
+
+test('after a forced move, the copy on a machine that returns is snapshotted and stopped', async () => {
+  const deck = await (await ownDeck()).up();
+  const gpu = await ownHost(deck, 'gpu', { agents: true });
+  await join(deck, gpu);
+  const { machineName } = await deck.json('status');
+  const { id } = await deck.start('claude', 'agent', '--machine', 'gpu', '--cwd', 'project');
+  await haveAgentRun(deck, 'agent', 'echo before >notes.txt');
+  await deck.ok('wip', 'at-risk');
+
+  gpu.cut();
+  await linked(deck, 'gpu', false);
+  writeFileSync(joinPath(gpu.project, 'notes.txt'), 'behind the cut\n');
+  const refused = await deck.run(['session', 'move', 'agent', machineName]);
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringMatching(/gpu is cut off.*--force/) });
+  const { cwd, epoch } = await deck.json('session', 'move', 'agent', machineName, '--force');
+  expect([epoch, readFileSync(joinPath(cwd, 'notes.txt'), 'utf8')]).toEqual([1, 'before\n']);
+  expect(await deck.json('session', 'ls')).toMatchObject([{ id, machineName, stale: false }]);
+
+  // The hub remembers where the session lives.
+  await deck.crash();
+  await deck.up();
+  gpu.restore();
+  await expect
+    .poll(() => wipEvents(deck, gpu.project))
+    .toContainEqual(expect.objectContaining({ type: 'left', sessionId: id }));
+  expect(JSON.parse(await gpu.odctl('session', 'ls', '--json'))).toEqual([]);
+  expect((await deck.json('fleet', 'probe', 'gpu')).agents).toEqual([]);
+  await expect
+    .poll(async () => deck.ok('wip', 'show', (await newestSnapshot(deck, gpu.project)).id, '--patch'))
+    .toContain('+behind the cut');
+  expect(await deck.json('session', 'ls')).toMatchObject([{ id, machineName, epoch: 1 }]);
+
+  // In a folder that is new to it, Claude first asks whether it may be trusted.
+  await deck.waitFor('agent', 'waiting');
+  await deck.ok('session', 'answer', 'agent', 'yes');
+  await deck.waitFor('agent', 'idle');
+  await deck.send('agent', 'Still there?');
+  expect(deck.model.heard('user')).toContain('cue1x');
+});
+
+test('a repository that keeps its transcripts to itself has none in a vault, and its sessions stay put', async () => {
+  const deck = await (await ownDeck()).up();
+  const gpu = await ownHost(deck, 'gpu', { agents: true });
+  await join(deck, gpu);
+  const { machineName } = await deck.json('status');
+  sh(gpu.project, 'git config overdeck.transcripts false');
+  await deck.start('claude', 'agent', '--machine', 'gpu', '--cwd', 'project');
+  await haveAgentRun(deck, 'agent', 'echo work >notes.txt');
+
+  const refused = await deck.run(['session', 'move', 'agent', machineName]);
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('overdeck.transcripts') });
+  expect(await deck.show('agent')).toMatchObject({ state: 'idle', machineName: 'gpu' });
+  const everything = sh(deck.home.vault, 'cd */*.git; git cat-file --batch --batch-all-objects');
+  expect([everything.includes('notes.txt'), everything.includes('cue1x')]).toEqual([true, false]);
+});

@@ -5,12 +5,12 @@ import { freePort } from '#shared/exec/free-port.ts';
 import { Deck } from '#tests/rig/deck.ts';
 import { CAT, compare, type Press, throughGateway, timer } from './keys.ts';
 import type { Figure } from './measure.ts';
-import { findTtyd } from './ttyd.ts';
+import { findPeer } from './peer-programs.ts';
 
 const AGAINST = { peer: 'ttyd', max: 2 };
 
 export async function benchEcho(): Promise<Figure[]> {
-  const program = findTtyd();
+  const program = findPeer('ttyd');
   if (!program) throw new Error('ttyd is missing. Install it, and run this again.');
   const deck = await (await Deck.create()).up();
   const port = await freePort();

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { ensurePrograms } from '#services/supervisor/prerequisites.ts';
 import { findProgram } from '#shared/exec/find-program.ts';
-import { findTtyd, TTYD_PREFIX } from './ttyd.ts';
+import { findPeer, prefixOf } from './peer-programs.ts';
 
 execFileSync('npm', ['install', '--silent', '--no-package-lock', '--prefix', join(import.meta.dirname, 'peers')], {
   stdio: 'inherit',
@@ -11,9 +11,10 @@ execFileSync('npm', ['install', '--silent', '--no-package-lock', '--prefix', joi
 
 await ensurePrograms({ ansible: 'ansible-core' }, console.error).catch(({ message }) => console.error(message));
 
-if (!findTtyd()) {
-  // Debian 12 has no package of it.
+// Debian 12 has no package of either.
+for (const [program, name] of Object.entries({ ttyd: 'ttyd', jj: 'jujutsu' })) {
+  if (findPeer(program)) continue;
   const micromamba = findProgram('micromamba');
-  if (micromamba) execFileSync(micromamba, ['create', '-qy', '-p', TTYD_PREFIX, '-c', 'conda-forge', 'ttyd']);
-  else await ensurePrograms({ ttyd: 'ttyd' }, console.error).catch(({ message }) => console.error(message));
+  if (micromamba) execFileSync(micromamba, ['create', '-qy', '-p', prefixOf(program), '-c', 'conda-forge', name]);
+  else await ensurePrograms({ [program]: name }, console.error).catch(({ message }) => console.error(message));
 }

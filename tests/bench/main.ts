@@ -6,6 +6,7 @@ import { benchIdle } from './idle.ts';
 import { benchLatency } from './latency.ts';
 import { benchLink } from './link.ts';
 import { benchProbe } from './probe.ts';
+import { benchSnapshot } from './snapshot.ts';
 import { benchTranscript } from './transcript.ts';
 
 const BENCHMARKS = {
@@ -16,6 +17,7 @@ const BENCHMARKS = {
   board: benchBoard,
   probe: benchProbe,
   link: benchLink,
+  snapshot: benchSnapshot,
 };
 const chosen = process.argv.slice(2);
 

@@ -46,7 +46,7 @@ test.each([
   await deck.send('agent', model.script({ say: 'Finished behind the cut.', after: behindCut }), 'working');
   await behindCut.reached;
   gpu.cut();
-  const packets = gpu.packets();
+  const packets = gpu.traffic().packets;
   const inFlight = deck.run(['session', 'interrupt', session.id]);
   await linked(deck, 'gpu', false);
   expect(await inFlight).toMatchObject({ status: 1, stderr: expect.stringContaining('gpu is cut off') });
@@ -59,7 +59,7 @@ test.each([
     stderr: expect.stringMatching(/gpu is cut off: cannot reach/),
   });
   expect(await deck.events()).toEqual(atCut);
-  expect(gpu.packets()).toBe(packets);
+  expect(gpu.traffic().packets).toBe(packets);
 
   gpu.restore();
   await linked(deck, 'gpu');

@@ -184,10 +184,10 @@ export class SshHost {
     this.#setCable('up');
   }
 
-  /** The packets that have crossed its cable, both ways. */
-  packets(): number {
+  /** What has crossed its cable, both ways. */
+  traffic(): { packets: number; bytes: number } {
     const [{ stats64 }] = JSON.parse(ip('-json', '-statistics', 'link', 'show', `od${this.#cable}`));
-    return stats64.rx.packets + stats64.tx.packets;
+    return { packets: stats64.rx.packets + stats64.tx.packets, bytes: stats64.rx.bytes + stats64.tx.bytes };
   }
 
   /** Runs shell commands as its user, at its own keyboard: this works while it is cut off. */

@@ -50,7 +50,7 @@ export function createRescueRouter({ vault, peers, hosts, collector, mirrors, mo
       collector.collect(machine).then(() => mirrors.sync()),
     );
     const here = catalog.snapshot(saved.id);
-    return here ? { ...catalog.view(here), isNew: saved.isNew } : saved;
+    return here ? { ...saved, ...catalog.view(here) } : saved;
   };
 
   return router({
@@ -129,10 +129,15 @@ export function createRescueRouter({ vault, peers, hosts, collector, mirrors, mo
           return copied(id, await peers.keeper(id).snapshot.mutate({ path }));
         }
         const remote = await hosts.reach(host, { asked: true });
+        const startedAt = performance.now();
         const { snapshot, isNew } = await vault.lanes.run(`host ${remote.name}`, () =>
           rescueFromHost(remote, path, { vault, hubName: peers.hub.name }),
         );
-        return copied(peers.hub.id, { ...catalog.view(snapshot), isNew });
+        return copied(peers.hub.id, {
+          ...catalog.view(snapshot),
+          isNew,
+          tookMs: Math.round(performance.now() - startedAt),
+        });
       }),
 
     /** In place and with no `to`, it goes back where it was taken. Otherwise `machine` is the hub unless it is named. */

@@ -16,6 +16,8 @@ export interface Saved {
   /** The newest snapshot, which is of the worktree as it is now. */
   snapshot: SnapshotRecord;
   isNew: boolean;
+  /** From the first look at the checkout until the snapshot was on the disk and in the catalog. */
+  tookMs: number;
   mayCopyTranscripts: boolean;
 }
 
@@ -90,6 +92,7 @@ export class Keeper {
   async #take(checkout: Checkout, repository: string, reason: string): Promise<Saved> {
     const { catalog } = this.vault;
     const worktree = this.identify(checkout);
+    const startedAt = performance.now();
     try {
       const taken = await this.#snapshotterOf(checkout, repository).take(
         reason,
@@ -107,7 +110,8 @@ export class Keeper {
       });
       const snapshot = catalog.requireNewest(worktree.id);
       const mayCopyTranscripts = isAllowed(taken, 'overdeck.vault') && isAllowed(taken, 'overdeck.transcripts');
-      return { checkout, snapshot, isNew: taken.snapshot !== null, mayCopyTranscripts };
+      const tookMs = Math.round(performance.now() - startedAt);
+      return { checkout, snapshot, isNew: taken.snapshot !== null, tookMs, mayCopyTranscripts };
     } catch (error) {
       this.#checkouts.clear();
       this.noteProblem(worktree, error);

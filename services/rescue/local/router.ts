@@ -30,7 +30,7 @@ export interface KeeperParts {
   peers: Peers;
 }
 
-export type SavedView = SnapshotView & { isNew: boolean };
+export type SavedView = SnapshotView & { isNew: boolean; tookMs: number };
 
 export const pathSchema = z
   .string()
@@ -50,7 +50,7 @@ export function createKeeperRouter({ keeper, watch, turns, arrivals, outgoing, p
   const { catalog } = vault;
   const read = procedure('read');
   const admin = procedure('admin');
-  const shown = ({ snapshot, isNew }: Saved): SavedView => ({ ...catalog.view(snapshot), isNew });
+  const shown = ({ snapshot, isNew, tookMs }: Saved): SavedView => ({ ...catalog.view(snapshot), isNew, tookMs });
   const idOf = async (session: string): Promise<string> => (await peers.sessions().show.query({ session })).id;
 
   return router({

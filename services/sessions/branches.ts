@@ -1,13 +1,13 @@
 import { readFile, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { atMost } from '#shared/time/rounds.ts';
 
 const FRESH_MS = 3000;
 const PATIENCE_MS = 200;
 
 /** The git branch of each session's directory. It is read from `HEAD`, since running git for a thousand rows would not do. */
 export class Branches {
-  readonly #known = new Map<string, { branch: string | null; readAtMs: number }>();
+  readonly #known = new Map<string, { branch: string | null; readAtMs: number; reading?: Promise<unknown> }>();
 
   /** As last read. */
   of(folder: string): string | null {
@@ -18,16 +18,18 @@ export class Branches {
   async refresh(folders: string[]): Promise<void> {
     const wanted = new Set(folders);
     for (const folder of this.#known.keys()) if (!wanted.has(folder)) this.#known.delete(folder);
-    const reads = [...wanted].flatMap((folder) => {
+    const reads = [...wanted].map((folder) => {
       const entry = this.#known.get(folder) ?? { branch: null, readAtMs: Number.NEGATIVE_INFINITY };
-      if (performance.now() - entry.readAtMs < FRESH_MS) return [];
+      if (performance.now() - entry.readAtMs < FRESH_MS) return entry.reading;
       // No second read starts while this one is out.
       this.#known.set(folder, Object.assign(entry, { readAtMs: Number.POSITIVE_INFINITY }));
-      return readBranch(folder)
+      const read = readBranch(folder)
         .catch(() => null)
         .then((branch) => Object.assign(entry, { branch, readAtMs: performance.now() }));
+      entry.reading = atMost(PATIENCE_MS, read);
+      return entry.reading;
     });
-    if (reads.length > 0) await Promise.race([Promise.all(reads), sleep(PATIENCE_MS, null, { ref: false })]);
+    await Promise.all(reads);
   }
 }
 

@@ -163,7 +163,7 @@ export class Roster {
     if (name && this.#lookUp(name)) {
       throw new OverdeckError(
         'CONFLICT',
-        `there is already a session named ${name}. Choose another name, or remove that one.`,
+        `there is already a session named ${name}. Remove that one, or start this one under another name.`,
       );
     }
     const holder =

@@ -41,7 +41,13 @@ export async function addWorktree(
 
 /** Git does the deleting, and where it refuses, so do we. The branch stays. */
 export async function removeWorktree({ clone, path }: Worktree): Promise<void> {
-  if (existsSync(path)) await git(clone, 'worktree', 'remove', '--force', path);
+  if (!existsSync(path)) return;
+  // --force is for the changes that the snapshot holds. It would also override git's refusal to delete a submodule.
+  const modules = (await git(path, 'rev-parse', '--path-format=absolute', '--git-path', 'modules')).trim();
+  const links = (await git(path, 'ls-files', '--stage', '-z')).matchAll(/(?:^|\0)160000 [^\t]+\t([^\0]+)/g);
+  if (existsSync(modules) || [...links].some(([, name = '']) => existsSync(join(path, name, '.git'))))
+    throw new Error('it has a submodule, which no snapshot holds');
+  await git(clone, 'worktree', 'remove', '--force', path);
 }
 
 /** For a session that could not be started in it. Without force, git refuses if there is anything to lose. */

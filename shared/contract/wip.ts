@@ -57,10 +57,10 @@ export interface WorktreeView {
   watched: boolean;
   /** The ids of the sessions that work in it. */
   sessions: string[];
-  /** Why the last try at a snapshot failed. */
+  /** Why it may have changed since its newest snapshot: they fail, or its machine is cut off. */
   problem: string | null;
   newest: SnapshotView | null;
-  /** When the newest copy on another disk was made, and whether it is of the newest snapshot. */
+  /** When the newest copy on another disk was made, and whether it is known to be up to date. */
   offMachine: { at: string; isCurrent: boolean } | null;
 }
 

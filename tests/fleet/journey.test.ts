@@ -19,7 +19,8 @@ test.each([
   const gpu = await ownHost(deck, 'gpu', { agents: true });
   const overTrpc = await listenOverTrpc(deck);
   const overNats = await listenOverNats(deck);
-  const eventsThere = async () => parseEvents(await gpu.odctl('events', '--all', '--json'));
+  const eventsThere = async () =>
+    parseEvents(await gpu.odctl('events', '--all', '--json', '--match', 'od.evt.*.session.>'));
   const recapThere = async () => JSON.parse(await gpu.odctl('session', 'show', 'agent', '--json')).lastTurn?.recap;
 
   expect(await add(deck, gpu)).toMatchObject({

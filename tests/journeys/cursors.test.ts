@@ -13,6 +13,8 @@ const parseLines = (text: string) =>
 
 test("a list's cursor, --since and --follow join up with no gap and no repeat, across a restart", async () => {
   const deck = await (await ownDeck()).up();
+  // With no repository there are no snapshots, whose events would come at moments of their own.
+  rmSync(join(deck.project, '.git'), { recursive: true });
   const first = await deck.start('shell', 'first');
   await deck.waitFor('first', 'idle');
   const { cursor } = await deck.client.sessions.list.query();

@@ -12,7 +12,7 @@ test.each(AGENTS)('a machine is destroyed with its disk, and %s goes on at the h
   const deck = await (await ownDeck()).up();
   const { model } = deck;
   const gpu = await ownHost(deck, 'gpu', { agents: true });
-  await join(deck, gpu);
+  const machine = await join(deck, gpu);
   makeRepository(gpu.project);
   const { id } = await deck.start(engine, 'agent', '--machine', 'gpu', '--cwd', 'project');
   model.lastWord = 'The plan is in plan.md.';
@@ -37,6 +37,7 @@ test.each(AGENTS)('a machine is destroyed with its disk, and %s goes on at the h
   const second = await haveAgentRun(deck, 'agent', 'echo continued >>plan.md');
   expect(model.heard('user')).toMatch(new RegExp(`${first}.*${second}`, 's'));
   expect(readFileSync(joinPath(deck.project, 'plan.md'), 'utf8')).toBe('plan\ncontinued\n');
+  expect(sh(deck.home.vault, `cd ${machine}/*.git; git for-each-ref refs/conversations`)).toBe('');
   await deck.ok('fleet', 'rm', 'gpu');
   expect(await deck.json('session', 'ls')).toMatchObject([
     { id, machineName, conversationId, epoch: 1, state: 'idle' },
@@ -84,4 +85,25 @@ test('the hub is destroyed: a new one recovers its work from the second vault, a
   expect(await wipEvents(deck, gpu.project)).toContainEqual(
     expect.objectContaining({ type: 'snapshot.copied', to: 'nas' }),
   );
+});
+
+test('a hub that is restored from a backup leaves the newer snapshots in the second vault, and takes them in', async () => {
+  const deck = await (await ownDeck()).up();
+  const nas = await ownHost(deck, 'nas');
+  await add(deck, nas);
+  await deck.ok('wip', 'vault', 'add', 'nas');
+  await deck.ok('wip', 'snapshot', makeRepository(deck.project));
+  await deck.ok('down');
+  sh(deck.home.root, 'tar -cf ../backup.tar data vault');
+  await deck.up();
+  sh(deck.project, 'echo after the backup >a.txt');
+  const { id } = await deck.json('wip', 'snapshot', '.');
+  await deck.ok('down');
+  sh(deck.home.root, 'rm -r data vault; tar -xf ../backup.tar');
+  sh(deck.project, 'echo something else >a.txt');
+
+  await deck.up();
+  expect(await deck.ok('wip', 'snapshot', '.')).toContain('Copied to nas');
+  expect(await deck.json('wip', 'vault', 'add', 'nas')).toMatchObject({ recovered: 1 });
+  expect(await deck.ok('wip', 'show', id, '--patch')).toContain('+after the backup');
 });

@@ -64,6 +64,7 @@ test("a joined machine's work is copied as it changes, is at risk behind a cut, 
   expect(await deck.json('wip', 'at-risk')).toMatchObject([
     { path: folder, reason: expect.stringContaining('cut off') },
   ]);
+  expect(await deck.json('wip', 'status')).toMatchObject([{ offMachine: { isCurrent: false } }]);
   sh(folder, 'echo behind the cut >>a.txt');
   const { id } = JSON.parse(await gpu.odctl('wip', 'snapshot', folder, '--json'));
   gpu.restore();
@@ -108,6 +109,13 @@ test("the hub's work counts as copied only while the second vault really holds i
   expect(await nas.sh(`cd 'back ups/${repository}' && git fsck --no-dangling && git show ${ref}:work/a.txt`)).toBe(
     'crlf\r\n',
   );
+
+  // What the hub drops goes from the second vault too.
+  const conversations = () => nas.sh(`git -C 'back ups/${repository}' for-each-ref refs/conversations`);
+  const { id } = await deck.start('shell', 'brief', '--cwd', folder);
+  await expect.poll(conversations).toContain(id);
+  await deck.ok('session', 'rm', 'brief');
+  await expect.poll(() => deck.ok('wip', 'at-risk').then(conversations)).toBe('');
 
   await deck.ok('wip', 'vault', 'rm', 'NAS');
   expect(await deck.json('wip', 'at-risk')).toHaveLength(1);

@@ -19,11 +19,11 @@ test.each(AGENTS)(
 
     // Its place is taken, and then its engine does not start there.
     const blocked = await deck.run(['session', 'move', 'agent', 'gpu', '--to', 'project']);
-    expect(blocked).toMatchObject({ status: 1, stderr: expect.stringMatching(/not empty.*stays on/) });
+    expect(blocked).toMatchObject({ status: 1, stderr: expect.stringMatching(/gpu cannot take agent.*not empty/) });
     rmSync(gpu.project, { recursive: true });
     gpu.shim(engine, 'echo Cannot start; exit 3');
     const broken = await deck.run(['session', 'move', 'agent', 'gpu', '--env', `PATH=${gpu.folder}/bin:/usr/bin:/bin`]);
-    expect(broken).toMatchObject({ status: 1, stderr: expect.stringMatching(/did not start there.*stays on/s) });
+    expect(broken).toMatchObject({ status: 1, stderr: expect.stringMatching(/did not start there.*been resumed on/s) });
     expect(existsSync(gpu.project)).toBe(false);
     rmSync(joinPath(gpu.folder, 'bin', engine));
     await deck.waitFor('agent', 'idle');
@@ -101,4 +101,25 @@ test('a repository that keeps its transcripts to itself has none in a vault, and
   expect(await deck.show('agent')).toMatchObject({ state: 'idle', machineName: 'gpu' });
   const everything = sh(deck.home.vault, 'cd */*.git; git cat-file --batch --batch-all-objects');
   expect([everything.includes('notes.txt'), everything.includes('cue1x')]).toEqual([true, false]);
+});
+
+test('a session stays put while its folder is ignored or it has queued prompts, and otherwise moves there and back', async () => {
+  const deck = await (await ownDeck()).up();
+  await join(deck, await ownHost(deck, 'gpu'));
+  const { machineName } = await deck.json('status');
+  sh(deck.project, 'mkdir scratch; echo scratch >.gitignore; echo work >scratch/notes');
+  const { pid } = await deck.start('shell', 'work', '--cwd', 'scratch').then(() => deck.waitFor('work', 'idle'));
+  const move = (machine: string) => deck.run(['session', 'move', 'work', machine]);
+  expect((await move('gpu')).stderr).toContain(`ignores ${deck.project}/scratch`);
+
+  sh(deck.project, 'rm .gitignore');
+  await deck.send('work', 'cat', 'working');
+  await deck.ok('session', 'send', 'work', '--queue', 'true');
+  expect((await move('gpu')).stderr).toContain('has queued prompts');
+  expect(await deck.show('work')).toMatchObject({ pid, state: 'working' });
+
+  await deck.ok('session', 'unqueue', 'work');
+  expect([(await move('gpu')).status, (await move(machineName)).status]).toEqual([0, 0]);
+  const [{ cwd, epoch }, ...others] = await deck.json('session', 'ls');
+  expect([epoch, others, sh(cwd, 'cat notes')]).toEqual([2, [], 'work\n']);
 });

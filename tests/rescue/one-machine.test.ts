@@ -18,12 +18,13 @@ const failure = (text: string | RegExp) => ({ status: 1, stderr: expect.stringMa
 test('watched work outlives its checkout, and plain git reads it', async () => {
   const folder = repository('my app');
   sh(folder, 'echo staged >a.txt; git add a.txt; echo unstaged >a.txt; echo new >b.txt; echo KEY=1 >.env');
+  sh(folder, 'echo "b.txt export-ignore" >.gitattributes');
   expect(await deck.ok('wip', 'watch', '../my app')).toMatch(
-    /Watching .*my app.*2 changed files.*1 unpushed.*one disk only.*\.env: it looks like a secret/s,
+    /Watching .*my app.*3 changed files.*1 unpushed.*one disk only.*\.env: it looks like a secret/s,
   );
   const { id, repository: bare, ref } = await newestSnapshot(deck, folder);
   expect(await deck.ok('wip', 'snapshot', folder)).toContain(`No change since ${id}`);
-  expect(await deck.ok('wip', 'show', id.toUpperCase())).toMatch(/MM a\.txt\n\?\? b\.txt\nskipped \.env/);
+  expect(await deck.ok('wip', 'show', id.toUpperCase())).toMatch(/MM a\.txt\n.*\n\?\? b\.txt\nskipped \.env/);
   expect(await deck.ok('wip', 'show', id, '--patch')).toMatch(/-one\n\+unstaged\n.*\+new\n/s);
   expect((await deck.json('wip', 'at-risk')).filter(({ path }) => path === folder)).toMatchObject([
     { reason: expect.stringContaining('wip vault add') },
@@ -40,6 +41,7 @@ test('watched work outlives its checkout, and plain git reads it', async () => {
   expect(sh(join(deck.home.vault, bare), `git show ${ref}:work/a.txt ${ref}:index/a.txt ${ref}^:a.txt`)).toBe(
     'unstaged\nstaged\none\n',
   );
+  expect(sh(join(deck.home.vault, bare), `git archive ${ref}:work | tar -t`)).toBe('.gitattributes\na.txt\nb.txt\n');
 
   await deck.ok('wip', 'unwatch', folder);
   expect((await wipEvents(deck, folder)).map(({ type }) => type)).toEqual([
@@ -60,6 +62,7 @@ test('a restore over a checkout needs the flag, and can be undone', async () => 
   const latest = stateOf(folder);
 
   expect(await deck.run(['wip', 'restore', id, '--to', folder])).toMatchObject(failure(/not empty.*--in-place/));
+  expect(await deck.run(['wip', 'restore', id, '--to', `${folder}/a.txt`])).toMatchObject(failure('not a directory'));
   expect(await deck.run(['wip', 'restore', id])).toMatchObject({ stderr: expect.stringContaining('--to') });
   expect(stateOf(folder)).toEqual(latest);
   const { undo } = await deck.json('wip', 'restore', id, '--in-place');
@@ -73,6 +76,7 @@ test.each([
   [['watch', '/nowhere'], /not a directory/],
   [['watch', '.', '--machine', 'mars'], /mars/],
   [['unwatch', '/usr'], /not watched/],
+  [['ls', '--worktree', 'nope'], /no worktree "nope"/],
   [['show', 'w000000000000'], /no snapshot "w000000000000"/],
   [['snapshot', '.', '--host', 'mars'], /mars/],
   [['vault', 'add', 'mars'], /mars/],
@@ -104,6 +108,17 @@ test.each(AGENTS)('each turn of %s has a diff, and its death a snapshot', async 
     .toContain('+last words');
 });
 
+test('a session whose folder is renamed is still snapshotted, and one whose checkout has gone is at risk', async () => {
+  const folder = makeRepository(join(deck.folder, 'renamed'), { 'pkg/a.txt': 'one\n' });
+  await deck.start('shell', 'inside', '--cwd', join(folder, 'pkg'));
+  await newestSnapshot(deck, folder);
+  sh(folder, 'git mv pkg core; echo later >core/a.txt');
+  await deck.ok('wip', 'at-risk');
+  expect(await deck.ok('wip', 'show', (await newestSnapshot(deck, folder)).id, '--patch')).toContain('+later');
+  rmSync(folder, { recursive: true });
+  expect(await deck.ok('wip', 'at-risk')).toContain(`snapshots fail: ${folder} is not a directory`);
+});
+
 describe('--worktree', () => {
   test('gives a session its own branch in the home, which rm deletes only once it is saved', async () => {
     const folder = repository('main-checkout');
@@ -123,6 +138,10 @@ describe('--worktree', () => {
     sh(folder, `git worktree lock ${cwd}`);
     expect(await deck.run(['session', 'rm', 'apart'])).toMatchObject(failure(/was not deleted.*locked/));
     sh(folder, `git worktree unlock ${cwd}`);
+
+    sh(cwd, `git clone -q ${folder} inner; git add inner`);
+    expect(await deck.run(['session', 'rm', 'apart'])).toMatchObject(failure('it has a submodule'));
+    sh(cwd, 'git rm -qf --cached inner; rm -rf inner');
 
     const before = stateOf(cwd).worktree;
     const { snapshotId, deletedWorktree } = await deck.json('session', 'rm', 'apart');

@@ -4,13 +4,13 @@ import type { DeliveredEvent, OverdeckEvent } from '#clients/sdk/index.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import type { Deck } from './deck.ts';
 
-/** Gathers events from a tRPC subscription, which resumes by itself. */
+/** Gathers the sessions' events from a tRPC subscription, which resumes by itself. */
 export async function listenOverTrpc(deck: Deck): Promise<DeliveredEvent[]> {
   const { client } = deck;
   const events: DeliveredEvent[] = [];
   const { cursor: since } = await client.events.head.query();
   const subscription = client.events.subscribe.subscribe(
-    { since },
+    { since, match: 'od.evt.*.session.>' },
     { onData: ({ data }) => events.push(data as DeliveredEvent) },
   );
   onTestFinished(() => subscription.unsubscribe());
@@ -26,12 +26,15 @@ export async function connectAsReader(deck: Deck) {
   return { connection, login };
 }
 
-/** Gathers what a plain subscriber hears. */
+/** Gathers what a plain subscriber hears of sessions. */
 export async function listenOverNats(deck: Deck): Promise<{ subject: string; event: OverdeckEvent }[]> {
   const { connection, login } = await connectAsReader(deck);
   const heard: { subject: string; event: OverdeckEvent }[] = [];
   connection.subscribe(login.subject, {
-    callback: (_, message) => heard.push({ subject: message.subject, event: message.json() }),
+    callback(_, message) {
+      const event = message.json<OverdeckEvent>();
+      if (event.type.startsWith('session.')) heard.push({ subject: message.subject, event });
+    },
   });
   await connection.flush();
   return heard;

@@ -11,7 +11,7 @@ export function OffMachine({ worktree: { offMachine, newest, problem } }: { work
     ? 'No copy off its machine'
     : offMachine.isCurrent
       ? 'The copy off its machine is up to date'
-      : 'The copy off its machine is behind';
+      : 'The copy off its machine may be behind';
   const tone = offMachine?.isCurrent ? 'finished' : hasWork ? 'question' : 'quiet';
   return (
     <span className="state off-machine" title={meaning}>

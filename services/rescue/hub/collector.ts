@@ -79,6 +79,7 @@ export class Collector {
       const clockOffsetMs = clockOffset(inventory.now);
       this.#noteWorktrees(machine, inventory, clockOffsetMs);
       const fetched = await this.#fetch(id, inventory, clockOffsetMs).finally(onCollected);
+      this.#noteHolds(id, inventory, clockOffsetMs);
       more = inventory.more && fetched;
     }
     this.problems.delete(id);
@@ -92,6 +93,14 @@ export class Collector {
         const since = awaited && { ...awaited, since: shift(awaited.since, offsetMs) };
         catalog.saveWorktree(where, { ...state, checkedAt: shift(checkedAt, offsetMs), awaited: since });
       }
+    });
+  }
+
+  #noteHolds(machine: string, { holds }: Inventory, offsetMs: number): void {
+    const { catalog } = this.parts.vault;
+    const own = new Set(catalog.keys().flatMap(({ id, repository }) => (machineOf(repository) === machine ? id : [])));
+    catalog.store.transaction(() => {
+      for (const { id, at } of holds) if (own.has(id)) catalog.hold(id, shift(at, offsetMs));
     });
   }
 

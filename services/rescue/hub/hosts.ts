@@ -89,7 +89,9 @@ export async function rescueFromHost(
       });
     }
     catalog.saveWorktree(worktree, { checkedAt: new Date().toISOString() });
-    return { snapshot: catalog.requireNewest(worktree.id), isNew: taken.snapshot !== null };
+    const snapshot = catalog.requireNewest(worktree.id);
+    catalog.hold(snapshot.id);
+    return { snapshot, isNew: taken.snapshot !== null };
   } finally {
     await runAt(place, ['rm', '-rf', toText(scratch)]).catch(() => {});
   }

@@ -7,6 +7,7 @@ import { formatOf } from '../git/objects.ts';
 import { items, toText } from '../git/raw.ts';
 import { runAt } from '../git/run.ts';
 import { SNAPSHOT_REF, snapshotRef } from '../snapshot/format.ts';
+import type { Catalog } from '../store/catalog.ts';
 import { type MirrorRecord, mirrors } from '../store/schema.ts';
 import { CONVERSATION_REF, conversationRef } from '../vault/conversation.ts';
 import { Repository } from '../vault/repository.ts';
@@ -109,14 +110,15 @@ export class Mirrors {
   async #recover(remote: Remote, folder: string): Promise<number> {
     const { vault, hubName } = this.parts;
     const { catalog } = vault;
-    const known = new Set(catalog.keys().map(({ repository }) => repository));
     let recovered = 0;
-    for (const [repository, refs] of await listRefs(remote, folder)) {
-      // Of a repository that the hub has, it has all that it wants.
-      if (known.has(repository) || Object.keys(refs).length === 0) continue;
+    for (const [repository, all] of await listRefs(remote, folder)) {
+      const known = new Set([...refsIn(catalog, repository), ...catalog.leftovers(remote.name, repository)]);
+      const refs = Object.fromEntries(Object.entries(all).filter(([ref]) => !known.has(ref)));
+      if (Object.keys(refs).length === 0) continue;
       const there = new Repository(remote.place, `${folder}/${repository}`);
       await vault.takeIn({ repository, refs, pack: there.pack.bind(there) }, ({ id }) => {
         for (const place of [hubName, remote.name]) catalog.addCopy(id, place);
+        catalog.hold(id);
         recovered += 1;
       });
     }
@@ -146,7 +148,6 @@ export class Mirrors {
       const talks = conversations.filter(
         (record) => record.repository === repository && copyable.has(record.copy.worktreeId),
       );
-      const all = new Set([...snapshots.map(snapshotRef), ...talks.map(({ sessionId }) => conversationRef(sessionId))]);
       const missing = [
         ...due.map((key) => [snapshotRef(key), key.commit] as const),
         ...talks.map(({ sessionId, commit }) => [conversationRef(sessionId), commit] as const),
@@ -163,7 +164,10 @@ export class Mirrors {
           }
         });
         // Only now, so that what retention has dropped here goes after its successors have arrived.
-        await there.drop(Object.keys(listing.get(repository) ?? {}).filter((ref) => !all.has(ref)));
+        const dropped = catalog.leftovers(name, repository);
+        const kept = new Set(dropped.length > 0 ? refsIn(catalog, repository) : []);
+        await there.drop(dropped.filter((ref) => listing.get(repository)?.[ref] && !kept.has(ref)));
+        for (const ref of dropped) catalog.dropLeftover(name, repository, ref);
         if (missing.length > 0) await this.#tidy(there, `${name} ${repository}`);
       } catch (error) {
         failures.push(error);
@@ -178,6 +182,15 @@ export class Mirrors {
     this.#tidiedAtMs.set(key, performance.now());
     await repository.tidy();
   }
+}
+
+function refsIn(catalog: Catalog, name: string): string[] {
+  return [
+    ...catalog.keys().flatMap((key) => (key.repository === name ? snapshotRef(key) : [])),
+    ...catalog
+      .conversations()
+      .flatMap(({ repository, sessionId }) => (repository === name ? conversationRef(sessionId) : [])),
+  ];
 }
 
 /** Returns the size of the pack. */

@@ -1,7 +1,6 @@
 import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
-import { cutOff, findMachine, splitAddress } from '#shared/contract/machines.ts';
+import { cutOff } from '#shared/contract/machines.ts';
 import type { MachineRow } from '#shared/contract/overview.ts';
-import { type Traveller, travellerSchema } from '#shared/contract/traveller.ts';
 import type { Skipped } from '#shared/contract/wip.ts';
 import { age } from '#shared/time/age.ts';
 import type { Peers } from '../peers.ts';
@@ -9,6 +8,7 @@ import { type ConversationRecord, placements, type SnapshotRecord } from '../sto
 import type { Vault } from '../vault/vault.ts';
 import type { Collector } from './collector.ts';
 import { deliver } from './delivery.ts';
+import { findSession, type Source } from './find-session.ts';
 
 export interface MoveRequest {
   session: string;
@@ -27,18 +27,11 @@ export interface Moved {
   cwd: string;
   epoch: number;
   snapshotId: string;
-  /** With `force`, when the copy that it goes on from was made. */
+  /** With `force`, when the snapshot that it goes on from was taken. */
   copiedAt: string | null;
   skipped: Skipped[];
   /** The names of its `--env` variables that it no longer has. */
   droppedEnv: string[];
-}
-
-/** Where a session is. If that machine cannot be asked, `isRunning` is null and the rest is from the last copy. */
-interface Source {
-  machine: MachineRow;
-  traveller: Traveller;
-  isRunning: boolean | null;
 }
 
 interface Luggage {
@@ -76,7 +69,7 @@ export class Mover {
     const { peers } = this.parts;
     const target = await peers.machine(request.machine);
     await this.fence(target);
-    const source = await this.#find(request.session);
+    const source = await findSession(request.session, { ...this.parts, placed: this.placements() });
     const { id, name } = source.traveller;
     if (source.machine.id === target.id) throw new OverdeckError('CONFLICT', `${name} is on ${target.name} already.`);
     if (this.#moving.has(id)) throw new OverdeckError('CONFLICT', `${name} is being moved already.`);
@@ -96,13 +89,13 @@ export class Mover {
     const { vault, peers } = this.parts;
     const { machine: from, traveller, isRunning } = source;
     const { id, name } = traveller;
-    await peers.sessions(target.id).roomFor.query({ traveller, env });
+    await this.#requireReady(source, target, { cwd, env });
     // Whatever can go wrong without stopping the agent goes wrong here, and most of the bytes travel here.
     let luggage = isRunning === null ? this.#lastCopy(source) : await this.#freshCopy(source);
     if (isRunning === null && !force)
       throw new OverdeckError(
         'UNAVAILABLE',
-        `${cutOff(from).message} With --force, ${name} goes on from its copy of ${age(luggage.conversation.savedAt)} ago.`,
+        `${cutOff(from).message} With --force, ${name} goes on from its copy of ${age(luggage.snapshot.createdAt)} ago.`,
       );
 
     const epoch = traveller.epoch + 1;
@@ -129,22 +122,10 @@ export class Mover {
         env,
       });
     } catch (error) {
-      const resumed =
-        isRunning &&
-        (await peers
-          .sessions(from.id)
-          .resume.mutate({ session: id })
-          .then(
-            () => true,
-            () => false,
-          ));
-      const state =
-        isRunning && !resumed
-          ? `is stopped on ${from.name}, where \`odctl session resume\` continues it`
-          : `stays on ${from.name}`;
+      const cause = messageOf(error).replace(/\.?$/, '.');
       throw new OverdeckError(
         'FAILED',
-        `could not move ${name} to ${target.name}: ${messageOf(error).replace(/\.?$/, '.')} It ${state}.`,
+        `could not move ${name} to ${target.name}: ${cause} ${await this.#takeBack(source)}`,
       );
     }
 
@@ -153,16 +134,58 @@ export class Mover {
       .sessions(target.id)
       .arrive.mutate({ session: id, from: from.name })
       .catch(() => {});
-    // It has a copy under its new machine before the old one's is dropped.
-    await this.#freshCopy({ machine: target, traveller, isRunning: true }).catch(() => {});
+    await this.#replaceCopies({ machine: target, traveller, isRunning: true }).catch(() => {});
     await peers.machines([target.id]);
     return {
       ...{ id, name, epoch, machine: target.id, machineName: target.name, from: from.name, cwd: folder },
       snapshotId: luggage.snapshot.id,
-      copiedAt: isRunning === null ? luggage.conversation.savedAt : null,
+      copiedAt: isRunning === null ? luggage.snapshot.createdAt : null,
       skipped: luggage.snapshot.summary.skipped,
       droppedEnv: traveller.envNames.filter((variable) => !Object.hasOwn(env, variable)),
     };
+  }
+
+  async #requireReady(
+    source: Source,
+    target: MachineRow,
+    { cwd, env }: Pick<MoveRequest, 'cwd' | 'env'>,
+  ): Promise<void> {
+    const { peers } = this.parts;
+    const { machine, traveller, isRunning } = source;
+    try {
+      await peers.sessions(target.id).roomFor.query({ traveller, env });
+      if (cwd !== undefined) await peers.keeper(target.id, 'short').roomAt.query({ path: cwd });
+    } catch (error) {
+      const { code, message } = toOverdeckError(error);
+      throw new OverdeckError(code, `${target.name} cannot take ${traveller.name}: ${message}`);
+    }
+    // Stopping it would fail them.
+    if (isRunning && (await peers.sessions(machine.id).show.query({ session: traveller.id })).queuedPrompts > 0)
+      throw new OverdeckError(
+        'CONFLICT',
+        `${traveller.name} has queued prompts. Let them go in, or take them back with \`odctl session unqueue\`.`,
+      );
+  }
+
+  /** Returns where that leaves it. */
+  async #takeBack({ machine, traveller, isRunning }: Source): Promise<string> {
+    if (!isRunning) return `It stays on ${machine.name}.`;
+    return this.parts.peers
+      .sessions(machine.id)
+      .resume.mutate({ session: traveller.id })
+      .then(
+        () => `It has been resumed on ${machine.name}.`,
+        () => `It is stopped on ${machine.name}, where \`odctl session resume\` continues it.`,
+      );
+  }
+
+  /** A lost machine never reports that the session has left, so its copy goes here, once there is a newer one. */
+  async #replaceCopies(source: Source): Promise<void> {
+    const { vault } = this.parts;
+    await this.#freshCopy(source);
+    for (const record of vault.catalog.conversations(source.traveller.id))
+      if (record.copy.machine !== source.machine.id)
+        await vault.lanes.run(record.repository, () => vault.dropConversation(record));
   }
 
   #place(sessionId: string, machine: string, epoch: number): void {
@@ -204,59 +227,5 @@ export class Mover {
       'NOT_FOUND',
       `the hub has no copy of ${traveller.name} that may travel. Its repository may have overdeck.vault or overdeck.transcripts set to false.`,
     );
-  }
-
-  /** Among the sessions of the machines that answer, and the copies from those that do not. */
-  async #find(address: string): Promise<Source> {
-    const { vault, peers } = this.parts;
-    const { machine: named, session } = splitAddress(address);
-    const fleet = await peers.machines();
-    const copies = vault.catalog.conversations();
-    const lost = vault.catalog
-      .worktrees()
-      .flatMap(({ machine: id, machineName: name }) =>
-        fleet.some((machine) => machine.id === id) ? [] : { id, name, problem: 'it is not in this fleet.' },
-      );
-    const all = [...fleet, ...new Map(lost.map((machine) => [machine.id, machine])).values()];
-    const onMachine = async (machine: MachineRow): Promise<Source[]> => {
-      const fromCopies = (problem: string): Source[] =>
-        copies.flatMap(({ copy }) =>
-          copy.machine === machine.id
-            ? { machine: { ...machine, problem }, traveller: copy.traveller, isRunning: null }
-            : [],
-        );
-      if (machine.problem) return fromCopies(machine.problem);
-      try {
-        const found = await peers.sessions(machine.id).whereabouts.query({});
-        return found.map(({ traveller, isRunning }) => ({
-          machine,
-          traveller: travellerSchema.parse(traveller),
-          isRunning,
-        }));
-      } catch (error) {
-        return fromCopies(toOverdeckError(error).message);
-      }
-    };
-    const placed = this.placements();
-    const matches = (await Promise.all((named ? [findMachine(all, named)] : all).map(onMachine)))
-      .flat()
-      .filter(
-        ({ machine, traveller: { id, name } }) =>
-          (id === session || name === session) && (placed[id] ?? machine.id) === machine.id,
-      );
-    // A session that is alive outranks an old copy of the same name.
-    const live = matches.filter(({ machine }) => fleet.some(({ id }) => id === machine.id));
-    const [match, ...others] = live.length > 0 ? live : matches;
-    if (!match)
-      throw new OverdeckError(
-        'NOT_FOUND',
-        `there is no session "${address}" on a machine that answers, and the hub has no copy of one.`,
-      );
-    if (
-      others.every(({ machine, traveller }) => machine.id === match.machine.id && traveller.id === match.traveller.id)
-    )
-      return match;
-    const choices = [match, ...others].map(({ machine, traveller }) => `${machine.id}/${traveller.id}`);
-    throw new OverdeckError('CONFLICT', `several sessions are called ${session}. Say which: ${choices.join(' or ')}.`);
   }
 }

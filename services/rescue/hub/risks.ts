@@ -11,17 +11,21 @@ const NAMED_SKIPS = 3;
 /** A rescue from a host vouches for as long as a watched repository goes between snapshots. */
 const RESCUE_HOLDS_MS = 60_000;
 
-export interface Fleet {
+interface Reach {
   /** The hub first. */
   machines: MachineRow[];
-  hosts: HostView[];
-  mirrors: MirrorRecord[];
   /** By machine, why its work could not be fetched. */
   problems: Map<string, string>;
 }
 
-export function viewWorktree(catalog: Catalog, worktree: WorktreeRecord): WorktreeView {
-  const { id, machine, machineName, path, watched, sessions, problem, awaited } = worktree;
+export interface Fleet extends Reach {
+  hosts: HostView[];
+  mirrors: MirrorRecord[];
+}
+
+export function viewWorktree(catalog: Catalog, worktree: WorktreeRecord, fleet: Reach): WorktreeView {
+  const { id, machine, machineName, path, watched, sessions, awaited } = worktree;
+  const problem = whyUnknown(worktree, fleet);
   const newest = catalog.newest(id);
   const copy = catalog.newestCopy(id);
   const offMachine = copy ? { at: copy.at, isCurrent: copy.seq === newest?.seq && !awaited && !problem } : null;
@@ -52,8 +56,17 @@ function isActive({ watched, sessions }: WorktreeRecord): boolean {
   return watched || sessions.length > 0;
 }
 
+/** Why the worktree may have changed since the last snapshot that the hub knows of. */
+function whyUnknown(worktree: WorktreeRecord, { machines, problems }: Reach): string | null {
+  const machine = machines.find(({ id }) => id === worktree.machine);
+  if (!machine || !isActive(worktree)) return null;
+  if (machine.problem) return `${machine.name} is cut off: ${machine.problem}`;
+  if (worktree.problem) return `snapshots fail: ${worktree.problem}`;
+  return problems.has(machine.id) ? `copying from ${machine.name} fails: ${problems.get(machine.id)}` : null;
+}
+
 function risksOf(worktree: WorktreeRecord, catalog: Catalog, fleet: Fleet): Risk[] {
-  const { id, machineName, path, problem, checkedAt, awaited } = worktree;
+  const { id, machineName, path, checkedAt, awaited } = worktree;
   const machine = fleet.machines.find((candidate) => candidate.id === worktree.machine);
   const risks: Risk[] = [];
   const add = (since: string, what: string, reason: string): unknown =>
@@ -66,9 +79,8 @@ function risksOf(worktree: WorktreeRecord, catalog: Catalog, fleet: Fleet): Risk
     add(since, describeWork(newest), whyUncopied(worktree, fleet));
   if (!machine || !isActive(worktree)) return risks;
 
-  if (machine.problem)
-    add(checkedAt, 'any change since its last snapshot', `${machineName} is cut off: ${machine.problem}`);
-  else if (problem) add(checkedAt, 'any change since its last snapshot', `snapshots fail: ${problem}`);
+  const problem = whyUnknown(worktree, fleet);
+  if (problem) add(checkedAt, 'any change since its last snapshot', problem);
   if (newest && newest.skippedFiles > 0) {
     const named = newest.skipped.slice(0, NAMED_SKIPS).map((file) => `${file.path}: ${file.reason}`);
     const more = newest.skippedFiles > named.length ? [`${newest.skippedFiles - named.length} more`] : [];

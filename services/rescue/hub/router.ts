@@ -54,7 +54,10 @@ export function createRescueRouter({ vault, peers, hosts, collector, mirrors, mo
   };
 
   return router({
-    worktrees: read.query((): WorktreeView[] => catalog.worktrees().map((worktree) => viewWorktree(catalog, worktree))),
+    worktrees: read.query(async (): Promise<WorktreeView[]> => {
+      const reach = { machines: await peers.machines(), problems: collector.problems };
+      return catalog.worktrees().map((worktree) => viewWorktree(catalog, worktree, reach));
+    }),
 
     /** Newest first. */
     list: read
@@ -63,7 +66,14 @@ export function createRescueRouter({ vault, peers, hosts, collector, mirrors, mo
           .object({ worktreeId: z.string().optional(), limit: z.number().int().min(1).max(1000).default(50) })
           .prefault({}),
       )
-      .query(({ input }): SnapshotView[] => catalog.recent(input).map((snapshot) => catalog.view(snapshot))),
+      .query(({ input }): SnapshotView[] => {
+        if (input.worktreeId !== undefined && !catalog.worktree(input.worktreeId))
+          throw new OverdeckError(
+            'NOT_FOUND',
+            `there is no worktree "${input.worktreeId}". \`odctl wip status\` has their ids.`,
+          );
+        return catalog.recent(input).map((snapshot) => catalog.view(snapshot));
+      }),
 
     show: read.input(ofSnapshot).query(({ input }): SnapshotView & Pick<Summary, 'changes'> => {
       const snapshot = catalog.requireSnapshot(input.id);

@@ -9,7 +9,7 @@ import { pollUntil } from '#shared/time/poll.ts';
 import { localPlace } from '../git/local-place.ts';
 import { formatOf } from '../git/objects.ts';
 import type { Peers } from '../peers.ts';
-import { isFree, restoreAnew, restoreInPlace, type Stored } from '../restore/restore.ts';
+import { isFree, requireFree, restoreAnew, restoreInPlace, type Stored } from '../restore/restore.ts';
 import { readSnapshot } from '../snapshot/format.ts';
 import { type ConversationCopy, extractTranscript } from '../vault/conversation.ts';
 import { Repository } from '../vault/repository.ts';
@@ -94,14 +94,17 @@ export class Arrivals {
     return from(vault.repository(vault.catalog.requireSnapshot(source.snapshotId).repository));
   }
 
+  requireRoom(folder: string): Promise<void> {
+    return requireFree(fromHome(folder), 'with --to');
+  }
+
   /** Resolves once the session's engine is up. If it does not come up, nothing of it is left here. */
   admit({ transfer, snapshot, conversation: { commit, copy }, cwd, env }: Arrival): Promise<string> {
     const { traveller } = copy;
     const sessions = this.peers.sessions();
     return this.#withPack(transfer, async (repository) => {
       const folder = cwd === undefined ? await this.#folderFor(copy) : fromHome(cwd);
-      if (!(await isFree(folder)))
-        throw new OverdeckError('CONFLICT', `${folder} is not empty. Name a new directory with --to.`);
+      await this.requireRoom(folder);
       await restoreAnew({ vault: repository, commit: snapshot }, folder);
       try {
         const transcript = copy.transcript && join(repository.folder, 'transcript');

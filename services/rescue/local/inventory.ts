@@ -4,6 +4,7 @@ import { oidSchema } from '../git/objects.ts';
 import { SNAPSHOT_REF, snapshotRef } from '../snapshot/format.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { CONVERSATION_REF, conversationRef } from '../vault/conversation.ts';
+import { HELD_MS } from '../vault/retention.ts';
 import { REPOSITORY_NAME } from '../vault/vault.ts';
 
 /** The most snapshots of one worktree that are offered at a time. */
@@ -31,6 +32,8 @@ export const inventorySchema = z.object({
       commit: oidSchema,
     }),
   ),
+  /** The snapshots that were asked for after they had been taken, and when. */
+  holds: z.array(z.object({ id: z.string(), at: z.iso.datetime() })),
   /** There are more snapshots than were offered. */
   more: z.boolean(),
 });
@@ -38,7 +41,7 @@ export type Inventory = z.infer<typeof inventorySchema>;
 
 /** `held` has, by worktree, the highest `seq` that the hub holds. */
 export function takeInventory(catalog: Catalog, machine: string, held: Record<string, number>): Inventory {
-  const inventory: Inventory = { now: new Date().toISOString(), worktrees: [], refs: [], more: false };
+  const inventory: Inventory = { now: new Date().toISOString(), worktrees: [], refs: [], holds: [], more: false };
   const copyable = new Set<string>();
   for (const { id, path, watched, sessions, mayCopy, problem, checkedAt } of catalog.worktrees(machine)) {
     const lacking = catalog.keys({ worktreeId: id, seq: held[id] ?? 0 });
@@ -55,6 +58,9 @@ export function takeInventory(catalog: Catalog, machine: string, held: Record<st
     for (const key of lacking.slice(0, BATCH))
       inventory.refs.push({ repository: key.repository, ref: snapshotRef(key), commit: key.commit });
   }
+  for (const { id, createdAt, heldAt } of catalog.keys())
+    if (heldAt && heldAt !== createdAt && Date.now() - Date.parse(heldAt) < HELD_MS)
+      inventory.holds.push({ id, at: heldAt });
   for (const { repository, sessionId, commit, copy } of catalog.conversations())
     if (copyable.has(copy.worktreeId)) inventory.refs.push({ repository, ref: conversationRef(sessionId), commit });
   return inventory;

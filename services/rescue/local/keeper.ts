@@ -9,6 +9,7 @@ import { Checkout, isAllowed } from '../snapshot/checkout.ts';
 import { type Origin, Snapshotter } from '../snapshot/snapshotter.ts';
 import { newsOf } from '../store/catalog.ts';
 import type { SnapshotRecord, WorktreeRecord } from '../store/schema.ts';
+import { isDeliberate } from '../vault/retention.ts';
 import type { Vault } from '../vault/vault.ts';
 
 export interface Saved {
@@ -109,6 +110,7 @@ export class Keeper {
         catalog.announce('wip.snapshot.created', worktree, newsOf(taken.snapshot.summary));
       });
       const snapshot = catalog.requireNewest(worktree.id);
+      if (!taken.snapshot && isDeliberate(reason)) catalog.hold(snapshot.id);
       const mayCopyTranscripts = isAllowed(taken, 'overdeck.vault') && isAllowed(taken, 'overdeck.transcripts');
       const tookMs = Math.round(performance.now() - startedAt);
       return { checkout, snapshot, isNew: taken.snapshot !== null, tookMs, mayCopyTranscripts };

@@ -78,6 +78,9 @@ export function createKeeperRouter({ keeper, watch, turns, arrivals, outgoing, p
       .mutation(async ({ input }): Promise<SavedView> => {
         const saved = await watch.saveSession(input.session, input.reason);
         if (input.verify) await keeper.verify(saved.snapshot);
+        const { checkout, session } = saved;
+        if (input.reason === 'move' && (await checkout.ignores(session.cwd).catch(() => false)))
+          throw new OverdeckError('CONFLICT', `${checkout.path} ignores ${session.cwd}, so no snapshot has its files.`);
         return shown(saved);
       }),
 
@@ -150,6 +153,9 @@ export function createKeeperRouter({ keeper, watch, turns, arrivals, outgoing, p
         }),
       )
       .mutation(({ input }): Promise<Restored> => arrivals.restore(input, input.to, input.inPlace)),
+
+    /** Throws unless a session could be admitted to this folder. */
+    roomAt: admin.input(inFolder).query(({ input }): Promise<void> => arrivals.requireRoom(input.path)),
 
     admit: admin
       .input(

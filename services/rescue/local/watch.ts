@@ -79,7 +79,7 @@ export class Watch {
     const find = async (): Promise<Whereabouts> =>
       (await this.peers.sessions().whereabouts.query({ session: reference }))[0] as Whereabouts;
     const session = await find();
-    const checkout = await keeper.locate(session.cwd);
+    const checkout = await this.#checkoutOf(session);
     const worktree = keeper.identify(checkout);
     const others = catalog.worktree(worktree.id)?.sessions ?? [];
     if (!others.includes(session.traveller.id))
@@ -103,6 +103,22 @@ export class Watch {
     return this.keeper.vault.catalog.worktrees(this.keeper.origin.machine);
   }
 
+  /** If the session's folder has been renamed or deleted, it is the checkout that it lay in. */
+  async #checkoutOf({ cwd, traveller }: Whereabouts): Promise<Checkout> {
+    return this.keeper.locate(cwd).catch((error: unknown) => {
+      const known = this.#own().find(({ sessions }) => sessions.includes(traveller.id));
+      if (!known) throw error;
+      return this.#locateKnown(known);
+    });
+  }
+
+  #locateKnown(worktree: WorktreeRecord): Promise<Checkout> {
+    return this.keeper.locate(worktree.path).catch((error: unknown) => {
+      this.keeper.noteProblem(worktree, error);
+      throw error;
+    });
+  }
+
   #locateAfresh(folder: string): Promise<Checkout> {
     this.keeper.forgetFolder(folder);
     return this.keeper.locate(folder);
@@ -117,20 +133,19 @@ export class Watch {
       if (!all.some(({ traveller }) => traveller.id === id)) await this.forgetSession(id);
 
     const due = new Map<string, { checkout: Checkout; sessions: Whereabouts[] }>();
-    const include = async (folder: string, sessions: Whereabouts[]): Promise<void> => {
-      const checkout = await keeper.locate(folder);
+    const include = (checkout: Checkout, sessions: Whereabouts[]): unknown =>
       due.set(checkout.path, { checkout, sessions: [...(due.get(checkout.path)?.sessions ?? []), ...sessions] });
-    };
     for (const worktree of known.filter(({ watched }) => watched))
       await atMost(
         PATIENCE_MS,
-        include(worktree.path, []).catch((error) => keeper.noteProblem(worktree, error)),
+        this.#locateKnown(worktree).then((checkout) => include(checkout, [])),
       );
     for (const cwd of new Set(all.map((session) => session.cwd))) {
-      const here = all.filter((session) => session.cwd === cwd);
+      const here = all.filter((session) => session.cwd === cwd) as [Whereabouts, ...Whereabouts[]];
+      const included = this.#checkoutOf(here[0]).then((checkout) => include(checkout, here));
       await atMost(
         PATIENCE_MS,
-        include(cwd, here).catch((error) => here[0] && this.#report(here[0], error)),
+        included.catch((error) => this.#report(here[0], error)),
       );
     }
     for (const { checkout, sessions } of due.values()) await atMost(PATIENCE_MS, this.#sweepOne(checkout, sessions));
@@ -159,7 +174,7 @@ export class Watch {
       traveller,
       machine: origin.machine,
       worktreeId,
-      subfolder: inside(checkout.path, await realpath(cwd)) ?? '',
+      subfolder: inside(checkout.path, await realpath(cwd).catch(() => checkout.path)) ?? '',
       fromHome: inside(origin.ownHome ?? '', checkout.path) === null ? inside(origin.userHome, checkout.path) : null,
     };
     await vault.lanes.run(repository, async () => {

@@ -1,16 +1,17 @@
 import { randomBytes } from 'node:crypto';
-import { mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { mkdir, readdir, realpath, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { hasErrno, OverdeckError } from '#shared/contract/errors.ts';
+import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { Git } from '../git/git.ts';
 import { localPlace } from '../git/local-place.ts';
 import { formatOf, NOTHING } from '../git/objects.ts';
-import { type Raw, toText } from '../git/raw.ts';
+import { items, type Raw, toText } from '../git/raw.ts';
 import { Checkout } from '../snapshot/checkout.ts';
 import { type Details, readSnapshot, WORKTREE_FILES } from '../snapshot/format.ts';
 import type { Repository } from '../vault/repository.ts';
 import { resetPermissions, restoreFiles } from './files.ts';
 import { restoreIndex, setRefs, writeGitFiles } from './git-state.ts';
+import { keepIgnored, untrackedIn } from './ignored.ts';
 
 /** A snapshot in a vault on this machine. */
 export interface Stored {
@@ -25,13 +26,19 @@ export async function isFree(folder: string): Promise<boolean> {
   );
 }
 
-/** Makes a clone of its own at `folder`, which appears whole or not at all. */
-export async function restoreAnew({ vault, commit }: Stored, folder: string): Promise<void> {
-  if (!(await isFree(folder)))
-    throw new OverdeckError(
-      'CONFLICT',
-      `${folder} is not empty. Name a new directory, or add --in-place to restore over it.`,
-    );
+/** `hint` ends the message for a folder that is not empty. */
+export async function requireFree(folder: string, hint: string): Promise<void> {
+  const names = await readdir(folder).catch((error: unknown) => {
+    if (hasErrno(error, 'ENOENT')) return [];
+    throw new OverdeckError('CONFLICT', `${folder} cannot be made a directory: ${messageOf(error)}`);
+  });
+  if (names.length > 0) throw new OverdeckError('CONFLICT', `${folder} is not empty. Name a new directory ${hint}.`);
+}
+
+/** Makes a clone of its own at `path`, which appears whole or not at all. */
+export async function restoreAnew({ vault, commit }: Stored, path: string): Promise<void> {
+  await requireFree(path, 'with --to, or add --in-place to restore over it');
+  const folder = await realpath(path).catch(() => path);
   const { details } = await readSnapshot(vault, commit);
   const stage = join(dirname(folder), `.${basename(folder).slice(0, 100)}.restoring-${randomBytes(4).toString('hex')}`);
   try {
@@ -76,6 +83,7 @@ export async function restoreInPlace(checkout: Checkout, wanted: Stored, current
   // What the snapshot left out, it says nothing about.
   const left = summary.skipped.map(({ path }) => path);
   const spare = (path: Raw): boolean => left.some((name) => `${toText(path)}/`.startsWith(`${name}/`));
+  const untracked = await untrackedIn(checkout);
   await restoreFiles(current.vault, checkout.path, details, { tree: now.details.work, spare });
   await resetPermissions(checkout.path, now.details, details);
   await restoreIndex(checkout, details);
@@ -84,7 +92,11 @@ export async function restoreInPlace(checkout: Checkout, wanted: Stored, current
     checkout.gitDir,
     details.files.filter(([name]) => WORKTREE_FILES.some((own) => name.startsWith(own))),
   );
-  return moveHead(git, details, now.details);
+  const notes = await moveHead(git, details, now.details);
+  const trees = [details.work, now.details.work].map((tree) =>
+    current.vault.git.run(['ls-tree', '-r', '-z', '--name-only', tree]),
+  );
+  return [...notes, ...(await keepIgnored(checkout, [...untracked, ...items((await Promise.all(trees)).join(''))]))];
 }
 
 /** Only the branch that was checked out is ever moved, since the snapshot just taken holds where it was. */

@@ -106,6 +106,26 @@ export class Checkout extends Objects {
     };
   }
 
+  /** Those of the submodules that are checked out with commits, or a stash, that none of their remotes has. */
+  async unpushedAmong(submodules: Raw[]): Promise<Raw[]> {
+    const { place } = this.git;
+    const found = await place.inspect(
+      this.path,
+      submodules.map((path) => `${path}/.git`),
+    );
+    const unpushed: Raw[] = [];
+    for (const path of submodules.filter((_, index) => found[index]?.kind !== 'absent')) {
+      const git = new Git(place, { gitDir: `${this.path}/${toText(path)}/.git` });
+      const ask = ['rev-list', '-1', 'HEAD', '--branches', '--glob=refs/stas[h]', '--not', '--remotes', '--tags'];
+      if (await git.word(ask).catch(() => 'unknown')) unpushed.push(path);
+    }
+    return unpushed;
+  }
+
+  async ignores(folder: string): Promise<boolean> {
+    return (await this.git.run(['check-ignore', '--', `${folder}/`], { alsoFine: 1 })) !== '';
+  }
+
   async #settleIntents(status: Status): Promise<Status> {
     if (status.deletedEmpty.length === 0) return status;
     const committed = new Set(

@@ -1,8 +1,10 @@
 import type { Raw } from '../git/raw.ts';
 
 const SECRET_NAME =
-  /(^|\/)(\.env(\.[^/]*)?|[^/]+\.env|\.envrc|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.?credentials(\.json)?|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|[^/]+\.(pem|key|p12|pfx|ppk|jks|keystore|tfvars|tfstate))$/i;
-const TEMPLATE_NAME = /[.-](example|sample|template|dist)(\.env)?$/i;
+  /(^|\/)(\.env(rc)?([._-][^/]*)?|[^/]+\.env|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.?credentials(\.json)?|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|[^/]+\.(pem|key|p12|pfx|ppk|jks|keystore|tfvars|tfstate))$/i;
+/** What editors and people add to the name of a copy. */
+const COPY_MARKS = /(?<=^|\/)#(?=[^/]*$)|(?:[#~]|\.(?:bak|old|orig))$/gi;
+const TEMPLATE_NAME = /[._-](example|sample|template|dist)(\.env)?$/i;
 
 /** The first line of a PEM or PGP key, also inside a JSON string. Source that only mentions that line does not match. */
 export const PRIVATE_KEY = '-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(.?$|\\\\n[A-Za-z0-9+/]{16})';
@@ -11,7 +13,8 @@ export const PRIVATE_KEY = '-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(.?$|\\\\
 export const MAX_KEY_FILE_BYTES = 256 * 1024;
 
 export function hasSecretName(path: Raw): boolean {
-  return SECRET_NAME.test(path) && !TEMPLATE_NAME.test(path);
+  const name = path.replace(COPY_MARKS, '');
+  return SECRET_NAME.test(name) && !TEMPLATE_NAME.test(name);
 }
 
 /** A remote's address, without the password or token that it may have. The user of an SSH address stays. */

@@ -56,6 +56,46 @@ test('a nested repository and a changed submodule are named, and the edit beside
   expect(sh(await watched.restore(), 'cat a.txt; git status --short; ls')).toBe('two\n M a.txt\na.txt\nlib\n');
 });
 
+test("a submodule's commits that exist nowhere else are named, though git calls it clean", async () => {
+  const folder = repository();
+  makeRepository(join(folder, 'package'));
+  sh(folder, 'git add -A; git commit -qm embedded');
+  expect((await (await watch(folder)).take()).skipped).toEqual([
+    { path: 'package', reason: 'it is a submodule with commits that no remote has' },
+  ]);
+});
+
+test.each([
+  ['.env', 'echo hush >.env'],
+  ['a key', 'printf -- "-----BEGIN PRIVATE KEY-----\\nhush\\n" >deploy'],
+])('a stash entry that has swept up %s is left out, and the others stay in order', async (_, write) => {
+  const folder = repository();
+  const stash = (name: string, edit: string) => sh(folder, `${edit}; git stash push -qu -m ${name}`);
+  stash('oldest', 'echo draft >notes');
+  stash('secret', write);
+  stash('newer', 'echo two >a.txt');
+  stash('secret', `${write}; echo three >a.txt`);
+  const watched = await watch(folder);
+  expect((await watched.take()).skipped.map(({ path }) => path)).toEqual(['stash@{2}', 'stash@{0}']);
+  expect(sh(watched.vault.folder, 'git cat-file --batch --batch-all-objects')).not.toContain('hush');
+  const popBoth = 'git stash pop "stash@{1}" >&2; git stash pop -q; git stash list; cat notes a.txt';
+  expect(sh(await watched.restore(), popBoth)).toBe('draft\ntwo\n');
+});
+
+test('an edit that slips in after git status is counted by the next snapshot', async () => {
+  const folder = repository();
+  const place: Place = {
+    ...localPlace,
+    spawn(command, options) {
+      if (command.includes('update-index')) writeFileSync(join(folder, 'a.txt'), 'two\n');
+      return localPlace.spawn(command, options);
+    },
+  };
+  const watched = await watch(folder, { place });
+  expect((await watched.take()).changedFiles).toBe(0);
+  expect((await watched.take()).changedFiles).toBe(1);
+});
+
 test('a repository with no commit gets a snapshot with no parent, and goes on after its first commit', async () => {
   const folder = scratchFolder();
   sh(folder, 'git init -q -b main; echo draft >idea.md');
@@ -226,6 +266,23 @@ test('a restore in place does not write over an ignored file, or delete a secret
   sh(folder, 'rm notes');
   await restoreInPlace(watched.checkout, wanted, await watched.take());
   expect(sh(folder, 'cat notes .env; ls -A')).toBe('old\nhush\n.env\n.git\na.txt\nnotes\n');
+});
+
+test('files that only a newer .gitignore ignored stay out of the snapshots after a restore in place, and outlast its undoing', async () => {
+  const folder = repository();
+  const watched = await watch(folder);
+  const wanted = await watched.take();
+  sh(
+    folder,
+    'echo "local*" >.gitignore; git add -A; git commit -qm ignore; mkdir "local [1]"; echo hush >"local [1]/db"',
+  );
+  const undo = await watched.take();
+  expect(await restoreInPlace(watched.checkout, wanted, undo)).toEqual([
+    expect.stringContaining('local [1] stays ignored'),
+  ]);
+  await restoreInPlace(watched.checkout, undo, await watched.take());
+  expect(sh(folder, 'cat local*/db')).toBe('hush\n');
+  expect(sh(watched.vault.folder, 'git cat-file --batch --batch-all-objects')).not.toContain('hush');
 });
 
 test.each([

@@ -8,6 +8,7 @@ import type { Entry, Repository } from '../vault/repository.ts';
 import { type Checkout, digest, type Look } from './checkout.ts';
 import { type Details, snapshotRef } from './format.ts';
 import { History, type Kept, NO_HISTORY } from './history.ts';
+import { StashFilter } from './stash.ts';
 import { SKIP, WorkTree } from './work-tree.ts';
 
 /** Files change under a snapshot, and a step that is caught out by that fails. */
@@ -31,6 +32,7 @@ export interface Taken {
 export class Snapshotter {
   readonly worktreeId: string;
   readonly #indexFile: string;
+  readonly #stashFilter: StashFilter;
   #sides: { workTree: WorkTree; history: History } | null = null;
 
   constructor(
@@ -40,6 +42,7 @@ export class Snapshotter {
     private readonly options: { borrows: boolean } = { borrows: false },
   ) {
     this.worktreeId = checkout.worktreeId(origin.machine);
+    this.#stashFilter = new StashFilter(checkout);
     this.#indexFile = `${vault.folder}/index-${this.worktreeId}`;
   }
 
@@ -64,7 +67,8 @@ export class Snapshotter {
     const { workTree, history } = this.#sides;
     // A repository of dotfiles would take in the whole home folder.
     const isHome = checkout.path === origin.userHome;
-    const [look, touched] = await both(checkout.look({ withUntracked: !isHome }), workTree.touched());
+    const [seen, touched] = await both(checkout.look({ withUntracked: !isHome }), workTree.touched());
+    const { look, left: secretStashes } = await this.#stashFilter.apply(seen);
     const { status } = look;
     const ownFiles = `${toRaw(origin.ownHome ?? '')}/`.replace(`${toRaw(checkout.path)}/`, '');
     const isUsers = (path: Raw): boolean => !path.startsWith(ownFiles);
@@ -81,21 +85,25 @@ export class Snapshotter {
       history.keep(look).catch(giveUpHistory),
     );
     const skip = (paths: Raw[], reason: string): Skipped[] => paths.map((path) => ({ path: toText(path), reason }));
+    const unchangedSubmodules = kept.details.submodules.filter((path) => !status.changedSubmodules.includes(path));
     const allSkipped = skipped.concat(
       skip(status.nested.filter(isUsers), 'it is a repository of its own'),
       skip(status.changedSubmodules, 'it is a submodule with changes of its own'),
+      skip(await checkout.unpushedAmong(unchangedSubmodules), 'it is a submodule with commits that no remote has'),
+      skip(secretStashes, 'it holds an untracked file that looks like a secret'),
       skip(look.unreadableFolders, SKIP.unreadable),
       [...work.skipped].sort().flatMap(([path, reason]) => skip([path], reason)),
     );
 
     const details: Details = { ...kept.details, work: work.tree, permissions: work.permissions };
     const detailsJson = JSON.stringify(details);
-    const fingerprint = digest(detailsJson, JSON.stringify([allSkipped, kept.unpushedCommits]));
-    if (fingerprint === request.previous?.fingerprint) return { snapshot: null, settings: look.settings };
-
     const changes = [...status.changes, ...untracked.map((path) => ({ path, status: '??' }))].filter(
       ({ path }) => !work.skipped.has(path),
     );
+    // With `changes`, since a file that was edited just after `git status` is in the tree and not yet in that list.
+    const fingerprint = digest(detailsJson, JSON.stringify([changes, allSkipped, kept.unpushedCommits]));
+    if (fingerprint === request.previous?.fingerprint) return { snapshot: null, settings: look.settings };
+
     const summary: Summary = {
       id: `w${randomBytes(6).toString('hex')}`,
       worktreeId: this.worktreeId,

@@ -80,6 +80,8 @@ export class WorkTree {
         this.#permissions.set(path, info.permissions);
     }
 
+    // Git guards against an edit in the very second that it reads a file, but only in an index that already exists.
+    if (isFirst && held.size === 0) await this.git.run(['read-tree', '--empty']);
     // No --remove: if a file vanishes meanwhile, this fails and nothing is written, and the caller starts again.
     if (gone.size > 0) await this.git.run(['update-index', '--force-remove', '-z', '--stdin'], { input: list(gone) });
     if (changed.length > 0)

@@ -1,14 +1,18 @@
-import { and, desc, eq, getTableColumns, gt, max, sql } from 'drizzle-orm';
+import { and, desc, eq, getTableColumns, gt, inArray, max, type SQL, sql } from 'drizzle-orm';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { EventData, EventDraft, EventType } from '#shared/contract/events.ts';
 import type { Copy, SnapshotView, Summary } from '#shared/contract/wip.ts';
 import type { Store } from '#shared/store/open.ts';
 import type { Outbox } from '#shared/store/outbox.ts';
 import { snapshotRef } from '../snapshot/format.ts';
+import { conversationRef } from '../vault/conversation.ts';
+import { isCleared, isDeliberate } from '../vault/retention.ts';
 import {
   type ConversationRecord,
   conversations,
   copies,
+  leftovers,
+  mirrors,
   type SnapshotRecord,
   snapshots,
   type WorktreeRecord,
@@ -139,13 +143,26 @@ export class Catalog {
     commit,
   }: Pick<SnapshotRecord, 'summary' | 'repository' | 'commit'>): SnapshotRecord {
     const { id, worktreeId, seq, reason, createdAt } = summary;
-    const record = { id, worktreeId, seq, reason, createdAt, summary, repository, commit };
+    const before = this.newest(worktreeId);
+    if (before && before.seq < seq && isCleared(before.summary, summary)) this.hold(before.id, createdAt);
+    const heldAt = isDeliberate(reason) ? createdAt : null;
+    const record = { id, worktreeId, seq, createdAt, heldAt, summary, repository, commit };
     this.store.db.insert(snapshots).values(record).run();
     return record;
   }
 
-  dropSnapshot(id: string): void {
-    this.store.db.delete(snapshots).where(eq(snapshots.id, id)).run();
+  hold(id: string, at: string = new Date().toISOString()): void {
+    const heldAt = sql`max(coalesce(${snapshots.heldAt}, ''), ${at})`;
+    this.store.db.update(snapshots).set({ heldAt }).where(eq(snapshots.id, id)).run();
+  }
+
+  dropSnapshot(key: SnapshotKey): void {
+    const { db } = this.store;
+    this.store.transaction(() => {
+      const places = db.select({ place: copies.place }).from(copies).where(eq(copies.snapshotId, key.id));
+      this.#leaveOver(key.repository, snapshotRef(key), inArray(mirrors.name, places));
+      db.delete(snapshots).where(eq(snapshots.id, key.id)).run();
+    });
   }
 
   addCopy(snapshotId: string, place: string): void {
@@ -197,6 +214,30 @@ export class Catalog {
 
   dropConversation({ repository, sessionId }: ConversationRecord): void {
     const chosen = and(eq(conversations.repository, repository), eq(conversations.sessionId, sessionId));
-    this.store.db.delete(conversations).where(chosen).run();
+    this.store.transaction(() => {
+      this.#leaveOver(repository, conversationRef(sessionId));
+      this.store.db.delete(conversations).where(chosen).run();
+    });
+  }
+
+  leftovers(mirror: string, repository: string): string[] {
+    const chosen = and(eq(leftovers.mirror, mirror), eq(leftovers.repository, repository));
+    return this.store.db
+      .select()
+      .from(leftovers)
+      .where(chosen)
+      .all()
+      .map(({ ref }) => ref);
+  }
+
+  dropLeftover(mirror: string, repository: string, ref: string): void {
+    const chosen = and(eq(leftovers.mirror, mirror), eq(leftovers.repository, repository), eq(leftovers.ref, ref));
+    this.store.db.delete(leftovers).where(chosen).run();
+  }
+
+  #leaveOver(repository: string, ref: string, among?: SQL): void {
+    const { db } = this.store;
+    for (const { name: mirror } of db.select().from(mirrors).where(among).all())
+      db.insert(leftovers).values({ mirror, repository, ref }).onConflictDoNothing().run();
   }
 }

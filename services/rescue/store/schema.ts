@@ -28,8 +28,9 @@ export const snapshots = sqliteTable('snapshots', {
   seq: integer().notNull(),
   repository: text().notNull(),
   commit: text('commit_id').notNull(),
-  reason: text().notNull(),
   createdAt: text('created_at').notNull(),
+  /** When someone last asked for it, or it became the last that holds some work. Retention then spares it for a while. */
+  heldAt: text('held_at'),
   summary: text({ mode: 'json' }).$type<Summary>().notNull(),
 });
 export type SnapshotRecord = typeof snapshots.$inferSelect;
@@ -70,6 +71,13 @@ export const mirrors = sqliteTable('mirrors', {
 });
 export type MirrorRecord = typeof mirrors.$inferSelect;
 
+/** The refs that this vault has dropped and a mirror may still have. No other ref is ever deleted from a mirror. */
+export const leftovers = sqliteTable('leftovers', {
+  mirror: text().notNull(),
+  repository: text().notNull(),
+  ref: text().notNull(),
+});
+
 /** The one machine on which a session may live, once it has been moved. */
 export const placements = sqliteTable('placements', {
   sessionId: text('session_id').primaryKey(),
@@ -97,8 +105,8 @@ export const MIGRATIONS = [
      seq INTEGER NOT NULL,
      repository TEXT NOT NULL,
      commit_id TEXT NOT NULL,
-     reason TEXT NOT NULL,
      created_at TEXT NOT NULL,
+     held_at TEXT,
      summary TEXT NOT NULL
    );
    CREATE INDEX snapshots_in_order ON snapshots (worktree_id, seq);
@@ -131,6 +139,12 @@ export const MIGRATIONS = [
      folder TEXT NOT NULL,
      problem TEXT,
      synced_at TEXT
+   );
+   CREATE TABLE leftovers (
+     mirror TEXT NOT NULL REFERENCES mirrors ON DELETE CASCADE,
+     repository TEXT NOT NULL,
+     ref TEXT NOT NULL,
+     PRIMARY KEY (mirror, repository, ref)
    );
    CREATE TABLE placements (
      session_id TEXT PRIMARY KEY,

@@ -9,7 +9,7 @@ import { runAt } from '../git/run.ts';
 const TIPS = 12;
 
 /** This file outranks every .gitattributes, so that a file goes in and comes out as the very bytes that it was. */
-const VERBATIM = '* -text -eol -filter -ident -working-tree-encoding';
+const VERBATIM = '* -text -eol -filter -ident -working-tree-encoding -export-ignore -export-subst';
 
 const CREATE = `umask 077
 [ -f "$1/info/attributes" ] && exit

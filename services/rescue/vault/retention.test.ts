@@ -6,8 +6,8 @@ const NOW = Date.parse('2026-06-01T12:00:00Z');
 const MINUTE = 60_000;
 const DAY = 1440 * MINUTE;
 
-function snapshot(seq: number, ageMs: number, { worktreeId = 'one', reason = 'timer' } = {}) {
-  return { id: `${worktreeId}-${seq}`, worktreeId, seq, reason, createdAt: new Date(NOW - ageMs).toISOString() };
+function snapshot(seq: number, ageMs: number, { worktreeId = 'one', heldAt = null } = {}) {
+  return { id: `${worktreeId}-${seq}`, worktreeId, seq, heldAt, createdAt: new Date(NOW - ageMs).toISOString() };
 }
 
 test('a month of snapshots a minute apart thins to all of two hours, one an hour for two days, and one a day', () => {
@@ -24,11 +24,13 @@ test('a month of snapshots a minute apart thins to all of two hours, one an hour
   expect(left(2 * DAY, 30 * DAY)).toHaveLength(28);
 });
 
-test('one that was asked for, or taken before a removal, stays for a month', () => {
-  const crowd = (days: number) =>
-    ['asked', 'removal', 'timer', 'timer'].map((reason, seq) => snapshot(seq, days * DAY, { reason }));
-  expect(thinOut(crowd(29), new Set(), NOW).map(({ seq }) => seq)).toEqual([2]);
-  expect(thinOut(crowd(31), new Set(), NOW).map(({ seq }) => seq)).toEqual([2, 1, 0]);
+test('one that is held stays for a month from then', () => {
+  const heldFor = (days: number) => [
+    snapshot(1, 90 * DAY, { heldAt: new Date(NOW - days * DAY).toISOString() }),
+    snapshot(2, 90 * DAY),
+  ];
+  expect(thinOut(heldFor(29), new Set(), NOW)).toEqual([]);
+  expect(thinOut(heldFor(31), new Set(), NOW)).toMatchObject([{ seq: 1 }]);
 });
 
 test('whatever the clock did, the newest of each worktree and the pinned ones stay, and thinning twice drops no more', () => {

@@ -1,3 +1,4 @@
+import type { Summary } from '#shared/contract/wip.ts';
 import type { SnapshotKey } from '../store/catalog.ts';
 
 const HOUR_MS = 3_600_000;
@@ -11,11 +12,20 @@ const TIERS = [
   { ageMs: 365 * DAY_MS, stepMs: 7 * DAY_MS },
 ];
 
-/** Someone asked for these, or was about to lose something. They all stay for a month. */
-const DELIBERATE = { reasons: ['asked', 'removal', 'restore', 'move'], ageMs: 30 * DAY_MS };
+export const HELD_MS = 30 * DAY_MS;
+
+/** Someone asked for the snapshot, or was about to lose something. */
+export function isDeliberate(reason: string): boolean {
+  return ['asked', 'removal', 'restore', 'move'].includes(reason);
+}
+
+/** The work may have been committed or pushed between the two. It may as well have been thrown away. */
+export function isCleared(before: Summary, after: Summary): boolean {
+  return (['changedFiles', 'unpushedCommits'] as const).some((count) => before[count] > 0 && after[count] === 0);
+}
 
 /** The snapshots that may go. The newest of each worktree never does, nor any in `pinned`. */
-export function thinOut<Key extends Pick<SnapshotKey, 'id' | 'worktreeId' | 'seq' | 'reason' | 'createdAt'>>(
+export function thinOut<Key extends Pick<SnapshotKey, 'id' | 'worktreeId' | 'seq' | 'createdAt' | 'heldAt'>>(
   all: Key[],
   pinned: Set<string>,
   nowMs: number,
@@ -24,14 +34,15 @@ export function thinOut<Key extends Pick<SnapshotKey, 'id' | 'worktreeId' | 'seq
   const isFirstOf = (slot: string): boolean => !taken.has(slot) && Boolean(taken.add(slot));
   return all
     .toSorted((a, b) => b.seq - a.seq)
-    .filter(({ id, worktreeId, reason, createdAt }) => {
+    .filter(({ id, worktreeId, createdAt, heldAt }) => {
       const atMs = Date.parse(createdAt);
       const ageMs = nowMs - atMs;
       const tier = TIERS.find((candidate) => ageMs < candidate.ageMs);
       const stays = [
         isFirstOf(worktreeId),
         tier && isFirstOf(`${worktreeId} ${tier.stepMs} ${Math.floor(atMs / tier.stepMs)}`),
-        ageMs < (DELIBERATE.reasons.includes(reason) ? DELIBERATE.ageMs : KEEP_ALL_MS),
+        ageMs < KEEP_ALL_MS,
+        heldAt !== null && nowMs - Date.parse(heldAt) < HELD_MS,
         pinned.has(id),
       ];
       return !stays.some(Boolean);

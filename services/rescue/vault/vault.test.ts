@@ -92,6 +92,16 @@ test('after years, retention leaves the newest snapshot, and it restores whole o
   expect(stateOf(`${folder}-again`)).toEqual(stateOf(folder));
 });
 
+test('the last snapshot before work was thrown away outlasts its neighbours', async () => {
+  const { vault, offerAfter } = await hubAndMachine();
+  for (const edit of ['echo two >a.txt', 'echo three >a.txt', 'git checkout a.txt', 'echo four >a.txt'])
+    await vault.takeIn(await offerAfter(edit), () => {});
+  await vault.thin(new Set(), Date.now() + 20 * 86_400_000);
+  // They may straddle a midnight, and then one more stays.
+  expect(vault.catalog.keys().filter(({ heldAt }) => heldAt)).toMatchObject([{ seq: 2 }]);
+  expect(vault.catalog.keys().length).toBeLessThan(4);
+});
+
 test('a transcript that grows is sent from where it stopped, and one that is rewritten is stored anew', async () => {
   const scratch = scratchFolder();
   const [path, copy] = [join(scratch, 'transcript'), join(scratch, 'copy')];

@@ -78,7 +78,7 @@ export class Vault {
     for (const name of new Set(all.map(({ repository }) => repository))) {
       const going = old.filter(({ repository }) => repository === name);
       // The catalog first: a ref that it does not list does no harm.
-      for (const { id } of going) this.catalog.dropSnapshot(id);
+      for (const key of going) this.catalog.dropSnapshot(key);
       await this.repository(name).drop(going.map(snapshotRef));
       await this.repository(name).tidy();
     }

@@ -1,0 +1,66 @@
+import { OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import { findMachine, splitAddress } from '#shared/contract/machines.ts';
+import type { MachineRow } from '#shared/contract/overview.ts';
+import { type Traveller, travellerSchema } from '#shared/contract/traveller.ts';
+import type { Peers } from '../peers.ts';
+import type { Vault } from '../vault/vault.ts';
+
+/** Where a session is. If that machine cannot be asked, `isRunning` is null and the rest is from the last copy. */
+export interface Source {
+  machine: MachineRow;
+  traveller: Traveller;
+  isRunning: boolean | null;
+}
+
+/** Among the sessions of the machines that answer, and the copies from those that do not. */
+export async function findSession(
+  address: string,
+  { vault, peers, placed }: { vault: Vault; peers: Peers; placed: Record<string, string> },
+): Promise<Source> {
+  const { machine: named, session } = splitAddress(address);
+  const fleet = await peers.machines();
+  const copies = vault.catalog.conversations();
+  const lost = vault.catalog
+    .worktrees()
+    .flatMap(({ machine: id, machineName: name }) =>
+      fleet.some((machine) => machine.id === id) ? [] : { id, name, problem: 'it is not in this fleet.' },
+    );
+  const all = [...fleet, ...new Map(lost.map((machine) => [machine.id, machine])).values()];
+  const onMachine = async (machine: MachineRow): Promise<Source[]> => {
+    const fromCopies = (problem: string): Source[] =>
+      copies.flatMap(({ copy }) =>
+        copy.machine === machine.id
+          ? { machine: { ...machine, problem }, traveller: copy.traveller, isRunning: null }
+          : [],
+      );
+    if (machine.problem) return fromCopies(machine.problem);
+    try {
+      const found = await peers.sessions(machine.id).whereabouts.query({});
+      return found.map(({ traveller, isRunning }) => ({
+        machine,
+        traveller: travellerSchema.parse(traveller),
+        isRunning,
+      }));
+    } catch (error) {
+      return fromCopies(toOverdeckError(error).message);
+    }
+  };
+  const matches = (await Promise.all((named ? [findMachine(all, named)] : all).map(onMachine)))
+    .flat()
+    .filter(
+      ({ machine, traveller: { id, name } }) =>
+        (id === session || name === session) && (placed[id] ?? machine.id) === machine.id,
+    );
+  // A session that is alive outranks an old copy of the same name.
+  const live = matches.filter(({ machine }) => fleet.some(({ id }) => id === machine.id));
+  const [match, ...others] = live.length > 0 ? live : matches;
+  if (!match)
+    throw new OverdeckError(
+      'NOT_FOUND',
+      `there is no session "${address}" on a machine that answers, and the hub has no copy of one.`,
+    );
+  if (others.every(({ machine, traveller }) => machine.id === match.machine.id && traveller.id === match.traveller.id))
+    return match;
+  const choices = [match, ...others].map(({ machine, traveller }) => `${machine.id}/${traveller.id}`);
+  throw new OverdeckError('CONFLICT', `several sessions are called ${session}. Say which: ${choices.join(' or ')}.`);
+}

@@ -1,4 +1,4 @@
-import { describeWork } from '#shared/contract/fleet-text.ts';
+import { describeWork, hasWork } from '#shared/contract/fleet-text.ts';
 import type { Diff, Risk, SnapshotView, Summary, WorktreeView } from '#shared/contract/wip.ts';
 import { age } from '#shared/time/age.ts';
 import type { Context } from './context.ts';
@@ -21,7 +21,8 @@ export function savedText(saved: SnapshotView & { isNew: boolean }): string {
   const skipped = skippedLines(saved);
   return [
     `${saved.isNew ? 'Saved as' : 'No change since'} ${saved.id}: ${describeWork(saved)}.`,
-    saved.copies.length > 0 ? `Copied to ${copiesOf(saved)}.` : 'It is on one disk only. `odctl wip at-risk` says why.',
+    ...(saved.copies.length > 0 ? [`Copied to ${copiesOf(saved)}.`] : []),
+    ...(saved.copies.length === 0 && hasWork(saved) ? ['It is on one disk only. `odctl wip at-risk` says why.'] : []),
     ...(skipped.length > 0 ? ['Skipped:', indent(skipped.join('\n'))] : []),
   ].join('\n');
 }

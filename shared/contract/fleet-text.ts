@@ -17,6 +17,10 @@ export function describeGpu({ name, memoryBytes, usedBytes, busyPercent }: Gpu):
   return [name, memory, busyPercent !== null && `${busyPercent}% busy`].filter(Boolean).join(', ');
 }
 
+export function hasWork({ changedFiles, unpushedCommits }: Omit<Repository, 'path'>): boolean {
+  return changedFiles + unpushedCommits > 0;
+}
+
 export function describeWork({ branch, changedFiles, unpushedCommits }: Omit<Repository, 'path'>): string {
   const count = (amount: number, what: string): string | false =>
     amount > 0 && `${amount} ${what}${amount === 1 ? '' : 's'}`;

@@ -129,7 +129,8 @@ A first retry waits under 10 ms whenever that number is below 0.1, which is one 
     name: 'search',
     engine: 'claude',
     branch: 'faster-index',
-    files: { 'reindex.sh': 'for shard in $(seq 590); do echo "indexed shard $shard"; sleep 1; done\n' },
+    // Claude runs it in a process group of its own, so it has to notice by itself that the demo is over.
+    files: { 'reindex.sh': 'for n in $(seq 590); do [ -f "$0" ] || exit; echo "indexed shard $n"; sleep 1; done\n' },
     args: ['--allowedTools', 'Bash(sh reindex.sh)'],
     turns: [
       {

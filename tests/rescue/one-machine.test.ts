@@ -53,6 +53,18 @@ test('watched work outlives its checkout, and plain git reads it', async () => {
   ]);
 });
 
+test('work is at risk since its first snapshot, and not since a clean one before it', async () => {
+  const folder = join(deck.folder, 'clone');
+  sh(deck.folder, `git clone -q ${repository('upstream')} clone`);
+  expect(await deck.ok('wip', 'snapshot', folder)).not.toContain('one disk');
+  const after = (edit: string) => Promise.resolve(sh(folder, edit)).then(() => deck.json('wip', 'snapshot', folder));
+  const first = await after('echo two >a.txt');
+  await after('echo three >a.txt');
+  expect(await deck.json('wip', 'at-risk')).toContainEqual(
+    expect.objectContaining({ path: folder, since: first.createdAt }),
+  );
+});
+
 test('a restore over a checkout needs the flag, and can be undone', async () => {
   const folder = repository('in-place');
   sh(folder, 'echo early >a.txt');

@@ -1,5 +1,5 @@
 import type { HostView } from '#shared/contract/fleet.ts';
-import { describeWork } from '#shared/contract/fleet-text.ts';
+import { describeWork, hasWork } from '#shared/contract/fleet-text.ts';
 import type { MachineRow } from '#shared/contract/overview.ts';
 import type { Risk, WorktreeView } from '#shared/contract/wip.ts';
 import type { Catalog } from '../store/catalog.ts';
@@ -73,10 +73,8 @@ function risksOf(worktree: WorktreeRecord, catalog: Catalog, fleet: Fleet): Risk
     risks.push({ machineName, path, worktreeId: id, since, what, reason });
 
   const newest = awaited?.summary ?? catalog.newest(id)?.summary;
-  const [uncopied] = catalog.keys({ worktreeId: id, seq: catalog.newestCopy(id)?.seq ?? 0 });
-  const since = awaited?.since ?? uncopied?.createdAt;
-  if (newest && since && newest.changedFiles + newest.unpushedCommits > 0)
-    add(since, describeWork(newest), whyUncopied(worktree, fleet));
+  const since = awaited?.since ?? catalog.since(id, ['changedFiles', 'unpushedCommits'], catalog.newestCopy(id)?.seq);
+  if (newest && since && hasWork(newest)) add(since, describeWork(newest), whyUncopied(worktree, fleet));
   if (!machine || !isActive(worktree)) return risks;
 
   const problem = whyUnknown(worktree, fleet);
@@ -84,7 +82,11 @@ function risksOf(worktree: WorktreeRecord, catalog: Catalog, fleet: Fleet): Risk
   if (newest && newest.skippedFiles > 0) {
     const named = newest.skipped.slice(0, NAMED_SKIPS).map((file) => `${file.path}: ${file.reason}`);
     const more = newest.skippedFiles > named.length ? [`${newest.skippedFiles - named.length} more`] : [];
-    add(catalog.skippingSince(id) ?? checkedAt, `${newest.skippedFiles} skipped`, [...named, ...more].join('; '));
+    add(
+      catalog.since(id, ['skippedFiles']) ?? checkedAt,
+      `${newest.skippedFiles} skipped`,
+      [...named, ...more].join('; '),
+    );
   }
   return risks;
 }

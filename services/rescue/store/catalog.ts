@@ -107,16 +107,20 @@ export class Catalog {
     );
   }
 
-  /** When the unbroken run of snapshots that skipped something began. */
-  skippingSince(worktreeId: string): string | undefined {
-    const whole = and(eq(snapshots.worktreeId, worktreeId), sql`${snapshots.summary} ->> 'skippedFiles' = 0`);
+  /** When the unbroken run of snapshots began, none before `afterSeq`, in which one of these counts is above zero. */
+  since(
+    worktreeId: string,
+    counts: ('changedFiles' | 'unpushedCommits' | 'skippedFiles')[],
+    afterSeq = 0,
+  ): string | undefined {
+    const zeros = counts.map((count) => sql`${snapshots.summary} ->> ${count} = 0`);
     const last = this.store.db
       .select({ seq: snapshots.seq })
       .from(snapshots)
-      .where(whole)
+      .where(and(eq(snapshots.worktreeId, worktreeId), gt(snapshots.seq, afterSeq), ...zeros))
       .orderBy(desc(snapshots.seq))
       .get();
-    return this.keys({ worktreeId, seq: last?.seq ?? 0 })[0]?.createdAt;
+    return this.keys({ worktreeId, seq: last?.seq ?? afterSeq })[0]?.createdAt;
   }
 
   /** Newest first. */

@@ -27,7 +27,7 @@ const program = new Command('odctl')
   .option('--token-file <file>', 'read the token from this file')
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: (message) => note(message.trim().replace(/^error: /, '')) })
-  .showHelpAfterError('Add --help to see the usage.')
+  .showHelpAfterError('Add --help to see the usage. Text that begins with a dash goes after "--".')
   .exitOverride();
 
 const context = new Context(program);

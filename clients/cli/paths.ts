@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Context } from './context.ts';
 
 /** A path for `machine`, which is the hub if none is named. Only on this very computer does it start from the current directory. */
@@ -7,7 +8,11 @@ export async function pathOn<Path extends string | undefined>(
   machine: string | undefined,
   path: Path,
 ): Promise<string | Path> {
-  return !path?.startsWith('~') && (await isHere(context, machine)) ? resolve(path ?? '.') : path;
+  if (path?.startsWith('~')) return path as Path;
+  if (await isHere(context, machine)) return resolve(path ?? '.');
+  if (/^\.\.?(\/|$)/.test(path ?? ''))
+    throw new OverdeckError('INVALID', `"${path}" means nothing on another machine. Give a path from the home there.`);
+  return path;
 }
 
 async function isHere({ client, isRemote }: Context, machine: string | undefined): Promise<boolean> {

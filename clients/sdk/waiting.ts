@@ -4,6 +4,8 @@ import type { PromptView } from '#shared/contract/session.ts';
 import type { SessionState } from '#shared/contract/states.ts';
 import { type Client, toClientError } from './client.ts';
 
+const PRESENCE_CHECK_MS = 5000;
+
 export interface WatchOptions {
   since: string;
   match?: string;
@@ -57,6 +59,29 @@ export function eventsOf(sessionId: string, machine = '*'): string {
   return `od.evt.${machine}.session.${sessionId}.>`;
 }
 
+/** Like `watchEvents`, but it rejects once the session is no longer to be found. One whose machine has left the fleet has no last event. */
+async function watchSession<T>(
+  client: Client,
+  session: string,
+  options: WatchOptions,
+  visit: (event: DeliveredEvent) => T | undefined,
+): Promise<T> {
+  options.signal?.throwIfAborted();
+  const lost = new AbortController();
+  const check = (): unknown =>
+    client.sessions.show.query({ session }).catch((thrown: unknown) => {
+      const error = toClientError(thrown);
+      if (error.code === 'NOT_FOUND') lost.abort(error);
+    });
+  const timer = setInterval(check, PRESENCE_CHECK_MS);
+  const forward = (): void => lost.abort(options.signal?.reason);
+  options.signal?.addEventListener('abort', forward);
+  return watchEvents(client, { ...options, signal: lost.signal }, visit).finally(() => {
+    clearInterval(timer);
+    options.signal?.removeEventListener('abort', forward);
+  });
+}
+
 /** Resolves with the first of `states` that the session is in or passes through. Rejects if it can no longer get there by itself. */
 export async function waitForState(
   client: Client,
@@ -76,7 +101,7 @@ export async function waitForState(
   const row = sessions.find((candidate) => candidate.id === id);
   return (
     judge(row?.state, !row || row.state === 'stopped' || (row.state === 'gone' && !row.restoring), row?.reason) ??
-    watchEvents(client, { since: cursor, match: eventsOf(id, row?.machine), signal }, ({ type, data }) => {
+    watchSession(client, id, { since: cursor, match: eventsOf(id, row?.machine), signal }, ({ type, data }) => {
       if (type === 'session.state.changed') return judge(data.state, data.state === 'stopped');
       return type === 'session.gone' ? judge(data.state, !data.restoring, data.reason) : undefined;
     })
@@ -95,10 +120,15 @@ export async function waitForPrompt(
   { since, signal, onHeld }: PromptWait,
 ): Promise<PromptView> {
   if (prompt.status !== 'queued') return prompt;
-  return watchEvents(client, { since, match: eventsOf(prompt.sessionId), signal }, ({ type, data }) => {
-    if (type !== 'session.prompt.changed' || data.promptId !== prompt.promptId) return undefined;
-    if (data.status !== 'queued') return { ...prompt, status: data.status, reason: data.reason ?? null };
-    if (data.reason) onHeld?.(data.reason);
-    return undefined;
-  });
+  return watchSession(
+    client,
+    prompt.sessionId,
+    { since, match: eventsOf(prompt.sessionId), signal },
+    ({ type, data }) => {
+      if (type !== 'session.prompt.changed' || data.promptId !== prompt.promptId) return undefined;
+      if (data.status !== 'queued') return { ...prompt, status: data.status, reason: data.reason ?? null };
+      if (data.reason) onHeld?.(data.reason);
+      return undefined;
+    },
+  );
 }

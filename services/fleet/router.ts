@@ -18,7 +18,12 @@ const path = z
   .regex(/^\P{Cc}*$/u, 'must not hold control characters');
 
 const addSchema = z.object({
-  name: z.string().regex(/^\w[\w.-]{0,63}$/, 'use up to 64 letters, digits, dots, dashes or underscores'),
+  name: z
+    .string()
+    .regex(
+      /^\w[\w.-]{0,63}$/,
+      'use up to 64 letters, digits, dots, dashes or underscores, and give USER@HOST after it',
+    ),
   /** `[USER@]HOST[:PORT]`. Without it, the name is what `ssh` is asked about. */
   destination: z.string().max(300).optional(),
   identityFile: path.refine(isAbsolute, 'give an absolute path on the hub').optional(),

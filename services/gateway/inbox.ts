@@ -43,7 +43,9 @@ export function attentionFor(session: SessionRow): Attention[] {
       mark: marks.prompt,
     });
   }
-  if (lastTurn && lastTurn.outcome !== 'interrupted' && (state === 'idle' || state === 'limited')) {
+  // A finish waits for the work that still runs in the background. A failure does not.
+  const failedMeanwhile = lastTurn?.outcome === 'failed' && session.turnId === null && session.backgroundTasks > 0;
+  if (lastTurn && lastTurn.outcome !== 'interrupted' && (state === 'idle' || state === 'limited' || failedMeanwhile)) {
     const need = lastTurn.outcome === 'failed' ? 'failure' : 'finished';
     reasons.push({ need, since: lastTurn.endedAt, summary: lastTurn.recap, mark: marks.turn });
   }

@@ -46,7 +46,10 @@ const admin = procedure('admin');
 
 const LONG_ON_HUB = { place: 'the hub', timeoutMs: LONG_CALL_MS } as const;
 
-const eventQuery = z.object({ since: z.string().optional(), match: z.string().max(200).optional() });
+const eventQuery = z.object({
+  since: z.string().min(1, 'is empty, and so is no cursor').optional(),
+  match: z.string().max(200).optional(),
+});
 const tokenName = z.string().regex(/^[\w.-]{1,64}$/, 'use up to 64 letters, digits, dots, dashes or underscores');
 
 /** The public API. docs/api.md describes it. */

@@ -68,7 +68,7 @@ export class Controls {
   /** False if there was nothing to interrupt. No key is pressed then: Esc on an idle agent opens menus. */
   async interrupt(): Promise<boolean> {
     const { session, pane, observer } = this.parts;
-    const { keys, transcript } = session.engine;
+    const { keys, transcript, handsPromptBack } = session.engine;
     const before = await observer.look();
     if (!transcript) {
       await pane.press(keys.interrupt);
@@ -89,7 +89,14 @@ export class Controls {
     // Text that appeared in an empty box is the interrupted prompt handed back, and would block the next one.
     const after = await observer.look();
     const wasEmpty = before.kind === 'input' && before.draft === '';
-    if (keys.clearInput && wasEmpty && after.kind === 'input' && after.draft !== '' && !activity.turn)
+    if (
+      handsPromptBack &&
+      keys.clearInput &&
+      wasEmpty &&
+      after.kind === 'input' &&
+      after.draft !== '' &&
+      !activity.turn
+    )
       await pane.press(keys.clearInput);
     return true;
   }

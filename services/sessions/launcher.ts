@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { findProgram, programFolders } from '#shared/exec/find-program.ts';
@@ -34,7 +34,7 @@ export class Launcher {
   plan(session: Session): Launch {
     const { engine, env, record } = session;
     const { cwd, binding, launch } = record;
-    if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    if (!existsSync(cwd) || !statSync(cwd).isDirectory()) {
       throw new OverdeckError('NOT_FOUND', `${cwd} is not a directory. Create it, or choose another with --cwd.`);
     }
     const folders = programFolders(env);

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
+import { isAlive } from '#shared/exec/process-identity.ts';
 import type { ScreenView } from './engines/engine.ts';
 import { toolSummary } from './engines/tool-summary.ts';
 import type { Follower } from './follower.ts';
@@ -21,6 +22,7 @@ const UNREADABLE_MS = 8000;
 const REDRAW_MS = 1000;
 const DIALOG_DELAY_MS = 3000;
 const MAX_REQUESTS = 16;
+const SLICE_LETTERS = 24;
 
 interface PermissionRequest {
   tool: string;
@@ -87,6 +89,8 @@ export class Observer {
       pid: run.process?.pid ?? 0,
       env: session.env,
     });
+    // Ctrl-Z. No shell stands behind the engine to take an `fg`.
+    if (view.kind === 'suspended' && run.process && isAlive(run.process)) process.kill(run.process.pid, 'SIGCONT');
     // Read after the capture, so that whatever the screen shows has reached us from the transcript too.
     follower?.catchUp();
     if (follower?.isBehind) return { kind: 'loading' };
@@ -176,7 +180,8 @@ export class Observer {
         ? (turn?.tools.find(({ summary }) => summary === request?.summary) ??
           (turn?.tools.length === 1 ? turn.tools[0] : undefined))
         : undefined;
-    const text = request && request.summary !== '{}' ? `${request.tool}: ${request.summary}` : dialog.text;
+    const warning = this.#slicedBy(dialog).length > 0 ? 'Only a part of this request fits on the screen:\n' : '';
+    const text = request && request.summary !== '{}' ? `${request.tool}: ${request.summary}` : warning + dialog.text;
     session.ledger.ask(
       {
         questionId: randomUUID(),
@@ -207,9 +212,19 @@ export class Observer {
         return telling !== '' && shown.includes(telling);
       })
       .sort((a, b) => a.summary.length - b.summary.length);
-    const request = matching.at(-1);
+    const sliced = this.#slicedBy(dialog);
+    if (new Set(sliced.map(({ summary }) => summary)).size > 1) return undefined;
+    const request = sliced.at(-1) ?? matching.at(-1);
     this.#requests = this.#requests.filter(({ summary }) => summary !== request?.summary);
     return request;
+  }
+
+  /** A request that is taller than the pane pushes the dialog's title off it, and so the text begins within the request. */
+  #slicedBy(dialog: Dialog): PermissionRequest[] {
+    const opening = letters(dialog.text).slice(0, SLICE_LETTERS);
+    return opening.length < SLICE_LETTERS
+      ? []
+      : this.#requests.filter(({ summary }) => letters(summary).includes(opening));
   }
 
   #shownQuestion(): OpenQuestion | undefined {

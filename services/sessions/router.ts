@@ -51,7 +51,7 @@ const startSchema = z.object({
 });
 
 /** `session` is an id, a name, or `machine/name`. */
-const target = z.object({ session: z.string().min(1) });
+const target = z.object({ session: z.string().min(1, 'give its name or its id') });
 
 export type SessionsRouter = ReturnType<typeof createSessionsRouter>;
 

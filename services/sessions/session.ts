@@ -56,12 +56,21 @@ export class Session {
   /** Applies the facts of one record. The state is derived after all of them, so it never flickers in between. */
   apply(facts: Fact[], time: string): void {
     for (const fact of facts) {
+      if (fact.type === 'turn-start') this.#dropOpeningPrompt(fact.prompt);
       this.ledger.apply(fact, time);
       if (fact.type === 'settings') this.noteSettings('observed', fact);
       if ('prompt' in fact) this.prompts.confirm(fact.prompt, time);
     }
     if (this.record.binding && this.record.activity.turn) this.record.binding.begun = true;
     this.#deriveState(time);
+  }
+
+  /** A prompt among the engine's arguments would be given again at each resume. It shows itself by starting the first turn. */
+  #dropOpeningPrompt(prompt: string): void {
+    const { launch, activity } = this.record;
+    if (activity.turnCount > 0 || this.prompts.head?.step === 'entered') return;
+    const at = launch.args.findLastIndex((arg) => arg.trim() === prompt.trim());
+    if (at !== -1) this.record.launch = { ...launch, args: launch.args.toSpliced(at, 1) };
   }
 
   /** Fields left undefined keep their value. */

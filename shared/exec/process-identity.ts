@@ -36,27 +36,41 @@ export async function terminate(
   throw new OverdeckError('TIMEOUT', `process ${identity.pid} did not end after SIGKILL. Check it with ps.`);
 }
 
+/** Whether a process's group is in the foreground of its terminal. One that has ended counts as holding it. */
+export function holdsTerminal(pid: number): boolean {
+  if (process.platform !== 'linux') return !/^\s*[^+\s]+\s*$/.test(ps('state=', pid));
+  const [, , group, , , foreground] = statFields(pid) ?? [];
+  return group === foreground;
+}
+
 function startTimeFromProc(pid: number): string | null {
-  let stat: string;
-  try {
-    stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-  } catch (error) {
-    if (hasErrno(error, 'ENOENT') || hasErrno(error, 'ESRCH')) return null;
-    throw error;
-  }
-  // Fields are counted from the end of the command name, which may itself hold spaces and brackets.
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  if (fields[0] === 'Z') return null;
+  const fields = statFields(pid);
+  if (!fields || fields[0] === 'Z') return null;
   // The start time counts from boot, so it needs the boot's id beside it.
   return `${readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()}/${fields[19]}`;
 }
 
 function startTimeFromPs(pid: number): string | null {
-  const { stdout, error } = spawnSync('/bin/ps', ['-o', 'state=,lstart=', '-p', String(pid)], {
+  return /^\s*[^Z\s]\S*\s+(.+?)\s*$/.exec(ps('state=,lstart=', pid))?.[1] ?? null;
+}
+
+/** Counted from the end of the command name, which may itself hold spaces and brackets. */
+function statFields(pid: number): string[] | null {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    return stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  } catch (error) {
+    if (hasErrno(error, 'ENOENT') || hasErrno(error, 'ESRCH')) return null;
+    throw error;
+  }
+}
+
+function ps(columns: string, pid: number): string {
+  const { stdout, error } = spawnSync('/bin/ps', ['-o', columns, '-p', String(pid)], {
     encoding: 'utf8',
     env: { LC_ALL: 'C', TZ: 'UTC' },
     timeout: 5000,
   });
   if (error) throw error;
-  return /^\s*[^Z\s]\S*\s+(.+?)\s*$/.exec(stdout)?.[1] ?? null;
+  return stdout;
 }

@@ -130,6 +130,7 @@ test('a machine has one name in a deck, and belongs to the hub that joined it la
   const host = await ownHost(deck, 'wanted');
   await join(deck, host);
   await deck.start('shell', 'left-behind', '--machine', 'wanted');
+  const waiting = deck.run(['session', 'wait', 'left-behind', '--for', 'limited']);
   await deck.ok('fleet', 'add', 'twin', host.destination);
   expect(await deck.run(['fleet', 'join', 'twin'])).toMatchObject(failure(/already in this deck, as wanted/));
 
@@ -140,6 +141,7 @@ test('a machine has one name in a deck, and belongs to the hub that joined it la
   expect(await second.json('session', 'ls')).toMatchObject([{ name: 'left-behind', state: 'idle', stale: false }]);
   expect(await deck.json('fleet', 'rm', 'wanted')).toMatchObject({ wasJoined: true });
   expect(await deck.ok('session', 'ls')).not.toContain('left-behind');
+  expect(await waiting).toMatchObject(failure(/no session/));
 });
 
 test('a machine may be the hub of others, whose events stay with it', async () => {

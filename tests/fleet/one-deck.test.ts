@@ -59,6 +59,9 @@ test('--machine auto picks among those that have the engine, and spreads session
 test('a name that two machines have must be given with its machine', async () => {
   const there = await deck.start('shell', 'twin', '--machine', 'FAR');
   expect(there.cwd).toBe(far.home);
+  expect((await deck.run(['session', 'start', 'shell', '--machine', 'far', '--cwd', '.'])).stderr).toContain(
+    'from the home there',
+  );
   expect(await deck.show('twin')).toMatchObject({ id: there.id });
   const here = await deck.start('shell', 'twin', '--machine', 'desk');
   expect(here.cwd).toBe(deck.project);

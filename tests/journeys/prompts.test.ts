@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { copyFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { AGENTS } from '#tests/rig/agents.ts';
@@ -7,6 +7,7 @@ import { ownDeck, sharedDeck } from '#tests/rig/fixtures.ts';
 import { eventually } from '#tests/rig/listeners.ts';
 import { Gate } from '#tests/rig/model/script.ts';
 import { outline } from '#tests/rig/outline.ts';
+import { ROOT } from '#tests/rig/paths.ts';
 
 describe.each(AGENTS)('sending to %s', (engine) => {
   let deck: Deck;
@@ -19,6 +20,26 @@ describe.each(AGENTS)('sending to %s', (engine) => {
     expect
       .poll(async () => (await deck.json('session', 'prompts', name)).at(-1))
       .toMatchObject({ status: 'queued', reason });
+
+  test("a prompt among the engine's arguments is not given again at a resume", async () => {
+    const { id } = await deck.start(engine, 'opening', '--', 'deploy now');
+    await eventually('its turn has ended', async () => (await deck.show('opening')).lastTurn);
+    await deck.ok('session', 'stop', 'opening');
+    await deck.ok('session', 'resume', 'opening');
+    await deck.send('opening', 'and then');
+    expect(await promptsOf(id)).toEqual(['deploy now', 'and then']);
+  });
+
+  test("an image's path is delivered, and neither an unknown command nor Ctrl-Z holds up the next prompt", async () => {
+    const session = await deck.start(engine, 'odd');
+    const image = join(deck.project, 'shot.png');
+    copyFileSync(join(ROOT, 'docs', 'board-light.png'), image);
+    await deck.send('odd', image);
+    await deck.run(['session', 'send', 'odd', '/nonesuch quince']);
+    deck.press(session, 'C-z');
+    await deck.send('odd', 'after all that');
+    expect((await promptsOf(session.id)).at(-1)).toBe('after all that');
+  });
 
   test('text that an input box would act on arrives as text', async () => {
     const { id } = await deck.start(engine, 'literal');
@@ -148,11 +169,11 @@ describe.each(AGENTS)('sending to %s', (engine) => {
   });
 });
 
-test('text that the engine will not take is reported, and not pasted again', async () => {
+test('text that the engine will not take is reported, and taken out of its input box', async () => {
   const deck = await (await ownDeck()).up();
   const session = await deck.start('codex', 'stuck');
   const result = await deck.run(['session', 'send', 'stuck', '/nonesuch quince']);
   expect(result).toMatchObject({ status: 1, stderr: expect.stringContaining('typed, not submitted') });
-  expect(deck.screen(session).match(/quince/g)).toHaveLength(1);
+  await expect.poll(() => deck.screen(session)).not.toContain('quince');
   expect(await deck.json('inbox')).toContainEqual(expect.objectContaining({ name: 'stuck', need: 'failure' }));
 });

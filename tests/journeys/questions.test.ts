@@ -39,6 +39,16 @@ describe.each(AGENTS)('%s', (engine) => {
     expect(exists('refused.txt')).toBe(false);
   });
 
+  test('a command that is taller than the pane is asked about whole', async () => {
+    const { name } = await deck.start(engine, `${engine}-tall`);
+    const run = [`touch ${name}`, ...Array.from({ length: 70 }, (_, line) => `echo line${line}`)].join('\n');
+    const { question } = await deck.send(name, deck.model.script({ run }), 'waiting');
+    expect(question).toMatchObject({ kind: 'permission', questions: [{ text: `Bash: ${run}` }] });
+    await deck.ok('session', 'answer', name, 'yes');
+    await deck.waitFor(name, 'idle');
+    expect(exists(name)).toBe(true);
+  });
+
   test('an answer to one question cannot land on the next, though both read the same', async () => {
     const session = await deck.start(engine, `${engine}-late`);
     const { name } = session;

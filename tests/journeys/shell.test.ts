@@ -18,7 +18,7 @@ test('a shell runs what it is sent, is working meanwhile, and can be interrupted
   await deck.start('shell', 'sh');
   await deck.send('sh', 'echo $((6 * 7))\necho second');
   await expect.poll(() => deck.ok('session', 'peek', 'sh')).toMatch(/^42\nsecond$/m);
-  await deck.ok('session', 'send', 'sh', 'sleep 600');
+  await deck.ok('session', 'send', 'sh', 'bash -c "sleep 600; true"');
   expect(await deck.run(['session', 'wait', 'sh', '--for', 'limited', '--timeout', '0.2'])).toMatchObject({
     status: 124,
   });

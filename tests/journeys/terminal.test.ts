@@ -109,6 +109,16 @@ test('a watcher and a read token neither resize a pane nor type in it', async ()
   expect(deck.screen(session)).not.toContain('zzz');
 });
 
+test('a pane that its last viewer leaves too small for a dialog grows again', async () => {
+  const session = await shell('small');
+  const viewer = await view('small');
+  await eventually('it has a screen', () => viewer.received.screens > 0);
+  viewer.send({ type: 'resize', cols: 48, rows: 16 });
+  await expect.poll(() => sizeOf(session)).toBe('48x16');
+  viewer.socket.close();
+  await expect.poll(() => sizeOf(session)).toBe('140x45');
+});
+
 test('a flood reaches a viewer as a few screens, which end as the pane does', async () => {
   const session = await shell('flood');
   const viewer = await view('flood');

@@ -27,7 +27,13 @@ test.each(AGENTS)(
     expect(existsSync(gpu.project)).toBe(false);
     rmSync(joinPath(gpu.folder, 'bin', engine));
     await deck.waitFor('agent', 'idle');
-    const second = await haveAgentRun(deck, 'agent', 'echo second >>notes.txt');
+    const second = deck.model.script({ run: 'echo second >>notes.txt' });
+    await deck.send('agent', second, 'waiting');
+    await deck.ok('session', 'send', 'agent', '--queue', 'And then?');
+    expect((await deck.run(['session', 'move', 'agent', 'gpu'])).stderr).toContain('has queued prompts');
+    await deck.ok('session', 'unqueue', 'agent');
+    await deck.ok('session', 'answer', 'agent', 'yes');
+    await deck.waitFor('agent', 'idle');
 
     const moved = await deck.run(['session', 'move', 'agent', 'gpu']);
     expect(moved).toMatchObject({ status: 0, stdout: expect.stringContaining(`gpu:${gpu.project}`) });
@@ -103,7 +109,7 @@ test('a repository that keeps its transcripts to itself has none in a vault, and
   expect([everything.includes('notes.txt'), everything.includes('cue1x')]).toEqual([true, false]);
 });
 
-test('a session stays put while its folder is ignored or it has queued prompts, and otherwise moves there and back', async () => {
+test('a session stays put while its folder is ignored, and otherwise moves there and back', async () => {
   const deck = await (await ownDeck()).up();
   await join(deck, await ownHost(deck, 'gpu'));
   const { machineName } = await deck.json('status');
@@ -111,14 +117,9 @@ test('a session stays put while its folder is ignored or it has queued prompts, 
   const { pid } = await deck.start('shell', 'work', '--cwd', 'scratch').then(() => deck.waitFor('work', 'idle'));
   const move = (machine: string) => deck.run(['session', 'move', 'work', machine]);
   expect((await move('gpu')).stderr).toContain(`ignores ${deck.project}/scratch`);
+  expect(await deck.show('work')).toMatchObject({ pid });
 
   sh(deck.project, 'rm .gitignore');
-  await deck.send('work', 'cat', 'working');
-  await deck.ok('session', 'send', 'work', '--queue', 'true');
-  expect((await move('gpu')).stderr).toContain('has queued prompts');
-  expect(await deck.show('work')).toMatchObject({ pid, state: 'working' });
-
-  await deck.ok('session', 'unqueue', 'work');
   expect([(await move('gpu')).status, (await move(machineName)).status]).toEqual([0, 0]);
   const [{ cwd, epoch }, ...others] = await deck.json('session', 'ls');
   expect([epoch, others, sh(cwd, 'cat notes')]).toEqual([2, [], 'work\n']);

@@ -42,7 +42,7 @@ export function addTalkCommands(group: Command, context: Context): void {
         const verdict = prompt.status === 'unknown' ? 'may not have been' : 'was not';
         throw new OverdeckError(
           'FAILED',
-          `the prompt ${verdict} delivered: ${prompt.reason}. See \`odctl session peek ${session}\`.`,
+          `the prompt ${verdict} delivered: ${prompt.reason}. See \`odctl session show ${session}\`, and its screen with \`peek\`.`,
         );
       }
       if (before.state === 'limited' && sent.status === 'queued' && !text.startsWith('/'))

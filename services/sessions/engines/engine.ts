@@ -14,8 +14,10 @@ export interface Engine {
   readScreen(screen: Screen, running: RunningEngine): ScreenView;
   /** Splits a prompt into the pastes that put exactly that text in the input box. */
   pastes(prompt: string): string[];
-  /** As tmux names them. `clearInput` is for engines that hand an interrupted prompt back. */
+  /** As tmux names them. `clearInput` is pressed only between turns, with text in the box. */
   keys: { interrupt: string; clearInput?: string };
+  /** It puts an interrupted prompt back in its input box. */
+  handsPromptBack?: boolean;
   /** Absent for an engine that keeps no record. Its prompts count as delivered once they are typed. */
   transcript?: TranscriptFormat;
   /** Fills in the engine's own form for a blocking question, one answer for each item. */
@@ -73,6 +75,8 @@ export type ScreenView =
   | { kind: 'dialog'; role: 'permission' | 'choice' | 'other'; dialog: Dialog }
   /** Nothing can be typed yet, and nobody is needed. */
   | { kind: 'loading' }
+  /** It waits for SIGCONT. */
+  | { kind: 'suspended' }
   | { kind: 'unknown' };
 
 export interface TranscriptPlace {

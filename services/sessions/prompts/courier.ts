@@ -99,7 +99,7 @@ export class Courier {
     const { session } = this.parts;
     if (view.kind === 'input' && showsPrompt(view.draft, prompt.text)) {
       if (Date.now() - Date.parse(prompt.changedAt) < SUBMIT_TIMEOUT_MS) return;
-      if (this.#retried === prompt) return this.#fail(prompt, 'typed, not submitted: it is still in the input box');
+      if (this.#retried === prompt) return this.#giveUp(prompt);
       return this.#whileSafe(prompt, async (draft) => {
         this.#retried = prompt;
         if (showsPrompt(draft, prompt.text)) await this.#enter(prompt);
@@ -113,6 +113,15 @@ export class Courier {
     if (this.#unaccountedSinceMs !== null && Date.now() - this.#unaccountedSinceMs > RECORD_TIMEOUT_MS) {
       session.prompts.settle(prompt, 'unknown', 'it was submitted, but the engine has not recorded it', now());
     }
+  }
+
+  /** Text that is left in the box would hold up every later prompt, as someone's draft. */
+  async #giveUp(prompt: PromptRecord): Promise<void> {
+    const { session, pane } = this.parts;
+    const key = session.record.activity.turn ? undefined : session.engine.keys.clearInput;
+    if (key) await pane.press(key);
+    const cause = isSlashCommand(prompt.text) ? 'the engine has no such command' : 'the engine did not take it';
+    this.#fail(prompt, `typed, not submitted: ${key ? cause : 'it is still in the input box'}`);
   }
 
   #save(prompt: PromptRecord, step: PromptRecord['step']): void {

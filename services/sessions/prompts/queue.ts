@@ -101,7 +101,7 @@ export class PromptQueue {
     const prompt = this.head ?? this.#newest;
     if (!prompt || prompt.step === 'waiting' || prompt.status === 'delivered' || recorded === '') return;
     const [sent, got] = [squash(prompt.text), squash(recorded)];
-    if (sent === got) this.settle(prompt, 'delivered', null, time);
+    if (sent === got || isItsImage(sent, got)) this.settle(prompt, 'delivered', null, time);
     // Text with nothing in common is someone else's prompt, and ours may yet follow.
     else if (prompt.status === 'queued' && (sent.includes(got) || got.includes(sent))) {
       const sizes = `${recorded.length} characters for the ${prompt.text.length} sent`;
@@ -145,4 +145,9 @@ export class PromptQueue {
 
 export function promptView({ id, sessionId, status, reason, text, createdAt }: PromptRecord): PromptView {
   return { promptId: id, sessionId, status, reason, text, createdAt };
+}
+
+/** The engines attach an image whose path is pasted, and record a tag in its place. */
+function isItsImage(sent: string, got: string): boolean {
+  return /^(\[Image#\d+\])+$/.test(got) && /\.(png|jpe?g|gif|webp)['"]?$/i.test(sent);
 }

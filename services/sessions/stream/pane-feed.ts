@@ -1,6 +1,7 @@
 import type { OverdeckError } from '#shared/contract/errors.ts';
 import type { Size } from '#shared/contract/terminal.ts';
 import type { Pane } from '../terminal/pane.ts';
+import { DEFAULT_SIZE } from '../terminal/tmux.ts';
 import { ControlClient } from './control-client.ts';
 import { toOctal } from './control-parser.ts';
 import { snapshotCommands, toSnapshot } from './snapshot.ts';
@@ -14,6 +15,9 @@ const HISTORY_LINES = 2000;
  */
 const FLOOD = { bytesPerSecond: 256 * 1024, screens: 5, screenIntervalMs: 200, calmBytes: 48 * 1024 };
 
+/** In a smaller pane, engines scroll their dialogs, which then cannot be answered for the user. So the last viewer does not leave it so. */
+const ROOMY: Size = { cols: 80, rows: 24 };
+
 /** One pane's output for all of its viewers, and their input for it. */
 export class PaneFeed {
   readonly viewers = new Set<Viewer>();
@@ -21,6 +25,7 @@ export class PaneFeed {
   /** Quoted for tmux. Both parts are ids of ours. */
   readonly #target: string;
   #size: Size | null = null;
+  #askedFor: Size | null = null;
   #second = { startedAtMs: 0, bytes: 0 };
   #flood: NodeJS.Timeout | null = null;
   #pausedScreens = 0;
@@ -65,15 +70,22 @@ export class PaneFeed {
       );
   }
 
-  /** tmux sizes a window for the client that was used last, and switching to our own session counts as use. */
   resize({ cols, rows }: Size): void {
     if (cols === this.#size?.cols && rows === this.#size.rows) return;
-    this.#control.send([`refresh-client -C ${cols}x${rows}`, `switch-client -E -t '=${this.pane.sessionId}'`]);
+    this.#askedFor = { cols, rows };
+    this.#control.send(this.#resizing(this.#askedFor));
   }
 
   close(): void {
     clearInterval(this.#flood ?? undefined);
-    this.#control.close();
+    const { cols, rows } = this.#askedFor ?? DEFAULT_SIZE;
+    if (cols >= ROOMY.cols && rows >= ROOMY.rows) this.#control.close();
+    else this.#control.send(this.#resizing(DEFAULT_SIZE), () => this.#control.close());
+  }
+
+  /** tmux sizes a window for the client that was used last, and switching to our own session counts as use. */
+  #resizing({ cols, rows }: Size): string[] {
+    return [`refresh-client -C ${cols}x${rows}`, `switch-client -E -t '=${this.pane.sessionId}'`];
   }
 
   #input(...commands: string[]): void {

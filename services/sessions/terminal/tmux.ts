@@ -10,6 +10,8 @@ import type { Home } from '#shared/home/paths.ts';
 
 const TIMEOUT_MS = 5000;
 
+export const DEFAULT_SIZE = { cols: 140, rows: 45 };
+
 const CONFIG = `
 # The server stays when its last pane is killed, so that this is not taken for the server's death.
 set -s exit-empty off
@@ -17,7 +19,7 @@ set -s exit-empty off
 set -g remain-on-exit on
 set -s escape-time 10
 set -s focus-events on
-set -g default-size 140x45
+set -g default-size ${DEFAULT_SIZE.cols}x${DEFAULT_SIZE.rows}
 set -g history-limit 10000
 set -g status-left ''
 set -g status-right ' C-b d detaches '

@@ -14,6 +14,7 @@ export const claude: Engine = {
   readScreen,
   pastes,
   keys: { interrupt: 'Escape', clearInput: 'C-c' },
+  handsPromptBack: true,
   answerChoice,
   readConfig,
   transcript: {

@@ -10,7 +10,8 @@ export function readScreen(screen: Screen, running: RunningEngine): ScreenView {
     return { kind: 'input', draft: box.draft, activity: activity(screen, running), settings: effort ? { effort } : {} };
   }
   const dialog = findDialog(screen, /^[─▔]{10}/);
-  if (!dialog) return { kind: 'unknown' };
+  if (!dialog)
+    return { kind: screen.lines.some((line) => line.startsWith('Claude Code is suspended')) ? 'suspended' : 'unknown' };
   if (/^Ask\b/.test(dialog.text)) return { kind: 'dialog', role: 'choice', dialog };
   const asksLeave = /^Do you want to (?!use this API key)/m.test(dialog.text);
   return { kind: 'dialog', role: asksLeave ? 'permission' : 'other', dialog };

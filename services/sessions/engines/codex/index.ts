@@ -13,7 +13,7 @@ export const codex: Engine = {
   launch,
   readScreen,
   pastes: (prompt) => [prompt],
-  keys: { interrupt: 'Escape' },
+  keys: { interrupt: 'Escape', clearInput: 'C-c' },
   answerChoice,
   readConfig,
   transcript: {

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { holdsTerminal } from '#shared/exec/process-identity.ts';
 import type { Engine } from '../engine.ts';
 
 /** The user's shell. It has no turns: it is working while a command holds the terminal. */
@@ -10,10 +11,11 @@ export const shell: Engine = {
     if (model || effort) throw new OverdeckError('INVALID', 'a shell has no model or effort. Leave those options out.');
     return { args };
   },
-  readScreen: (screen, { program }) => ({
+  readScreen: (screen, { program, pid }) => ({
     kind: 'input',
     draft: '',
-    activity: screen.command === basename(program) ? 'idle' : 'busy',
+    // A script that runs in this same shell has its name.
+    activity: screen.command === basename(program) && holdsTerminal(pid) ? 'idle' : 'busy',
   }),
   pastes: (prompt) => [prompt],
   keys: { interrupt: 'C-c' },

@@ -1,4 +1,6 @@
 import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { appendTurns, CORPORA } from '#tests/bench/corpus.ts';
 import { button, sharedChromium, visit } from '#tests/rig/board.ts';
@@ -16,13 +18,14 @@ sharedDeck((started) => {
 test('a row says what its session is doing and where, and interrupts, stops, resumes and removes it', async () => {
   const page = await open(deck);
   await visit(page, 'sessions');
+  writeFileSync(join(deck.project, 'app.log'), '');
   const { model } = await deck.start('claude', 'row', '--model', 'opus', '--', '--allowedTools', 'Bash(tail:*)');
-  await deck.send('row', deck.model.script({ run: 'tail -f /dev/null' }), 'working');
+  await deck.send('row', deck.model.script({ run: 'tail -f app.log' }), 'working');
   const row = page.locator('.session-row', { has: page.getByRole('link', { name: 'row' }) });
   const text = async () => (await row.innerText()).replace(/\s+/g, ' ');
   await expect
     .poll(text)
-    .toMatch(new RegExp(`^row working \\d+[sm] claude \\S*${model}.*/project main Bash: tail -f /dev/null 147$`));
+    .toMatch(new RegExp(`^row working \\d+[sm] claude \\S*${model}.*/project main Bash: tail -f app.log 147$`));
   execFileSync('git', ['checkout', '-qb', 'fix/it'], { cwd: deck.project, env: deck.env });
   await expect.poll(text).toContain('fix/it');
 

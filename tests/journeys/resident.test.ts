@@ -166,7 +166,7 @@ describe.each(Object.entries(LAYOUTS))('in %s', (_, upFlags) => {
       const { connection, login } = await connectAsReader(deck);
       const replayedIds: string[] = [];
       for await (const message of await (await connection.jetstream().consumers.get(login.stream)).consume()) {
-        replayedIds.push(message.json().id);
+        if (message.json().type.startsWith('session.')) replayedIds.push(message.json().id);
         if (message.info.pending === 0) break;
       }
       expect(replayedIds).toEqual(storedIds);

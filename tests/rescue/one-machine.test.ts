@@ -86,7 +86,7 @@ test('a restore over a checkout needs the flag, and can be undone', async () => 
 test.each([
   [['watch', '/usr'], /not in a git repository/],
   [['watch', '/nowhere'], /not a directory/],
-  [['watch', '.', '--machine', 'mars'], /mars/],
+  [['watch', 'app', '--machine', 'mars'], /mars/],
   [['unwatch', '/usr'], /not watched/],
   [['ls', '--worktree', 'nope'], /no worktree "nope"/],
   [['show', 'w000000000000'], /no snapshot "w000000000000"/],

@@ -21,6 +21,8 @@ export class Turns {
   readonly #baselines = new Map<string, { snapshot: Promise<string | null>; atMs: number }>();
   /** By session, the snapshots that have been started and not yet recorded. */
   readonly #pending = new Map<string, Promise<unknown>>();
+  /** By session, the snapshot that waits for those. */
+  readonly #waiting = new Map<string, Promise<string | null>>();
 
   constructor(
     private readonly vault: Vault,
@@ -30,7 +32,6 @@ export class Turns {
 
   /** For each event of this machine's sessions. */
   note({ type, data, subject: sessionId, time }: OverdeckEvent): void {
-    const { db } = this.vault.catalog.store;
     if (type === 'session.started' || type === 'session.moved') this.#save(sessionId, 'session start');
     if (type === 'session.gone' || (type === 'session.state.changed' && data.state === 'stopped'))
       this.#save(sessionId, 'session end');
@@ -39,27 +40,11 @@ export class Turns {
     if (type === 'session.prompt.changed' && data.status === 'queued' && !data.turnId && !data.reason)
       this.#baselines.set(sessionId, { snapshot: this.#save(sessionId, 'turn start'), atMs: performance.now() });
 
-    if (type === 'session.turn.started') {
-      const turn = { sessionId, turnId: data.turnId ?? '', prompt: cut(data.prompt, PROMPT_CHARS), startedAt: time };
-      const { seq } = db.insert(turns).values(turn).returning().get();
-      const oldest = this.#of(sessionId)[KEPT_TURNS];
-      if (oldest)
-        db.delete(turns)
-          .where(and(eq(turns.sessionId, sessionId), lte(turns.seq, oldest.seq)))
-          .run();
-      const baseline = this.#baselines.get(sessionId);
-      const now = this.#save(sessionId, 'turn start');
-      this.#baselines.delete(sessionId);
-      this.#record(
-        sessionId,
-        seq,
-        'before',
-        baseline && performance.now() - baseline.atMs < BASELINE_MS ? baseline.snapshot : now,
-      );
-    }
+    if (type === 'session.turn.started')
+      this.#begin({ sessionId, turnId: data.turnId ?? '', prompt: data.prompt, startedAt: time });
     if (type === 'session.turn.ended') {
       const snapshot = this.#save(sessionId, 'turn end');
-      const [last] = this.#of(sessionId);
+      const last = this.#newest(sessionId);
       if (last && last.turnId === data.turnId) this.#record(sessionId, last.seq, 'after', snapshot);
     }
   }
@@ -80,13 +65,13 @@ export class Turns {
   /** Oldest first. */
   async list(sessionId: string): Promise<TurnView[]> {
     await this.#pending.get(sessionId);
-    return this.#of(sessionId).reverse().map(viewOf);
+    return this.#of(sessionId).map(viewOf);
   }
 
   /** `turn` is a turn's id, or its number from 1, or from -1 for the last. One that still runs is compared with the files now. */
   async diff(sessionId: string, turn: string): Promise<Diff & { turn: TurnView }> {
     await this.#pending.get(sessionId);
-    const all = this.#of(sessionId).reverse();
+    const all = this.#of(sessionId);
     const record = /^-?[1-9]\d*$/.test(turn)
       ? all.at(Number(turn) - Number(Number(turn) > 0))
       : all.findLast(({ turnId }) => turnId === turn);
@@ -104,7 +89,7 @@ export class Turns {
     if (!before || before.repository !== after?.repository)
       throw new OverdeckError(
         'NOT_FOUND',
-        'that turn has no snapshots. The session was in no git repository, or they failed: see `odctl wip status`.',
+        'that turn has no snapshots. The session was in no git repository, Overdeck was down, or they failed: see `odctl wip status`.',
       );
     const repository = this.vault.repository(before.repository);
     const treeOf = async (commit: string): Promise<string> => (await readSnapshot(repository, commit)).details.work;
@@ -114,20 +99,62 @@ export class Turns {
     };
   }
 
-  /** Newest first. */
+  #begin(turn: Omit<TurnRecord, 'seq' | 'before' | 'after'>): void {
+    const { db } = this.vault.catalog.store;
+    const { sessionId } = turn;
+    const baseline = this.#baselines.get(sessionId);
+    const now = this.#save(sessionId, 'turn start');
+    this.#baselines.delete(sessionId);
+    // It began while Overdeck was down, so nothing shows the files as they were then.
+    const isLate = Date.now() - Date.parse(turn.startedAt) > BASELINE_MS;
+    const { seq } = db
+      .insert(turns)
+      .values({ ...turn, prompt: cut(turn.prompt, PROMPT_CHARS) })
+      .returning()
+      .get();
+    const oldest = this.#newest(sessionId, KEPT_TURNS);
+    if (oldest)
+      db.delete(turns)
+        .where(and(eq(turns.sessionId, sessionId), lte(turns.seq, oldest.seq)))
+        .run();
+    const isFresh = baseline && performance.now() - baseline.atMs < BASELINE_MS;
+    if (!isLate) this.#record(sessionId, seq, 'before', isFresh ? baseline.snapshot : now);
+  }
+
+  /** Oldest first. */
   #of(sessionId: string): TurnRecord[] {
     return this.vault.catalog.store.db
       .select()
       .from(turns)
       .where(eq(turns.sessionId, sessionId))
-      .orderBy(desc(turns.seq))
+      .orderBy(turns.seq)
       .all();
   }
 
+  #newest(sessionId: string, skip = 0): TurnRecord | undefined {
+    const { db } = this.vault.catalog.store;
+    return db
+      .select()
+      .from(turns)
+      .where(eq(turns.sessionId, sessionId))
+      .orderBy(desc(turns.seq))
+      .limit(1)
+      .offset(skip)
+      .get();
+  }
+
+  /** One at a time for a session. All who ask meanwhile share the next, so a flood of events is no flood of work. */
   #save(sessionId: string, reason: string): Promise<string | null> {
-    const saved = this.watch.saveSession(sessionId, reason).then(({ snapshot }) => snapshot.id);
+    const waiting = this.#waiting.get(sessionId);
+    if (waiting) return waiting;
+    const saved = Promise.resolve(this.#pending.get(sessionId)).then(async () => {
+      this.#waiting.delete(sessionId);
+      return (await this.watch.saveSession(sessionId, reason)).snapshot.id;
+    });
+    const outcome = saved.catch(() => null);
+    this.#waiting.set(sessionId, outcome);
     this.#track(sessionId, saved);
-    return saved.catch(() => null);
+    return outcome;
   }
 
   #record(sessionId: string, seq: number, side: 'before' | 'after', snapshot: Promise<string | null>): void {

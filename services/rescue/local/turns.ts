@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { and, desc, eq, lte } from 'drizzle-orm';
 import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import type { OverdeckEvent } from '#shared/contract/events.ts';
@@ -16,13 +17,21 @@ const PROMPT_CHARS = 200;
 /** How long the snapshot taken as a prompt was queued stands for the start of the next turn. */
 const BASELINE_MS = 30_000;
 
+/** More turning points than this during one snapshot are a backlog being read, which snapshots back to back would slow. */
+const FLOOD = { askers: 4, pauseMs: 5000 };
+
+interface Waiting {
+  askers: number;
+  outcome: Promise<string | null>;
+}
+
 /** Takes a snapshot at each turning point of a session, and so can say what a turn changed. */
 export class Turns {
   readonly #baselines = new Map<string, { snapshot: Promise<string | null>; atMs: number }>();
   /** By session, the snapshots that have been started and not yet recorded. */
   readonly #pending = new Map<string, Promise<unknown>>();
   /** By session, the snapshot that waits for those. */
-  readonly #waiting = new Map<string, Promise<string | null>>();
+  readonly #waiting = new Map<string, Waiting>();
 
   constructor(
     private readonly vault: Vault,
@@ -146,15 +155,19 @@ export class Turns {
   /** One at a time for a session. All who ask meanwhile share the next, so a flood of events is no flood of work. */
   #save(sessionId: string, reason: string): Promise<string | null> {
     const waiting = this.#waiting.get(sessionId);
-    if (waiting) return waiting;
+    if (waiting) {
+      waiting.askers += 1;
+      return waiting.outcome;
+    }
     const saved = Promise.resolve(this.#pending.get(sessionId)).then(async () => {
+      if (next.askers > FLOOD.askers) await sleep(FLOOD.pauseMs, null, { ref: false });
       this.#waiting.delete(sessionId);
       return (await this.watch.saveSession(sessionId, reason)).snapshot.id;
     });
-    const outcome = saved.catch(() => null);
-    this.#waiting.set(sessionId, outcome);
+    const next: Waiting = { askers: 1, outcome: saved.catch(() => null) };
+    this.#waiting.set(sessionId, next);
     this.#track(sessionId, saved);
-    return outcome;
+    return next.outcome;
   }
 
   #record(sessionId: string, seq: number, side: 'before' | 'after', snapshot: Promise<string | null>): void {

@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream';
 import { z } from 'zod';
 import { LIMITS } from '#shared/contract/limits.ts';
 import type { Git } from './git.ts';
-import { items, list } from './raw.ts';
+import { items, list, type Raw } from './raw.ts';
 import { runAt } from './run.ts';
 
 export const oidSchema = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/);
@@ -38,6 +38,11 @@ export class Objects {
       input: list(new Set(names), '\n'),
     });
     return items(found, '\n').filter((line) => oidSchema.safeParse(line).success);
+  }
+
+  /** The path of every file in a tree, or in a commit's. */
+  async pathsIn(tree: string): Promise<Raw[]> {
+    return items(await this.git.run(['ls-tree', '-r', '-z', '--name-only', tree]));
   }
 
   async shallow(): Promise<string[]> {

@@ -98,9 +98,9 @@ export class Collector {
 
   #noteHolds(machine: string, { holds }: Inventory, offsetMs: number): void {
     const { catalog } = this.parts.vault;
-    const own = new Set(catalog.keys().flatMap(({ id, repository }) => (machineOf(repository) === machine ? id : [])));
     catalog.store.transaction(() => {
-      for (const { id, at } of holds) if (own.has(id)) catalog.hold(id, shift(at, offsetMs));
+      for (const { id, at } of holds)
+        if (catalog.snapshot(id)?.summary.machine === machine) catalog.hold(id, shift(at, offsetMs));
     });
   }
 

@@ -8,7 +8,7 @@ import { localPlace } from '../git/local-place.ts';
 import { Checkout, isAllowed } from '../snapshot/checkout.ts';
 import { type Origin, Snapshotter } from '../snapshot/snapshotter.ts';
 import { newsOf } from '../store/catalog.ts';
-import type { SnapshotRecord, WorktreeRecord } from '../store/schema.ts';
+import type { SnapshotRecord, WorktreeKey } from '../store/schema.ts';
 import { isDeliberate } from '../vault/retention.ts';
 import type { Vault } from '../vault/vault.ts';
 
@@ -55,7 +55,7 @@ export class Keeper {
     this.#checkouts.delete(folder);
   }
 
-  identify(checkout: Checkout): Pick<WorktreeRecord, 'id' | 'machine' | 'machineName' | 'path'> {
+  identify(checkout: Checkout): WorktreeKey {
     const { machine, machineName } = this.origin;
     return { id: checkout.worktreeId(machine), machine, machineName, path: checkout.path };
   }
@@ -80,7 +80,7 @@ export class Keeper {
     await this.vault.repository(repository).git.run(['rev-list', '--objects', '--quiet', commit]);
   }
 
-  noteProblem(worktree: Pick<WorktreeRecord, 'id' | 'machine' | 'machineName' | 'path'>, error: unknown): void {
+  noteProblem(worktree: WorktreeKey, error: unknown): void {
     const { catalog } = this.vault;
     const problem = cut(messageOf(error), LIMITS.summaryChars);
     catalog.store.transaction(() => {

@@ -76,9 +76,7 @@ export class Watch {
   async saveSession(reference: string, reason: string): Promise<Saved & { session: Whereabouts }> {
     const { keeper } = this;
     const { catalog } = keeper.vault;
-    const find = async (): Promise<Whereabouts> =>
-      (await this.peers.sessions().whereabouts.query({ session: reference }))[0] as Whereabouts;
-    const session = await find();
+    const [session] = (await this.peers.sessions().whereabouts.query({ session: reference })) as [Whereabouts];
     const checkout = await this.#checkoutOf(session);
     const worktree = keeper.identify(checkout);
     const others = catalog.worktree(worktree.id)?.sessions ?? [];

@@ -39,9 +39,7 @@ export async function restoreFiles(
 
 /** Git would write over an ignored file, of which no snapshot has a copy. */
 async function requireRoom(vault: Repository, folder: string, tree: string, held: Set<Raw>): Promise<void> {
-  const added = items(await vault.git.run(['ls-tree', '-r', '-z', '--name-only', tree])).filter(
-    (path) => !held.has(path),
-  );
+  const added = (await vault.pathsIn(tree)).filter((path) => !held.has(path));
   const folders = new Set(added.flatMap(ancestorsOf).filter((path) => !held.has(path)));
   const found = await inspectWithoutLinks(localPlace, folder, [...added, ...folders]);
   const unheldIn = async (path: Raw): Promise<Raw[]> => {

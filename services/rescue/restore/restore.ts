@@ -5,7 +5,7 @@ import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { Git } from '../git/git.ts';
 import { localPlace } from '../git/local-place.ts';
 import { formatOf, NOTHING } from '../git/objects.ts';
-import { items, type Raw, toText } from '../git/raw.ts';
+import { type Raw, toText } from '../git/raw.ts';
 import { Checkout } from '../snapshot/checkout.ts';
 import { type Details, readSnapshot, WORKTREE_FILES } from '../snapshot/format.ts';
 import type { Repository } from '../vault/repository.ts';
@@ -93,10 +93,8 @@ export async function restoreInPlace(checkout: Checkout, wanted: Stored, current
     details.files.filter(([name]) => WORKTREE_FILES.some((own) => name.startsWith(own))),
   );
   const notes = await moveHead(git, details, now.details);
-  const trees = [details.work, now.details.work].map((tree) =>
-    current.vault.git.run(['ls-tree', '-r', '-z', '--name-only', tree]),
-  );
-  return [...notes, ...(await keepIgnored(checkout, [...untracked, ...items((await Promise.all(trees)).join(''))]))];
+  const kept = await Promise.all([details.work, now.details.work].map((tree) => current.vault.pathsIn(tree)));
+  return [...notes, ...(await keepIgnored(checkout, [...untracked, ...kept.flat()]))];
 }
 
 /** Only the branch that was checked out is ever moved, since the snapshot just taken holds where it was. */

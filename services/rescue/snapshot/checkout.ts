@@ -128,9 +128,7 @@ export class Checkout extends Objects {
 
   async #settleIntents(status: Status): Promise<Status> {
     if (status.deletedEmpty.length === 0) return status;
-    const committed = new Set(
-      status.head ? items(await this.git.run(['ls-tree', '-r', '-z', '--name-only', status.head])) : [],
-    );
+    const committed = new Set(status.head ? await this.pathsIn(status.head) : []);
     return {
       ...status,
       intentToAdd: [...status.intentToAdd, ...status.deletedEmpty.filter((path) => !committed.has(path))],

@@ -38,7 +38,7 @@ export class StashFilter {
     const { git } = this.checkout;
     const [untracked] = await this.checkout.present([`${entry}^3`]);
     if (!untracked) return false;
-    if (items(await git.run(['ls-tree', '-r', '-z', '--name-only', untracked])).some(hasSecretName)) return true;
+    if ((await this.checkout.pathsIn(untracked)).some(hasSecretName)) return true;
     return (await git.run(['grep', '-lE', '-e', PRIVATE_KEY, untracked], { alsoFine: 1 })) !== '';
   }
 }

@@ -15,6 +15,7 @@ import {
   mirrors,
   type SnapshotRecord,
   snapshots,
+  type WorktreeKey,
   type WorktreeRecord,
   worktrees,
 } from './schema.ts';
@@ -66,10 +67,7 @@ export class Catalog {
   }
 
   /** Makes the record if there is none, and changes only what is given. */
-  saveWorktree(
-    where: Pick<WorktreeRecord, 'id' | 'machine' | 'machineName' | 'path'>,
-    changes: Partial<WorktreeRecord> = {},
-  ): void {
+  saveWorktree(where: WorktreeKey, changes: Partial<WorktreeRecord> = {}): void {
     const blank = { watched: false, sessions: [], mayCopy: true, checkedAt: new Date().toISOString() };
     const { id, machine, machineName, path } = where;
     this.store.db

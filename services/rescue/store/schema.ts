@@ -20,6 +20,7 @@ export const worktrees = sqliteTable('worktrees', {
   awaited: text({ mode: 'json' }).$type<{ since: string; summary: Summary }>(),
 });
 export type WorktreeRecord = typeof worktrees.$inferSelect;
+export type WorktreeKey = Pick<WorktreeRecord, 'id' | 'machine' | 'machineName' | 'path'>;
 
 /** What this machine's vault holds. */
 export const snapshots = sqliteTable('snapshots', {

@@ -2,7 +2,7 @@ import { chmodSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { buildBoard } from './build-board.ts';
 
-const HOST_SCRIPTS = 'services/fleet/scripts';
+const SCRIPT_FOLDERS = ['shared/exec', 'services/fleet/scripts', 'services/seats/scripts'];
 
 // Split into chunks so that a command loads only the code it runs. Old chunks are left in place:
 // an Overdeck that is running from this folder may still need them.
@@ -26,8 +26,11 @@ const { metafile } = await build({
 });
 chmodSync('dist/odctl.js', 0o755);
 
-const scripts = readdirSync(HOST_SCRIPTS).filter((name) => name.endsWith('.sh'));
-for (const name of scripts) copyFileSync(`${HOST_SCRIPTS}/${name}`, `dist/chunks/${name}`);
+const scripts = SCRIPT_FOLDERS.flatMap((folder) => {
+  const names = readdirSync(folder).filter((name) => name.endsWith('.sh'));
+  for (const name of names) copyFileSync(`${folder}/${name}`, `dist/chunks/${name}`);
+  return names;
+});
 
 // What a hub copies to a host that it joins: this build, without the leftovers of earlier ones.
 const files = [

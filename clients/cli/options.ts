@@ -1,4 +1,5 @@
-import { InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
+import { PROVIDERS } from '#shared/contract/authority.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 
 const MAX_TIMER_SECONDS = 2_000_000;
@@ -13,6 +14,18 @@ export function integerBetween(min: number, max: number): (value: string) => num
 export function seconds(value: string): number {
   if (/^\d*\.?\d+$/.test(value) && Number(value) > 0 && Number(value) <= MAX_TIMER_SECONDS) return Number(value);
   throw new InvalidArgumentError(`Give a number of seconds above 0, up to ${MAX_TIMER_SECONDS}.`);
+}
+
+/** As `90s`, `15m` or `2h`, in seconds. */
+export function duration(value: string): number {
+  const [, amount, unit = ''] = /^(\d*\.?\d+) ?([smhd]?)$/.exec(value.toLowerCase()) ?? [];
+  const total = Math.round(Number(amount) * ({ m: 60, h: 3600, d: 86_400 }[unit] ?? 1));
+  if (total > 0) return total;
+  throw new InvalidArgumentError('Give a length of time, such as 90s, 15m or 2h.');
+}
+
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 export function origin(value: string): string {
@@ -45,4 +58,8 @@ export async function withTimeout<T>(
   } catch (error) {
     throw signal?.aborted ? new OverdeckError('TIMEOUT', explain()) : error;
   }
+}
+
+export function providerOption(): Option {
+  return new Option('--provider <provider>', PROVIDERS.join(' or ')).makeOptionMandatory();
 }

@@ -27,6 +27,7 @@ export function sessionDetails(session: SessionView): string {
     limit: limit && `${limit.message}${limit.resetsAt ? ` (until ${new Date(limit.resetsAt).toLocaleString()})` : ''}`,
     engine: [session.engine, session.model, session.effort].filter(Boolean).join(' '),
     place: `${session.machineName}:${session.cwd}`,
+    route: session.route && `${session.route} (grant ${session.grant})`,
     conversation: session.conversationId,
     transcript: session.transcript,
     tokens:
@@ -125,6 +126,16 @@ function gist({ type, data }: OverdeckEvent): string {
     case 'wip.conversation.saved':
     case 'wip.left':
       return `${data.on}:${data.path}`;
+    case 'authority.grant.minted':
+    case 'authority.grant.renewed':
+    case 'authority.grant.revoked':
+      return `${data.route} (${data.audience})`;
+    case 'seat.started':
+      return `${data.provider} on ${data.host} (${data.mode})`;
+    case 'seat.step.started':
+      return data.step;
+    case 'seat.ended':
+      return [data.outcome, data.reason].filter(Boolean).join(': ');
     default:
       return JSON.stringify(data);
   }

@@ -7,7 +7,7 @@ import { LIMITS, LONG_CALL_MS } from '#shared/contract/limits.ts';
 
 /** Longer than the gateway's own deadline, so that its better message arrives first. */
 function timeoutFor({ pathname }: URL): number {
-  return /\/(wip\.\w+|sessions\.move)$/.test(pathname) ? LONG_CALL_MS + 5000 : 60_000;
+  return /\/(wip\.\w+|sessions\.move|seats\.sweep)$/.test(pathname) ? LONG_CALL_MS + 5000 : 60_000;
 }
 
 type Fetch = NonNullable<HTTPLinkOptions<AnyTRPCRootTypes>['fetch']>;

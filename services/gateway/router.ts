@@ -1,9 +1,11 @@
 import { tracked } from '@trpc/server';
 import { z } from 'zod';
 import packageJson from '#package.json' with { type: 'json' };
+import type { AuthorityRouter } from '#services/authority/router.ts';
 import type { FleetRouter } from '#services/fleet/router.ts';
 import type { RescueRouter } from '#services/rescue/hub/router.ts';
 import type { KeeperRouter } from '#services/rescue/local/router.ts';
+import type { SeatsRouter } from '#services/seats/router.ts';
 import type { SessionsRouter } from '#services/sessions/router.ts';
 import { busUrl, READER_USER } from '#shared/bus/connect.ts';
 import { procedure, router, toTRPCError } from '#shared/bus/procedures.ts';
@@ -16,6 +18,7 @@ import type { ServiceContext } from '#shared/service.ts';
 import { toCursor } from './cursor.ts';
 import type { EventFeed } from './event-feed.ts';
 import type { Inbox } from './inbox.ts';
+import { withLease } from './leasing.ts';
 import { GATEWAY } from './machines.ts';
 import type { Notifier } from './notifications/notifier.ts';
 import { createNotificationsRouter } from './notifications/router.ts';
@@ -87,15 +90,17 @@ export function createGatewayRouter(parts: GatewayParts) {
         prompts: 'query',
         prompt: 'query',
         engines: 'query',
-        start: 'mutation',
         type: 'mutation',
         send: 'mutation',
         unqueue: 'mutation',
         answer: 'mutation',
         interrupt: 'mutation',
         stop: 'mutation',
-        resume: 'mutation',
         remove: 'mutation',
+      }),
+      ...routing.forward<SessionsRouter>('sessions', { place: 'any machine', through: withLease })({
+        start: 'mutation',
+        resume: 'mutation',
       }),
       ...routing.forward<KeeperRouter>('keeper', { place: 'any machine' })({ turns: 'query', diff: 'query' }),
       ...routing.forward<RescueRouter>('rescue', { ...LONG_ON_HUB, afterwards: () => sessionList.rows(GATEWAY) })({
@@ -131,6 +136,38 @@ export function createGatewayRouter(parts: GatewayParts) {
       join: 'mutation',
       remove: 'mutation',
     }),
+
+    authority: routing.forward<AuthorityRouter>('authority', { place: 'the hub' })({
+      status: 'query',
+      accounts: 'query',
+      routes: 'query',
+      grants: 'query',
+      usage: 'query',
+      audit: 'query',
+      addAccount: 'mutation',
+      beginSignIn: 'mutation',
+      finishSignIn: 'mutation',
+      removeAccount: 'mutation',
+      addRoute: 'mutation',
+      removeRoute: 'mutation',
+      mintGrant: 'mutation',
+      renewGrant: 'mutation',
+      revokeGrant: 'mutation',
+      setEdge: 'mutation',
+    }),
+
+    seats: {
+      ...routing.forward<SeatsRouter>('seats', { place: 'the hub' })({
+        list: 'query',
+        show: 'query',
+        history: 'query',
+        run: 'mutation',
+        attend: 'mutation',
+        stop: 'mutation',
+        remove: 'mutation',
+      }),
+      ...routing.forward<SeatsRouter>('seats', LONG_ON_HUB)({ sweep: 'mutation' }),
+    },
 
     inbox: {
       list: read.query(async ({ ctx }) => {

@@ -6,6 +6,7 @@ import { AUTO_MACHINE } from '#shared/contract/fleet.ts';
 import { findMachine, splitAddress } from '#shared/contract/machines.ts';
 import type { Machine } from '#shared/home/config.ts';
 import { seenFromHub } from './hub-view.ts';
+import type { Forwarded } from './leasing.ts';
 import { leastLoaded } from './least-loaded.ts';
 import { GATEWAY, type Machines } from './machines.ts';
 import type { SessionList } from './session-list.ts';
@@ -23,6 +24,8 @@ type Offered<Router extends AnyTRPCRouter> = {
 interface Forwarding {
   place: 'any machine' | 'the hub';
   timeoutMs?: number;
+  /** Makes the call, in place of simply sending its input. */
+  through?(machines: Machines, call: Forwarded): Promise<unknown>;
   /** Runs after a call that succeeds, before the caller hears. */
   afterwards?(): Promise<unknown>;
 }
@@ -55,7 +58,7 @@ export class Routing {
   /** Procedures that hand their input to a service, which validates it and checks the caller's scope. They keep its types. */
   forward<Router extends AnyTRPCRouter>(
     service: string,
-    { place, timeoutMs = CALL_TIMEOUT_MS, afterwards }: Forwarding,
+    { place, timeoutMs = CALL_TIMEOUT_MS, through, afterwards }: Forwarding,
   ) {
     const { machines, sessionList } = this;
     return <const Names extends Offered<Router>>(offered: Names): Pick<Procedures<Router>, keyof Names & string> => {
@@ -66,8 +69,9 @@ export class Routing {
           [type](async ({ input: raw, ctx: { caller }, signal }) => {
             const { machine, input } =
               place === 'the hub' ? { machine: machines.hub, input: raw } : await this.route(raw);
-            const call = { service, caller, timeoutMs, type, path, input, signal };
-            const answer = await machines.call(machine, call);
+            const send = (input: unknown): Promise<unknown> =>
+              machines.call(machine, { service, caller, timeoutMs, type, path, input, signal });
+            const answer = await (through?.(machines, { path, input, machine, caller, send }) ?? send(input));
             await afterwards?.();
             if (!machines.isRemote(machine)) return answer;
             // As on the hub, a command returns once its events are in the stream.

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { TRPCClient } from '@trpc/client';
+import type { IssuerRouter } from '#services/authority/issuer.ts';
 import type { FleetRouter } from '#services/fleet/router.ts';
 import type { SessionsRouter } from '#services/sessions/router.ts';
 import { serviceClient } from '#shared/bus/rpc-link.ts';
@@ -24,6 +25,10 @@ export class Peers {
 
   get fleet(): TRPCClient<FleetRouter> {
     return serviceClient(this.#target(this.hub.id, 'fleet', CALL_TIMEOUT_MS));
+  }
+
+  get issuer(): TRPCClient<IssuerRouter> {
+    return serviceClient(this.#target(this.hub.id, 'issuer', CALL_TIMEOUT_MS));
   }
 
   sessions(machine: string = this.hub.id): TRPCClient<SessionsRouter> {

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import type { OpenQuestion } from '#shared/agents/ledger.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Answer, PromptView } from '#shared/contract/session.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import { type AnsweredItem, asPrompt, checkAnswers, inWords } from './answers.ts';
-import type { OpenQuestion } from './ledger.ts';
 import { EngineExited, type Observer } from './observer.ts';
 import { promptView } from './prompts/queue.ts';
 import { pasteable } from './prompts/text.ts';

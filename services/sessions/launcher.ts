@@ -93,13 +93,14 @@ export class Launcher {
   }
 
   /** A script keeps secrets out of every command line, and the user's words away from tmux's parser. It deletes itself. */
-  #script({ id, record }: Session, { program, args }: Launch): string {
+  #script({ id, record }: Session, { program, args, env: planned }: Launch): string {
     const inherited = Object.entries(process.env).filter(([name]) => ENV_NAME.test(name) && !NOT_INHERITED.test(name));
     const env = {
       ...Object.fromEntries(inherited),
       ODCTL_HOME: this.home.root,
       ODCTL_SESSION: id,
       ...record.launch.env,
+      ...planned,
     };
     return [
       'rm -f -- "$0"',

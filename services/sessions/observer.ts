@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
+import type { OpenQuestion } from '#shared/agents/ledger.ts';
+import { toolSummary } from '#shared/agents/tool-summary.ts';
 import { isAlive } from '#shared/exec/process-identity.ts';
 import type { ScreenView } from './engines/engine.ts';
-import { toolSummary } from './engines/tool-summary.ts';
 import type { Follower } from './follower.ts';
 import type { Hook } from './hooks/spool.ts';
-import type { OpenQuestion } from './ledger.ts';
 import { now, type Session } from './session.ts';
 import type { Run } from './store/schema.ts';
 import { couldBeCropped, type Dialog, fingerprint, letters } from './terminal/dialog.ts';

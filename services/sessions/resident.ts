@@ -1,3 +1,4 @@
+import type { Lease } from '#shared/contract/authority.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import { cut } from '#shared/contract/text.ts';
@@ -67,11 +68,12 @@ export class Resident {
   }
 
   /** Continues the same conversation in a new process. With `onlyIfDue`, does nothing unless it awaits a restore. */
-  resume(options: { onlyIfDue: boolean }, signal?: AbortSignal): Promise<void> {
+  resume(options: { onlyIfDue: boolean; lease?: Lease }, signal?: AbortSignal): Promise<void> {
     return this.#lane.run(async () => {
       const { session } = this;
       const { lifecycle } = session.record;
       if (lifecycle === 'running' || (options.onlyIfDue && lifecycle !== 'restoring')) return;
+      if (options.lease) session.record.launch.lease = options.lease;
       let launch: Launch;
       try {
         launch = this.parts.launcher.plan(session);

@@ -1,6 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
+import { newActivity } from '#shared/agents/ledger.ts';
+import type { Lease } from '#shared/contract/authority.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { OverdeckEvent } from '#shared/contract/events.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
@@ -8,7 +10,6 @@ import type { Traveller } from '#shared/contract/traveller.ts';
 import { adoptConversation } from './adopt-conversation.ts';
 import { engineNamed } from './engines/index.ts';
 import type { Launch } from './launcher.ts';
-import { newActivity } from './ledger.ts';
 import { pasteable } from './prompts/text.ts';
 import { Resident, type ResidentParts } from './resident.ts';
 import { now, Session } from './session.ts';
@@ -32,6 +33,7 @@ export interface Admission {
   /** A file that holds the conversation. */
   transcript: string | null;
   env: Record<string, string>;
+  lease?: Lease;
 }
 
 /** All of this machine's sessions. */
@@ -65,7 +67,7 @@ export class Roster {
     worktree: wantsWorktree,
     ...options
   }: StartOptions): Promise<Resident> {
-    const { model, effort, args, env } = options;
+    const { model, effort, args, env, lease } = options;
     const engine = engineNamed(engineName);
     const firstPrompt = prompt === undefined ? null : pasteable(prompt);
     const adopted = resume ? await adoptConversation(engine, resume, { ...process.env, ...env }) : null;
@@ -81,7 +83,13 @@ export class Roster {
     try {
       this.requireRoomFor(asked, resume);
       const id = `s${randomBytes(6).toString('hex')}`;
-      const record = newRecord({ id, name: nameIt(), engine: engine.name, cwd, launch: { model, effort, args, env } });
+      const record = newRecord({
+        id,
+        name: nameIt(),
+        engine: engine.name,
+        cwd,
+        launch: { model, effort, args, env, lease },
+      });
       session = new Session({ ...record, worktree, binding: adopted?.binding ?? null }, this.registry);
       launch = this.parts.launcher.plan(session);
     } catch (error) {
@@ -97,7 +105,7 @@ export class Roster {
   }
 
   /** Takes in a session from another machine under its own id, and resumes its conversation. */
-  async admit({ traveller, cwd, transcript, env }: Admission): Promise<Resident> {
+  async admit({ traveller, cwd, transcript, env, lease }: Admission): Promise<Resident> {
     const {
       id,
       name,
@@ -122,7 +130,7 @@ export class Roster {
       past = await pastEvents(traveller, transcript);
     }
     for (const taken of [name, id]) this.requireRoomFor(taken, conversation?.id);
-    const record = newRecord({ id, name, engine: engine.name, cwd, launch: { model, effort, args, env } });
+    const record = newRecord({ id, name, engine: engine.name, cwd, launch: { model, effort, args, env, lease } });
     const session = new Session(
       { ...record, createdAt, epoch, binding, activity: { ...record.activity, turnCount, usage } },
       this.registry,

@@ -10,6 +10,7 @@ import { NAMED_KEYS } from '#shared/contract/terminal.ts';
 import { travellerSchema } from '#shared/contract/traveller.ts';
 import { findProgram, programFolders } from '#shared/exec/find-program.ts';
 import type { Machine } from '#shared/home/config.ts';
+import { leaseSchema } from '#shared/subrouter/schemas.ts';
 import { Branches } from './branches.ts';
 import type { Engine } from './engines/engine.ts';
 import { ENGINES, engineNamed } from './engines/index.ts';
@@ -23,7 +24,7 @@ import { now } from './session.ts';
 import type { Registry } from './store/registry.ts';
 import type { Terminals } from './stream/terminals.ts';
 import type { Tmux } from './terminal/tmux.ts';
-import { whereaboutsOf } from './travel.ts';
+import { isRunning, whereaboutsOf } from './travel.ts';
 
 const FLUSH_TIMEOUT_MS = 2000;
 
@@ -46,6 +47,9 @@ const startSchema = z.object({
     .regex(/^\w[\w-]{0,127}$/, 'is not a conversation id')
     .optional(),
   worktree: z.boolean().optional(),
+  /** The name of one of the authority's routes. The gateway adds the `lease` for it. */
+  route: z.string().optional(),
+  lease: leaseSchema.optional(),
   env: envSchema,
   args: z.array(withoutNul).default([]),
 });
@@ -91,6 +95,7 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
       const states = roster.all().map((resident) => viewOf(resident).state);
       return {
         engines: ENGINES.filter((engine) => isInstalled(engine)).map(({ name }) => name),
+        takesLeases: true,
         load: loadavg()[0] ?? 0,
         cores: availableParallelism(),
         busySessions: states.filter((state) => state === 'starting' || state === 'working').length,
@@ -191,9 +196,9 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
       return viewOf(resident);
     }),
 
-    resume: operate.input(target).mutation(async ({ input, signal }) => {
+    resume: operate.input(target.extend({ lease: leaseSchema.optional() })).mutation(async ({ input, signal }) => {
       const resident = roster.find(input.session);
-      await resident.resume({ onlyIfDue: false }, signal);
+      await resident.resume({ onlyIfDue: false, lease: input.lease }, signal);
       return viewOf(resident);
     }),
 
@@ -204,6 +209,14 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
         const removed = await removal.remove(resident, input, signal);
         return { ...viewOf(resident), ...removed };
       }),
+
+    /** For the authority, which renews the grants of running sessions and revokes the others. */
+    leases: admin.query(() =>
+      roster.all().flatMap(({ session: { record } }) => {
+        const { lease } = record.launch;
+        return lease ? { grant: lease.grant, isRunning: isRunning(record) } : [];
+      }),
+    ),
 
     // The rest is for the rescue service, which saves sessions and moves them.
 
@@ -223,7 +236,13 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
 
     admit: admin
       .input(
-        z.object({ traveller: travellerSchema, cwd: withoutNul, transcript: withoutNul.nullable(), env: envSchema }),
+        z.object({
+          traveller: travellerSchema,
+          cwd: withoutNul,
+          transcript: withoutNul.nullable(),
+          env: envSchema,
+          lease: leaseSchema.optional(),
+        }),
       )
       .mutation(async ({ input }) => void (await roster.admit(input))),
 

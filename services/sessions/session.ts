@@ -1,11 +1,11 @@
+import type { Fact } from '#shared/agents/facts.ts';
+import { Ledger, type OpenQuestion, publicPart } from '#shared/agents/ledger.ts';
 import type { EventDraft } from '#shared/contract/events.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 import type { Engine, ModelSettings } from './engines/engine.ts';
-import type { Fact } from './engines/facts.ts';
 import { engineNamed } from './engines/index.ts';
-import { Ledger, type OpenQuestion, publicPart } from './ledger.ts';
 import { PromptQueue } from './prompts/queue.ts';
 import { deriveState } from './state.ts';
 import type { Change, Registry } from './store/registry.ts';
@@ -127,6 +127,8 @@ export class Session {
       branch,
       worktree: this.record.worktree?.path ?? null,
       epoch: this.record.epoch,
+      route: this.record.launch.lease?.route ?? null,
+      grant: this.record.launch.lease?.grant ?? null,
       state,
       stateSince,
       ...this.#modelSettings(),

@@ -1,5 +1,5 @@
+import type { Activity } from '#shared/agents/ledger.ts';
 import type { SessionState } from '#shared/contract/states.ts';
-import type { Activity } from './ledger.ts';
 import type { SessionRecord } from './store/schema.ts';
 
 export interface Evidence {

@@ -5,14 +5,20 @@ import type { OverdeckEvent } from '#shared/contract/events.ts';
 import type { Traveller, Whereabouts } from '#shared/contract/traveller.ts';
 import type { TranscriptFormat } from './engines/engine.ts';
 import type { Session } from './session.ts';
+import type { SessionRecord } from './store/schema.ts';
 import { readTranscriptFile } from './transcript/read-file.ts';
 
 /** How much of a moved session's timeline is rebuilt from its transcript. */
 const REBUILT_EVENTS = 5000;
 
+/** One that is about to be restored counts too. */
+export function isRunning({ lifecycle }: SessionRecord): boolean {
+  return lifecycle === 'running' || lifecycle === 'restoring';
+}
+
 export function whereaboutsOf({ record }: Session): Whereabouts {
-  const { id, name, engine, createdAt, epoch, launch, binding, activity, cwd, lifecycle } = record;
-  const { model, effort, args, env } = launch;
+  const { id, name, engine, createdAt, epoch, launch, binding, activity, cwd } = record;
+  const { model, effort, args, env, lease } = launch;
   const conversation =
     binding?.begun && binding.path ? { id: binding.conversationId, fileName: basename(binding.path) } : null;
   const { turnCount, usage } = activity;
@@ -25,6 +31,7 @@ export function whereaboutsOf({ record }: Session): Whereabouts {
     model,
     effort,
     args,
+    route: lease?.route,
     envNames: Object.keys(env),
     conversation,
     turnCount,
@@ -34,7 +41,7 @@ export function whereaboutsOf({ record }: Session): Whereabouts {
     traveller,
     cwd,
     transcript: binding?.path ?? null,
-    isRunning: lifecycle === 'running' || lifecycle === 'restoring',
+    isRunning: isRunning(record),
   };
 }
 

@@ -14,7 +14,7 @@ import { Child, type ChildSpec } from './child.ts';
 import { ensureNatsServer } from './nats-binary.ts';
 import { type PreparedNats, prepareNatsServer } from './nats-server.ts';
 import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
-import { READY_LINE, SERVICE_NAMES, SUPERVISED_FLAG } from './services.ts';
+import { PROCESS_GROUPS, READY_LINE, SERVICE_NAMES, SUPERVISED_FLAG } from './services.ts';
 import { stopRequested } from './shutdown.ts';
 import { endRecordedProcesses, type SupervisorStatus } from './status-file.ts';
 
@@ -67,7 +67,7 @@ export async function supervise(home: Home, options: UpOptions, reporter: UpRepo
     await ensurePrograms(NEEDED_PROGRAMS, reporter.progress);
     const nats = await ensureNatsServer(home.bin, reporter.progress);
 
-    const groups = options.separate ? SERVICE_NAMES.map((name) => [name]) : [SERVICE_NAMES];
+    const groups = options.separate ? SERVICE_NAMES.map((name) => [name]) : PROCESS_GROUPS;
     const stopped = stopRequested();
     const parts = { log, onChange: writeStatus };
     server = await prepareNatsServer(await openHome(home), nats.path, parts);

@@ -83,8 +83,8 @@ export class EventStream {
   }
 
   /** Calls back with each event as the stream stores it. Misses those stored while the connection is down. */
-  onStored(callback: (message: StoredMessage) => void): () => void {
-    const subscription = this.bus.connection.subscribe(`${LIVE_PREFIX}.>`, {
+  onStored(callback: (message: StoredMessage) => void, match = `${LIVE_PREFIX}.>`): () => void {
+    const subscription = this.bus.connection.subscribe(match, {
       callback: (error, message) => {
         const seq = error ? 0 : Number(message.headers?.get('Nats-Sequence'));
         if (seq > 0) callback({ seq, subject: message.subject, data: message.data });

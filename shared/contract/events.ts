@@ -13,6 +13,8 @@ import { skippedSchema } from './wip.ts';
 const common = z.object({
   /** Present on every event of a turn. */
   turnId: z.string().optional(),
+  /** Present when the turn is a seat's. The event's subject is then that run, and no resident session. */
+  seatId: z.string().optional(),
   /** Present when a long text in this event was shortened. */
   cut: z.literal(true).optional(),
 });
@@ -31,6 +33,30 @@ const disk = host.extend({ mount: z.string(), usedBytes: z.number(), freeBytes: 
 /** `on` is the name of the machine or host that the worktree is on. */
 const wip = common.extend({ on: z.string(), path: z.string() });
 const snapshot = wip.extend({ snapshotId: z.string() });
+
+const account = common.extend({
+  name: z.string(),
+  provider: z.string(),
+  kind: z.string(),
+  reason: z.string().optional(),
+});
+const route = common.extend({
+  name: z.string(),
+  provider: z.string(),
+  fingerprint: z.string(),
+  accounts: z.array(z.string()),
+});
+const grant = common.extend({
+  fingerprint: z.string(),
+  route: z.string(),
+  audience: z.string(),
+  holder: z.string().nullable(),
+  models: z.array(z.string()).nullable(),
+  maxTokens: z.number().nullable(),
+  expiresAt: z.string(),
+});
+
+const seat = common.extend({ host: z.string(), provider: z.string() });
 
 /** The `data` of each event type. Readers must ignore types, fields and enum values that they do not know. */
 export const EVENT_DATA = {
@@ -95,6 +121,25 @@ export const EVENT_DATA = {
   'wip.conversation.saved': wip.extend({ sessionId: z.string(), bytes: z.number() }),
   'wip.restored': snapshot.extend({ to: z.string(), undo: z.string().nullable() }),
   'wip.left': snapshot.extend({ sessionId: z.string(), movedTo: z.string() }),
+  'authority.account.added': account,
+  'authority.account.replaced': account,
+  'authority.account.removed': account,
+  'authority.account.died': account,
+  'authority.account.revived': account,
+  'authority.account.refresh.started': account,
+  'authority.account.refresh.postponed': account,
+  'authority.account.refresh.unresolved': account,
+  'authority.account.refreshed': account,
+  'authority.route.added': route,
+  'authority.route.removed': route,
+  'authority.grant.minted': grant,
+  'authority.grant.renewed': grant,
+  'authority.grant.revoked': grant,
+  'authority.edge.changed': common.extend({ address: z.string().nullable() }),
+  'seat.started': seat.extend({ mode: z.string() }),
+  'seat.step.started': seat.extend({ step: z.string() }),
+  'seat.ended': seat.extend({ outcome: z.string(), reason: z.string().optional(), receiptComplete: z.boolean() }),
+  'seat.swept': seat,
 } as const;
 
 export type EventType = keyof typeof EVENT_DATA;

@@ -21,6 +21,16 @@ export const LIMITS = {
   packBytes: 16 * 1024 * MIB,
   terminalViewers: 64,
   keyBytes: 4 * KIB,
+  accounts: 256,
+  routes: 256,
+  liveGrants: 4096,
+  proxyRequests: 2048,
+  proxyBodyBytes: 32 * MIB,
+  proxyHeldBytes: 256 * MIB,
+  auditEntries: 500_000,
+  runningSeats: 32,
+  seatEvents: 50_000,
+  keptRuns: 1000,
 } as const;
 
 /** The deadline of a call that may have to take in or send a whole repository. */

@@ -86,6 +86,9 @@ export const sessionViewSchema = z.object({
   worktree: optionalText.default(null),
   /** How many times it has moved between machines. */
   epoch: z.number().default(0),
+  /** The authority's route that it runs through, and the fingerprint of its newest grant. */
+  route: optionalText.default(null),
+  grant: optionalText.default(null),
   state: sessionStateSchema,
   stateSince: z.string(),
   model: optionalText,

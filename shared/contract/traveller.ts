@@ -13,6 +13,8 @@ export const travellerSchema = z.object({
   model: z.string().optional(),
   effort: z.string().optional(),
   args: z.array(z.string()),
+  /** The route that it runs through. Its grant stays behind, and the new machine is given another. */
+  route: z.string().optional(),
   envNames: z.array(z.string()),
   /** Null until something has been said. */
   conversation: z

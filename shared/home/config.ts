@@ -39,6 +39,9 @@ const configSchema = z.strictObject({
   publicUrl: webAddress.optional(),
   tls: z.strictObject({ cert: z.string().min(1), key: z.string().min(1) }).optional(),
   notify: z.array(channelSchema).max(16).default([]),
+  authorityPort: port.optional(),
+  edge: z.string().min(1).optional(),
+  seatGrantHelper: z.tuple([z.string().min(1)], z.string()).optional(),
   stream: z
     .strictObject({
       maxAgeDays: z.number().positive().default(30),
@@ -72,9 +75,13 @@ export interface Settings {
 export async function openHome(home: Home): Promise<Settings> {
   for (const folder of [home.root, home.data, home.run]) ensurePrivateFolder(folder);
   if (readTextIfPresent(home.identity) === null) createPrivateFile(home.identity, toJson(await newIdentity()));
-  const identity = readJsonFile(home.identity, identitySchema);
+  const identity = readIdentity(home);
   const config = readJsonFile(home.config, configSchema);
   return { home, config, identity, machine: { id: identity.machine, name: config.name ?? shortHostname() } };
+}
+
+export function readIdentity(home: Home): Identity {
+  return readJsonFile(home.identity, identitySchema);
 }
 
 /** Sets keys in config.json and leaves the others as the user wrote them. */

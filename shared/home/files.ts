@@ -7,6 +7,7 @@ export function readTextIfPresent(path: string): string | null {
     return new TextDecoder().decode(readFileSync(path));
   } catch (error) {
     if (hasErrno(error, 'ENOENT')) return null;
+    if (hasErrno(error, 'EISDIR')) throw new OverdeckError('INVALID', `${path} is a directory. Name a file.`);
     throw error;
   }
 }

@@ -31,6 +31,11 @@ export interface Home {
   /** Present from `odctl down` to the next start, so that a hub does not start what the user stopped. */
   stoppedMark: string;
   tmuxSocket: string;
+  /** What provider credentials are sealed under. */
+  authorityKey: string;
+  /** Where the edge reaches the authority, and where an SSH tunnel reaches the edge. */
+  authoritySocket: string;
+  edgeSocket: string;
 }
 
 export function resolveHome(folder: string = process.env.ODCTL_HOME || join(homedir(), '.odctl')): Home {
@@ -58,6 +63,9 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     supervisorStatus: join(run, 'supervisor.json'),
     stoppedMark: join(run, 'stopped'),
     tmuxSocket: socketPath(join(run, 'tmux.sock')),
+    authorityKey: join(root, 'authority.key'),
+    authoritySocket: socketPath(join(run, 'authority.sock')),
+    edgeSocket: socketPath(join(run, 'edge.sock')),
   };
 }
 

@@ -78,6 +78,14 @@ export class SshConnection implements Shell {
     return this.#openChannel((opened) => this.#client.openssh_forwardOutStreamLocal(path, opened));
   }
 
+  /** Has sshd listen on a Unix socket on the host, for as long as this connection lasts. */
+  async listen(path: string, onConnection: (channel: Duplex) => void): Promise<void> {
+    this.#client.on('unix connection', ({ socketPath }, accept) => socketPath === path && onConnection(accept()));
+    await this.#openChannel<void>((opened) =>
+      this.#client.openssh_forwardInStreamLocal(path, (error) => opened(error ?? undefined)),
+    );
+  }
+
   close(): void {
     this.#client.end();
     this.#end(this.#unreachable('the connection was closed'));
@@ -135,9 +143,9 @@ export class SshConnection implements Shell {
     this.lost.addEventListener('abort', () => clearTimeout(silence));
   }
 
-  #openChannel(
-    ask: (opened: (error: Error | undefined, channel: ClientChannel) => void) => void,
-  ): Promise<ClientChannel> {
+  #openChannel<Channel = ClientChannel>(
+    ask: (opened: (error: Error | undefined, channel: Channel) => void) => void,
+  ): Promise<Channel> {
     return new Promise((resolve, reject) => {
       this.lost.throwIfAborted();
       const deadline = setTimeout(() => this.#end(this.#unreachable('its sshd opens no channel')), CHANNEL_TIMEOUT_MS);

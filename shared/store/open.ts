@@ -10,6 +10,8 @@ export interface Store {
   db: BetterSQLite3Database;
   /** Runs `work` so that all of its writes are stored, or none. */
   transaction(work: () => void): void;
+  /** Like `transaction`, and the writes survive a power cut too. */
+  durably(work: () => void): void;
   close(): void;
 }
 
@@ -36,7 +38,16 @@ export function openStore(home: Home, service: string, migrations: readonly stri
     close();
     throw new OverdeckError('FAILED', `cannot open ${path}: ${messageOf(error)}`, { cause: error });
   }
-  return { db: drizzle(sqlite), transaction: sqlite.transaction((work: () => void) => work()), close };
+  const transaction = sqlite.transaction((work: () => void) => work());
+  const durably = (work: () => void): void => {
+    sqlite.pragma('synchronous = FULL');
+    try {
+      transaction(work);
+    } finally {
+      sqlite.pragma('synchronous = NORMAL');
+    }
+  };
+  return { db: drizzle(sqlite), transaction, durably, close };
 }
 
 function migrate(sqlite: Database.Database, migrations: readonly string[]): void {

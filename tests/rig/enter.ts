@@ -12,6 +12,8 @@ try {
     busybox: 'busybox',
     tcsh: 'tcsh',
     ps: 'procps',
+    bwrap: 'bubblewrap',
+    socat: 'socat',
     ...(!findChromium() && { chromium: 'chromium' }),
   };
   process.exit(spawnSync(...(await offline(process.argv.slice(2), extra)), { stdio: 'inherit' }).status ?? 1);

@@ -95,6 +95,11 @@ export class SshHost {
     if (options.agents) this.#installAgents();
   }
 
+  /** The deck's own address, as this host reaches it. */
+  get hubAddress(): string {
+    return `${subnet(this.#cable)}.1`;
+  }
+
   get destination(): string {
     return `${SSH_USER}@${this.address}:${SSH_PORT}`;
   }
@@ -158,7 +163,7 @@ export class SshHost {
     if (machine.exitCode !== null) throw new Error(`${this.name} did not boot: ${this.#log}`);
     this.#init = Number(readFileSync(`/proc/${machine.pid}/task/${machine.pid}/children`, 'utf8'));
     ip('link', 'add', `od${this.#cable}`, 'type', 'veth', 'peer', 'name', 'eth0', 'netns', `${this.#init}`);
-    ip('address', 'add', `${subnet(this.#cable)}.1/24`, 'dev', `od${this.#cable}`);
+    ip('address', 'add', `${this.hubAddress}/24`, 'dev', `od${this.#cable}`);
     ip('link', 'set', `od${this.#cable}`, 'up');
     machine.stdin.write('\n');
     await pollUntil(() => /listening/.test(this.#log) || machine.exitCode !== null, { timeoutMs: 60_000 });

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { age } from '#shared/time/age.ts';
+import { openInBrowser } from '../browser.ts';
 import type { Context } from '../context.ts';
 import { note, oneLine, print, table } from '../output.ts';
 
@@ -61,17 +62,4 @@ export function addBoardCommands(program: Command, context: Context): void {
       );
       if (outcomes.some(({ status }) => status === 'failed')) process.exitCode = 1;
     });
-}
-
-/** False where there is no desktop, in which case `xdg-open` would start a text browser and spend the link. */
-async function openInBrowser(url: string): Promise<boolean> {
-  const [{ spawn }, { findProgram }] = await Promise.all([
-    import('node:child_process'),
-    import('#shared/exec/find-program.ts'),
-  ]);
-  const { BROWSER, DISPLAY, WAYLAND_DISPLAY } = process.env;
-  const name = BROWSER || (process.platform === 'darwin' ? 'open' : (DISPLAY || WAYLAND_DISPLAY) && 'xdg-open');
-  const opener = name && findProgram(name);
-  if (opener) spawn(opener, [url], { detached: true, stdio: 'ignore' }).unref();
-  return Boolean(opener);
 }

@@ -81,7 +81,7 @@ export function addDaemonCommands(program: Command, context: Context): void {
   program
     .command('service')
     .description('run services in this process, for a service manager to supervise')
-    .argument('<name...>', 'nats, sessions, fleet, rescue or gateway')
+    .argument('<name...>', 'nats, authority, edge, sessions, fleet, rescue, seats or gateway')
     .addOption(supervisedOption())
     .action(async (names: string[], { supervised = false }: { supervised?: boolean }) => {
       context.requireLocal('service');

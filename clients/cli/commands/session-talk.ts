@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import { type Client, eventsOf, type PromptView, waitForPrompt, watchEvents } from '#clients/sdk/index.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
-import { LIMITS } from '#shared/contract/limits.ts';
 import { age } from '#shared/time/age.ts';
 import { readChoices } from '../choices.ts';
 import type { Context } from '../context.ts';
 import { seconds, withTimeout } from '../options.ts';
 import { indent, note } from '../output.ts';
+import { readPrompt } from '../stdin.ts';
 
 const SEND_TIMEOUT_SECONDS = 600;
 const BOUNCE_WATCH_MS = 10_000;
@@ -23,7 +23,7 @@ export function addTalkCommands(group: Command, context: Context): void {
     .option('--timeout <seconds>', 'stop waiting, and exit 124', seconds, SEND_TIMEOUT_SECONDS)
     .action(async (session: string, given: string, flags: { queue?: boolean; key?: string; timeout: number }) => {
       const { client } = context;
-      const text = given === '-' ? await readStdin() : given;
+      const text = given === '-' ? await readPrompt() : given;
       const [{ cursor: since }, before] = await Promise.all([
         client.events.head.query(),
         client.sessions.show.query({ session }),
@@ -122,24 +122,4 @@ async function failIfBounced(client: Client, prompt: PromptView, since: string):
       'FAILED',
       `the prompt arrived, but the engine is still at its usage limit: ${limit.message}`,
     );
-}
-
-async function readStdin(): Promise<string> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of process.stdin) {
-    chunks.push(chunk);
-    bytes += chunk.length;
-    if (bytes > LIMITS.requestBytes) {
-      throw new OverdeckError(
-        'TOO_LARGE',
-        `the text is over the limit of ${LIMITS.promptBytes} bytes. Put it in a file and name the file.`,
-      );
-    }
-  }
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
-  } catch {
-    throw new OverdeckError('INVALID', 'stdin is not UTF-8 text. Save it as UTF-8 and try again.');
-  }
 }

@@ -17,6 +17,7 @@ interface StartFlags {
   effort?: string;
   resume?: string;
   worktree?: boolean;
+  route?: string;
   env?: Record<string, string>;
 }
 
@@ -41,6 +42,7 @@ export function addSessionCommands(group: Command, context: Context): void {
     .option('--model <model>')
     .option('--effort <effort>')
     .option('--worktree', "give it a new branch and worktree of its directory's repository")
+    .option('--route <name>', "run it through this route of the authority, in place of the engine's own login")
     .option('--resume <id>', "continue a conversation begun elsewhere, by the engine's own id")
     .option(
       '--env <K=V>',

@@ -5,10 +5,10 @@ import packageJson from '#package.json' with { type: 'json' };
 import { findNatsServer } from '#shared/bus/find-server.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { cut } from '#shared/contract/text.ts';
+import { withUsualPath } from '#shared/exec/host-scripts.ts';
 import { runScript, type Shell } from '#shared/exec/script.ts';
 import { type Enrolled, type Enrolment, enrolledSchema } from '#shared/home/links.ts';
 import type { Home } from '#shared/home/paths.ts';
-import { withUsualPath } from '../scripts/index.ts';
 import { type Inspection, OLDEST_NODE } from './inspect.ts';
 import { type Files, megabytes, overdeckFiles, upload } from './upload.ts';
 

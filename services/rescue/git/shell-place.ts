@@ -25,8 +25,8 @@ const READ = `for name; do
   done
 done; true`;
 
-/** A host that needs only a POSIX shell, its usual tools and git. */
-export function shellPlace(shell: Shell): Place {
+/** A host that needs only a POSIX shell, its usual tools and git. `within` goes before every command, to confine it. */
+export function shellPlace(shell: Shell, within: string[] = []): Place {
   const forEach = async (folder: string, paths: Raw[], script: string): Promise<Raw> => {
     if (paths.length === 0) return '';
     const input = list(paths.map((path) => `./${path}`));
@@ -36,10 +36,8 @@ export function shellPlace(shell: Shell): Place {
   const place: Place = {
     spawn(command, { cwd = '.', env = {} }) {
       const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
-      return startScript(
-        shell,
-        `${MORE_PATH}; cd ${shellQuote(cwd)} && exec env ${shellQuote(...variables, ...command)}`,
-      );
+      const script = `${MORE_PATH}; cd ${shellQuote(cwd)} && exec env ${shellQuote(...variables, ...command)}`;
+      return startScript(shell, within.length > 0 ? `exec ${shellQuote(...within, 'sh', '-c', script)}` : script);
     },
 
     async inspect(folder, paths) {

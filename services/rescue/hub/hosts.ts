@@ -32,13 +32,13 @@ export class Hosts {
     private readonly home: Home,
   ) {}
 
-  async reach(named: string, options: { asked: boolean }): Promise<Remote> {
+  async reach(named: string, options: { asked: boolean; within?: string[] }): Promise<Remote> {
     const { name, target } = await this.peers.fleet.login.query({ name: named });
     const login = JSON.stringify(target);
     if (this.#kept.get(name)?.login !== login) this.release(name);
     const kept = this.#kept.get(name) ?? { login, connection: new KeptConnection(target, this.home.knownHosts) };
     this.#kept.set(name, kept);
-    const place = shellPlace(await kept.connection.get(options));
+    const place = shellPlace(await kept.connection.get(options), options.within);
     const [userHome = ''] = items(toText((await runAt(place, ['sh', '-c', 'cd && pwd -P'])).output), '\n');
     return { name, place, resolve: (path) => posix.resolve(userHome, path.replace(/^~(?=\/|$)/, '.')) };
   }
@@ -58,22 +58,27 @@ export function originOfHost(name: string): string {
   return `ssh-${name.toLowerCase().replaceAll('.', '_')}`;
 }
 
-/** Snapshots a checkout on a host, in a passing repository there that borrows the user's objects, and fetches the result. */
+/**
+ * Snapshots a checkout on a host, in a passing repository there that borrows the user's objects, and fetches the result.
+ * `lentFrom` is the worktree that a seat's checkout was made from. Its seats share one repository, and so one history.
+ */
 export async function rescueFromHost(
   { name, place, resolve }: Remote,
   folder: string,
-  { vault, hubName }: { vault: Vault; hubName: string },
+  { vault, hubName, lentFrom }: { vault: Vault; hubName: string; lentFrom?: string },
 ): Promise<{ snapshot: SnapshotRecord; isNew: boolean }> {
   const { catalog } = vault;
   const checkout = await Checkout.find(place, resolve(folder));
   const origin = { machine: originOfHost(name), machineName: name, userHome: resolve('~') };
-  const repository = checkout.repositoryName(origin.machine);
+  if (lentFrom && checkout.path !== folder)
+    throw new OverdeckError('FAILED', `the repository in ${folder} now has its files at ${checkout.path}.`);
+  const repository = lentFrom ? `${origin.machine}/seats-${lentFrom}.git` : checkout.repositoryName(origin.machine);
   const scratch = (await runAt(place, ['mktemp', '-d'])).output.trim();
   try {
     const passing = new Repository(place, toText(scratch));
     const snapshotter = new Snapshotter(checkout, passing, origin, { borrows: true });
     const worktree = { ...origin, id: snapshotter.worktreeId, path: checkout.path };
-    const taken = await snapshotter.take('asked', catalog.previous(worktree.id, repository));
+    const taken = await snapshotter.take(lentFrom ? 'seat' : 'asked', catalog.previous(worktree.id, repository));
     if (!isAllowed(taken, 'overdeck.vault'))
       throw new OverdeckError(
         'FORBIDDEN',

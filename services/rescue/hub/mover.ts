@@ -1,3 +1,4 @@
+import type { Lease } from '#shared/contract/authority.ts';
 import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import { cutOff } from '#shared/contract/machines.ts';
 import type { MachineRow } from '#shared/contract/overview.ts';
@@ -120,6 +121,7 @@ export class Mover {
         conversation: { commit: conversation.commit, copy },
         cwd,
         env,
+        lease: await this.#leaseOn(target, traveller),
       });
     } catch (error) {
       const cause = messageOf(error).replace(/\.?$/, '.');
@@ -154,6 +156,8 @@ export class Mover {
     const { machine, traveller, isRunning } = source;
     try {
       await peers.sessions(target.id).roomFor.query({ traveller, env });
+      const { route, engine } = traveller;
+      if (route) await peers.issuer.roomFor.query({ route, engine, machine: target.id });
       if (cwd !== undefined) await peers.keeper(target.id, 'short').roomAt.query({ path: cwd });
     } catch (error) {
       const { code, message } = toOverdeckError(error);
@@ -167,12 +171,15 @@ export class Mover {
       );
   }
 
+  async #leaseOn({ id: machine }: MachineRow, { route, engine }: Source['traveller']): Promise<Lease | undefined> {
+    return route ? this.parts.peers.issuer.lease.mutate({ route, engine, machine }) : undefined;
+  }
+
   /** Returns where that leaves it. */
   async #takeBack({ machine, traveller, isRunning }: Source): Promise<string> {
     if (!isRunning) return `It stays on ${machine.name}.`;
-    return this.parts.peers
-      .sessions(machine.id)
-      .resume.mutate({ session: traveller.id })
+    return this.#leaseOn(machine, traveller)
+      .then((lease) => this.parts.peers.sessions(machine.id).resume.mutate({ session: traveller.id, lease }))
       .then(
         () => `It has been resumed on ${machine.name}.`,
         () => `It is stopped on ${machine.name}, where \`odctl session resume\` continues it.`,

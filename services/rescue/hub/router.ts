@@ -1,12 +1,20 @@
 import { z } from 'zod';
 import { procedure, router } from '#shared/bus/procedures.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
-import type { Diff, Risk, SnapshotView, Summary, WorktreeView } from '#shared/contract/wip.ts';
+import {
+  type Diff,
+  type Risk,
+  type SnapshotView,
+  type Summary,
+  WORKTREE_ID,
+  type WorktreeView,
+} from '#shared/contract/wip.ts';
 import { atMost } from '#shared/time/rounds.ts';
 import { diffTrees } from '../git/diff.ts';
 import type { Restored } from '../local/arrivals.ts';
 import { pathSchema, type SavedView } from '../local/router.ts';
 import type { Peers } from '../peers.ts';
+import { restoreAnew } from '../restore/restore.ts';
 import { readSnapshot } from '../snapshot/format.ts';
 import type { Vault } from '../vault/vault.ts';
 import type { Collector } from './collector.ts';
@@ -198,6 +206,34 @@ export function createRescueRouter({ vault, peers, hosts, collector, mirrors, mo
         }),
       )
       .mutation(({ input }): Promise<Moved> => mover.move(input)),
+
+    /** For the seats service: snapshots a checkout of the hub's, and makes a clone of that at `to`. */
+    lend: admin.input(z.object({ path: pathSchema, to: pathSchema })).mutation(async ({ input: { path, to } }) => {
+      const { id, worktreeId, skipped, path: top } = await peers.keeper(peers.hub.id).snapshot.mutate({ path });
+      if (!catalog.worktree(worktreeId)?.mayCopy)
+        throw new OverdeckError('FORBIDDEN', `${top} has overdeck.vault set to false, so it does not leave the hub.`);
+      const { repository, commit } = catalog.requireSnapshot(id);
+      await restoreAnew({ vault: vault.repository(repository), commit }, to);
+      return { worktreeId, skipped };
+    }),
+
+    /** For the seats service: snapshots what became of such a clone. Every command on the host runs after `within`. */
+    takeBack: admin
+      .input(
+        z.object({
+          host: z.string(),
+          within: z.array(z.string()).min(1),
+          path: pathSchema,
+          sourceId: z.string().regex(WORKTREE_ID),
+        }),
+      )
+      .mutation(async ({ input: { host, within, path, sourceId } }): Promise<Pick<Summary, 'id' | 'skipped'>> => {
+        const remote = await hosts.reach(host, { asked: true, within });
+        const { snapshot } = await vault.lanes.run(`host ${remote.name}`, () =>
+          rescueFromHost(remote, path, { vault, hubName: peers.hub.name, lentFrom: sourceId }),
+        );
+        return { id: snapshot.id, skipped: snapshot.summary.skipped };
+      }),
 
     /** For the gateway, when two machines list one session. */
     placements: read.query((): Record<string, string> => mover.placements()),

@@ -3,6 +3,7 @@ import { rmSync } from 'node:fs';
 import { mkdir, realpath, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
+import type { Lease } from '#shared/contract/authority.ts';
 import { OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import type { Home } from '#shared/home/paths.ts';
 import { pollUntil } from '#shared/time/poll.ts';
@@ -39,6 +40,7 @@ export interface Arrival {
   conversation: { commit: string; copy: ConversationCopy };
   cwd?: string;
   env: Record<string, string>;
+  lease?: Lease;
 }
 
 /** What a hub brings to this machine: a snapshot to restore, or a whole session. */
@@ -99,7 +101,7 @@ export class Arrivals {
   }
 
   /** Resolves once the session's engine is up. If it does not come up, nothing of it is left here. */
-  admit({ transfer, snapshot, conversation: { commit, copy }, cwd, env }: Arrival): Promise<string> {
+  admit({ transfer, snapshot, conversation: { commit, copy }, cwd, env, lease }: Arrival): Promise<string> {
     const { traveller } = copy;
     const sessions = this.peers.sessions();
     return this.#withPack(transfer, async (repository) => {
@@ -111,7 +113,7 @@ export class Arrivals {
         if (transcript) await extractTranscript(repository, commit, transcript);
         // Git keeps no empty folder, and the session may have worked in one.
         await mkdir(join(folder, copy.subfolder), { recursive: true });
-        await sessions.admit.mutate({ traveller, cwd: join(folder, copy.subfolder), transcript, env });
+        await sessions.admit.mutate({ traveller, cwd: join(folder, copy.subfolder), transcript, env, lease });
         const isUp = async () => {
           const view = await sessions.show.query({ session: traveller.id });
           return view.state !== 'starting' && view;

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { procedure, router } from '#shared/bus/procedures.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Diff, SnapshotView, TurnView } from '#shared/contract/wip.ts';
+import { leaseSchema } from '#shared/subrouter/schemas.ts';
 import { atMost } from '#shared/time/rounds.ts';
 import { holdingsSchema, oidSchema } from '../git/objects.ts';
 import type { Peers } from '../peers.ts';
@@ -164,6 +165,7 @@ export function createKeeperRouter({ keeper, watch, turns, arrivals, outgoing, p
           conversation: z.object({ commit: oidSchema, copy: conversationCopySchema }),
           cwd: pathSchema.optional(),
           env: z.record(z.string(), z.string()),
+          lease: leaseSchema.optional(),
         }),
       )
       .mutation(({ input }): Promise<string> => arrivals.admit(input)),

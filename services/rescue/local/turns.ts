@@ -41,6 +41,7 @@ export class Turns {
 
   /** For each event of this machine's sessions. */
   note({ type, data, subject: sessionId, time }: OverdeckEvent): void {
+    if (data.seatId) return;
     if (type === 'session.started' || type === 'session.moved') this.#save(sessionId, 'session start');
     if (type === 'session.gone' || (type === 'session.state.changed' && data.state === 'stopped'))
       this.#save(sessionId, 'session end');

@@ -1,8 +1,9 @@
+import type { Fact } from '#shared/agents/facts.ts';
+import type { Lease } from '#shared/contract/authority.ts';
 import type { Answer, QuestionItem } from '#shared/contract/session.ts';
 import type { Dialog } from '../terminal/dialog.ts';
 import type { Form } from '../terminal/form.ts';
 import type { Screen } from '../terminal/screen.ts';
-import type { Fact } from './facts.ts';
 
 /** Everything Overdeck knows about one kind of agent. To add one, implement this and list it in index.ts. */
 export interface Engine {
@@ -40,6 +41,8 @@ export interface LaunchRequest {
   effort?: string;
   /** The user's own arguments. */
   args: string[];
+  /** The proxy that is to take the place of the engine's own login. */
+  lease?: Lease;
   /** Shell commands: `report` hands a hook's input to Overdeck, and `pause` only waits while it types. */
   hooks: { report: string; pause: string };
   /** Where the plan's files will be. */
@@ -48,6 +51,8 @@ export interface LaunchRequest {
 
 export interface LaunchPlan {
   args: string[];
+  /** These outrank the user's own variables. */
+  env?: Record<string, string>;
   /** Text by file name, written with mode 0600. */
   files?: Record<string, string>;
   /** Set if the engine lets us choose the id of a new conversation. */

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { Ledger, newActivity } from '#shared/agents/ledger.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
-import { Ledger, newActivity } from '../ledger.ts';
 import { PromptQueue } from './queue.ts';
 
 const TIME = '2026-01-01T00:00:00.000Z';

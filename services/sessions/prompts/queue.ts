@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import type { Ledger } from '#shared/agents/ledger.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import type { PromptStatus, PromptView, SessionView } from '#shared/contract/session.ts';
 import { squash } from '#shared/contract/text.ts';
-import type { Ledger } from '../ledger.ts';
 import type { Registry } from '../store/registry.ts';
 import type { PromptRecord } from '../store/schema.ts';
 

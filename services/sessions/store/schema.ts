@@ -1,10 +1,11 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core';
+import type { Activity } from '#shared/agents/ledger.ts';
+import type { Lease } from '#shared/contract/authority.ts';
 import type { PromptStatus } from '#shared/contract/session.ts';
 import type { SessionState } from '#shared/contract/states.ts';
 import type { ProcessIdentity } from '#shared/exec/process-identity.ts';
 import { OUTBOX_MIGRATION } from '#shared/store/outbox.ts';
 import type { ModelSettings } from '../engines/engine.ts';
-import type { Activity } from '../ledger.ts';
 import type { Progress } from '../transcript/reader.ts';
 
 // The JSON columns are a stored format too: add optional fields, or write a migration.
@@ -15,6 +16,8 @@ export interface LaunchOptions {
   effort?: string;
   args: string[];
   env: Record<string, string>;
+  /** Set for a session with a route. Each resume that the user asks for brings a new one. */
+  lease?: Lease;
 }
 
 /** One run of the engine's process. */

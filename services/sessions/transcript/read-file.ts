@@ -1,10 +1,10 @@
 import { open } from 'node:fs/promises';
+import { Ledger, newActivity } from '#shared/agents/ledger.ts';
+import { type Line, LineSplitter } from '#shared/agents/lines.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { type OverdeckEvent, toEvent } from '#shared/contract/events.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import { engineNamed } from '../engines/index.ts';
-import { Ledger, newActivity } from '../ledger.ts';
-import { type Line, LineSplitter } from './lines.ts';
 import { newProgress, TranscriptReader } from './reader.ts';
 
 export interface TranscriptFile {

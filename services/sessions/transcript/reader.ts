@@ -1,9 +1,9 @@
 import { ZodError } from 'zod';
+import type { Fact } from '#shared/agents/facts.ts';
+import type { Line } from '#shared/agents/lines.ts';
 import { describeIssues } from '#shared/contract/issues.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import type { TranscriptFormat } from '../engines/engine.ts';
-import type { Fact } from '../engines/facts.ts';
-import type { Line } from './lines.ts';
 
 /** How far a transcript has been read. Saved with the events that the reading gave. */
 export interface Progress {

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { type Line, LineSplitter } from '#shared/agents/lines.ts';
 import { hasErrno } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
-import { type Line, LineSplitter } from './lines.ts';
 
 const ANCHOR_BYTES = 64;
 

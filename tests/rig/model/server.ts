@@ -6,10 +6,16 @@ import { anthropicExchange } from './anthropic.ts';
 import { openaiExchange } from './openai.ts';
 import type { Entry, Reply } from './script.ts';
 
+export function keyOf({ headers }: Pick<IncomingMessage, 'headers'>): string {
+  return String(headers['x-api-key'] ?? headers.authorization?.replace('Bearer ', ''));
+}
+
 /** A model API on loopback that plays scripts. It is the only simulated part of the rig. */
 export class ScriptedModel {
   /** The conversation as the model was last shown it, for each request. */
   readonly requests: Entry[][] = [];
+  /** The key that each request came with. */
+  readonly keys: string[] = [];
   /** The reply once a script has run out, and to a prompt that has none. */
   lastWord = 'Done.';
   readonly #scripts = new Map<string, Reply[]>();
@@ -54,6 +60,7 @@ export class ScriptedModel {
         ? openaiExchange
         : null;
     if (!toExchange) return void response.writeHead(404).end();
+    this.keys.push(keyOf(request));
     const exchange = toExchange(JSON.parse(await text(request)));
     const reply = this.#replyTo(exchange.entries);
     await reply.after?.pass();

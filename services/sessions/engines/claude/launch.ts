@@ -1,17 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
+import type { Lease } from '#shared/contract/authority.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { readTextIfPresent } from '#shared/home/files.ts';
+import { BASE_PATHS } from '#shared/subrouter/endpoints.ts';
 import { option, refuseConversationArguments } from '../arguments.ts';
 import type { LaunchPlan, LaunchRequest } from '../engine.ts';
 
 const SETTINGS_FILE = 'settings.json';
 
-const settingsSchema = z.looseObject({ hooks: z.record(z.string(), z.array(z.unknown())).default({}) });
+const settingsSchema = z.looseObject({
+  hooks: z.record(z.string(), z.array(z.unknown())).default({}),
+  env: z.looseObject({}).optional(),
+});
 type Settings = z.infer<typeof settingsSchema>;
 
-export function launch({ cwd, resume, model, effort, args, hooks, folder }: LaunchRequest): LaunchPlan {
+export function launch({ cwd, resume, model, effort, args, lease, hooks, folder }: LaunchRequest): LaunchPlan {
   refuseConversationArguments(args, ['--resume', '-r', '--continue', '-c', '--session-id', '--fork-session']);
   const { settings, otherArgs } = takeSettings(args, cwd);
   const { report, pause } = hooks;
@@ -25,9 +30,13 @@ export function launch({ cwd, resume, model, effort, args, hooks, folder }: Laun
   for (const [event, command] of Object.entries(commands)) {
     settings.hooks[event] = [...(settings.hooks[event] ?? []), { hooks: [{ type: 'command', command }] }];
   }
+  // In these settings too, since the user's settings.json outranks the environment.
+  const env = lease && proxyVariables(lease);
+  if (env) settings.env = { ...settings.env, ...env };
   const conversationId = resume ?? randomUUID();
   return {
     conversationId,
+    env,
     files: { [SETTINGS_FILE]: JSON.stringify(settings) },
     args: [
       ...option(resume ? '--resume' : '--session-id', conversationId),
@@ -37,6 +46,13 @@ export function launch({ cwd, resume, model, effort, args, hooks, folder }: Laun
       ...otherArgs,
     ],
   };
+}
+
+/** An empty value turns off each other way to a provider. */
+function proxyVariables({ origin, key }: Lease): Record<string, string> {
+  const others = ['OAUTH_TOKEN', 'USE_BEDROCK', 'USE_VERTEX', 'USE_FOUNDRY'].map((name) => [`CLAUDE_CODE_${name}`, '']);
+  const proxy = { ANTHROPIC_BASE_URL: origin + BASE_PATHS.claude, ANTHROPIC_AUTH_TOKEN: key };
+  return { ...Object.fromEntries(others), ANTHROPIC_API_KEY: '', ...proxy };
 }
 
 /** Claude takes one `--settings`, so the user's own is read here and our hooks are added to a copy. */

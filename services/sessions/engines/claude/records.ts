@@ -1,6 +1,6 @@
-import type { Fact } from '../facts.ts';
+import type { Fact } from '#shared/agents/facts.ts';
+import { toolSummary } from '#shared/agents/tool-summary.ts';
 import { resetTime } from '../reset-time.ts';
-import { toolSummary } from '../tool-summary.ts';
 import {
   type AssistantRecord,
   askSchema,

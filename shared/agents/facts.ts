@@ -1,4 +1,4 @@
-import type { Outcome, QuestionItem, Usage, UsageLimit } from '#shared/contract/session.ts';
+import type { Outcome, QuestionItem, Usage, UsageLimit } from '../contract/session.ts';
 
 /**
  * What a transcript record says, in terms that no engine owns. Facts may be repeated, late or missing;

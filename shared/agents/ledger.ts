@@ -1,8 +1,8 @@
-import type { EventData, EventDraft, EventType } from '#shared/contract/events.ts';
-import { LIMITS } from '#shared/contract/limits.ts';
-import type { Question, QuestionItem, TurnSummary, Usage, UsageLimit } from '#shared/contract/session.ts';
-import { cut, wasCut } from '#shared/contract/text.ts';
-import type { Fact } from './engines/facts.ts';
+import type { EventData, EventDraft, EventType } from '../contract/events.ts';
+import { LIMITS } from '../contract/limits.ts';
+import type { Question, QuestionItem, TurnSummary, Usage, UsageLimit } from '../contract/session.ts';
+import { cut, wasCut } from '../contract/text.ts';
+import type { Fact } from './facts.ts';
 
 export interface OpenQuestion extends Question {
   askedAt: string;

@@ -1,0 +1,56 @@
+import type { OverdeckEvent } from '#shared/contract/events.ts';
+import { hasSucceeded, type Receipt, type RunView } from '#shared/contract/seats.ts';
+import { age } from '#shared/time/age.ts';
+import { oneLine, table } from './output.ts';
+
+export function runTable(runs: RunView[]): string {
+  if (runs.length === 0) return 'No seat has run yet.';
+  const rows = runs.map(({ id, createdAt, host, provider, mode, endedAt, outcome, step, receipt, prompt }) => [
+    ...[id, age(createdAt), host, provider, mode],
+    endedAt ? (outcome ?? '') : `running (${step})`,
+    receipt.complete ? 'complete' : endedAt ? 'INCOMPLETE' : '',
+    oneLine(prompt ?? '(probe)', 60),
+  ]);
+  return table([['ID', 'AGE', 'HOST', 'PROVIDER', 'MODE', 'OUTCOME', 'RECEIPT', 'TASK'], ...rows]);
+}
+
+export function receiptText(receipt: Receipt): string {
+  return table(Object.entries(receipt).map(([name, value]) => [name, [value ?? []].flat().join(', ') || '-']));
+}
+
+/** What `seat run` prints as JSON. A probe that succeeds prints these six fields and no others. */
+export function resultOf(run: RunView): object {
+  const { authority_mode, provider, route_fingerprint, grant_fingerprint } = run.receipt;
+  const ok = hasSucceeded(run);
+  const fingerprints = { route_fingerprint, grant_fingerprint };
+  if (ok && run.probeOnly) return { ok, authority_mode, provider, state: run.routeState, ...fingerprints };
+  const { id: run_id, outcome, reason, recap, snapshotId: snapshot_id, leftAt: left_at, receipt } = run;
+  return {
+    ok,
+    run_id,
+    authority_mode,
+    provider,
+    outcome,
+    reason,
+    recap,
+    snapshot_id,
+    left_at,
+    ...fingerprints,
+    receipt,
+  };
+}
+
+export function summaryOf({ id, host, outcome, snapshotId, leftAt, receipt }: RunView): string {
+  return [
+    `Run ${id} ${outcome === 'lost' ? 'was lost' : outcome}. Its receipt is ${receipt.complete ? 'complete' : 'incomplete'}.`,
+    ...(snapshotId ? [`Its work is the snapshot ${snapshotId}: \`odctl wip restore ${snapshotId} --to DIR\`.`] : []),
+    ...(leftAt ? [`Its files stay in ${host}:${leftAt}.`] : []),
+  ].join('\n');
+}
+
+/** An event of a running seat, as a person follows it. Empty for one that says nothing new. */
+export function liveLine({ type, data }: OverdeckEvent): string {
+  if (type === 'session.text') return data.text;
+  if (type === 'session.tool.started') return `> ${data.tool}: ${oneLine(data.summary, 160)}`;
+  return type === 'session.tool.ended' && !data.ok ? `> ${data.tool} failed` : '';
+}

@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { GRANT_TTL, type Provider } from '#shared/contract/authority.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { FINGERPRINT } from '#shared/subrouter/secrets.ts';
+
+export const UPSTREAMS: Record<Provider, string> = {
+  claude: 'https://api.anthropic.com',
+  codex: 'https://api.openai.com/v1',
+};
+
+/** A secret that was pasted in the wrong place is refused here, before any message can repeat it. */
+export const nameSchema = z
+  .string()
+  .regex(/^(?!od[rg]_|sk-)\w[\w.-]{0,63}$/, 'give a name, of up to 64 letters, digits, dots, dashes or underscores');
+
+export const fingerprintSchema = z.string().toLowerCase().regex(FINGERPRINT, "give a grant's 12-character fingerprint");
+
+export const addressSchema = z
+  .url({ protocol: /^https?$/, error: 'give an address that starts with https://', abort: true })
+  .refine((url) => !/[@?#]/.test(url), 'give an address with no login, query or fragment')
+  .transform((url) => url.replace(/\/+$/, ''));
+
+export const apiKeySchema = z
+  .string()
+  .trim()
+  .min(1, 'is empty')
+  .max(4096)
+  .regex(/^[!-~]*$/, 'must be the key alone, on one line and with no spaces');
+
+export const termsSchema = z.object({
+  ttlSeconds: z.number().int().min(1).max(GRANT_TTL.maxSeconds, 'a grant lasts at most 24 hours').optional(),
+  maxTokens: z.number().int().positive().optional(),
+  models: z.array(z.string().min(1).max(128)).min(1).max(64).optional(),
+});
+
+/** Claude Code's base URL stops short of `/v1`, and Codex's includes it. Either form is taken for both. */
+export function toUpstream(provider: Provider, url: string): string {
+  if (provider === 'claude') return url.replace(/\/v1$/, '');
+  return new URL(url).pathname === '/' ? `${url}/v1` : url;
+}
+
+export function refuseSubscriptionToken(key: string): void {
+  if (/^sk-ant-o[ar]t|claudeAiOauth/.test(key))
+    throw new OverdeckError(
+      'INVALID',
+      "that is a Claude subscription login, which Anthropic's terms bar from being relayed. Use an API key, or a native seat.",
+    );
+  if (/^(\{|eyJ)/.test(key))
+    throw new OverdeckError(
+      'INVALID',
+      'that is a copied login, and no API key. `odctl authority account login` signs in to a ChatGPT plan.',
+    );
+}

@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import { procedure, router } from '#shared/bus/procedures.ts';
+import { GRANT_TTL } from '#shared/contract/authority.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { RUN_ID } from '#shared/contract/seats.ts';
+import { ID_PATTERN } from '#shared/contract/subjects.ts';
+import { providerSchema } from '#shared/subrouter/schemas.ts';
+import { hashOf } from '#shared/subrouter/secrets.ts';
+import { type Grants, requireLive } from './grants.ts';
+import { nameSchema, termsSchema } from './inputs.ts';
+import type { Leases } from './leases.ts';
+import type { Routes } from './routes.ts';
+import type { GrantRecord } from './store/schema.ts';
+
+const ofSession = z.object({ route: nameSchema, engine: z.string(), machine: z.string().regex(ID_PATTERN) });
+
+/** `owner` is a user id. One user's helper can neither renew nor revoke another's grant. */
+const ofRun = z.object({ run: z.string().regex(RUN_ID), owner: z.number().int().nonnegative() });
+
+function holderOf({ run, owner }: z.infer<typeof ofRun>): string {
+  return `${owner}/${run}`;
+}
+
+const claimSchema = termsSchema
+  .omit({ models: true })
+  .extend({ authorityName: z.string().max(100), provider: providerSchema, routeId: z.string() });
+
+export type IssuerRouter = ReturnType<typeof createIssuerRouter>;
+
+/** Grants for sessions and seats. Only other services call this; the gateway does not offer it. */
+export function createIssuerRouter(parts: { name: string; grants: Grants; routes: Routes; leases: Leases }) {
+  const { name, grants, routes, leases } = parts;
+  const operate = procedure('operate');
+  const grantOf = (run: z.infer<typeof ofRun>): GrantRecord | undefined =>
+    grants.all().find(({ audience, holder }) => audience === 'buildbox-run' && holder === holderOf(run));
+
+  return router({
+    lease: operate.input(ofSession).mutation(({ input }) => leases.grant(input)),
+
+    /** Throws if `lease` would. */
+    roomFor: operate.input(ofSession).query(async ({ input }) => void (await leases.plan(input))),
+
+    /** For a lease whose session did not start. */
+    release: operate.input(z.object({ key: z.string() })).mutation(({ input }) => {
+      const grant = grants.withKey(input.key);
+      if (grant) grants.revoke(grant);
+    }),
+
+    /** A run gets one grant, ever. */
+    mintForRun: operate.input(ofRun.extend(claimSchema.shape)).mutation(({ input }) => {
+      const { run, authorityName, provider, routeId, ttlSeconds = GRANT_TTL.defaultSeconds, maxTokens } = input;
+      const route = routes.withHash(hashOf(routeId));
+      if (authorityName !== name)
+        throw new OverdeckError('CONFLICT', `this authority is named ${name}, and not ${authorityName}.`);
+      if (!route) throw new OverdeckError('NOT_FOUND', `the authority ${name} has no route with the id in that file.`);
+      if (route.provider !== provider)
+        throw new OverdeckError('CONFLICT', `the route ${route.name} is for ${route.provider}, not for ${provider}.`);
+      if (grantOf(input)) throw new OverdeckError('CONFLICT', `the run ${run} has had its grant.`);
+      const terms = { ttlSeconds, maxTokens, audience: 'buildbox-run', holder: holderOf(input) } as const;
+      const { key, expiresAt } = grants.mint(route, terms);
+      return { key, expiresAt };
+    }),
+
+    renewForRun: operate.input(ofRun).mutation(({ input }) => {
+      const grant = grantOf(input);
+      if (!grant) throw new OverdeckError('NOT_FOUND', `the run ${input.run} has no grant.`);
+      grants.renew(requireLive(grant));
+      return { expiresAt: grant.expiresAt };
+    }),
+
+    /** `revokedAt` is null if the run has no grant: none was minted, or it expired long ago. */
+    revokeForRun: operate.input(ofRun).mutation(({ input }) => {
+      const grant = grantOf(input);
+      if (grant) grants.revoke(grant);
+      return { revokedAt: grant?.revokedAt ?? null };
+    }),
+  });
+}

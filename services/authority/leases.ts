@@ -1,0 +1,137 @@
+import type { SessionsRouter } from '#services/sessions/router.ts';
+import { serviceClient } from '#shared/bus/rpc-link.ts';
+import { GRANT_TTL, type Lease } from '#shared/contract/authority.ts';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import type { SessionState } from '#shared/contract/states.ts';
+import { LIVE_PREFIX } from '#shared/contract/subjects.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import { Rounds } from '#shared/time/rounds.ts';
+import type { Grants } from './grants.ts';
+import { AUTHORITY, type Listeners } from './listeners.ts';
+import type { Routes } from './routes.ts';
+import type { GrantRecord, RouteRecord } from './store/schema.ts';
+
+const REVIEW = { everyMs: 60_000, firstMs: 1000 };
+const CALL_TIMEOUT_MS = 5000;
+
+/** A session is started within this long of its lease, or not at all. */
+const CLAIM_MS = 120_000;
+
+/** A session takes up a lease, or lets go of one, only on its way through these states. */
+const BETWEEN_RUNS: unknown[] = ['starting', 'stopped', 'gone'] satisfies SessionState[];
+
+interface LeaseRequest {
+  route: string;
+  engine: string;
+  machine: string;
+}
+
+export function isLease({ audience, revokedAt }: GrantRecord): boolean {
+  return audience.endsWith('-session') && !revokedAt;
+}
+
+/**
+ * The grants of resident sessions. A joined machine cannot call the hub, so the authority asks each machine which grants
+ * its running sessions hold. It renews those, also once they have expired, and revokes the rest.
+ */
+export class Leases {
+  readonly #reviews: Rounds;
+  readonly #unclaimedUntilMs = new WeakMap<GrantRecord, number>();
+  #stopListening: (() => void) | null = null;
+
+  constructor(
+    private readonly context: ServiceContext,
+    private readonly parts: { grants: Grants; routes: Routes; listeners: Listeners },
+  ) {
+    const onError = (error: unknown): void => context.log.warn(messageOf(error));
+    this.#reviews = new Rounds({ ...REVIEW, job: () => this.#reviewAll(), onError });
+    // Those from before a restart may be on their way to a session still.
+    for (const grant of parts.grants.all().filter(isLease))
+      this.#unclaimedUntilMs.set(grant, Date.parse(grant.createdAt) + CLAIM_MS);
+  }
+
+  /** Throws if `grant` would. */
+  async plan({ route: named, engine, machine }: LeaseRequest): Promise<{ route: RouteRecord; origin: string }> {
+    const { routes, listeners } = this.parts;
+    const route = routes.find(named);
+    if (route.provider !== engine.toLowerCase())
+      throw new OverdeckError('INVALID', `the route ${route.name} is for ${route.provider}, and not for ${engine}.`);
+    const state = routes.stateOf(route);
+    if (state !== 'ready')
+      throw new OverdeckError(
+        'CONFLICT',
+        `the route ${route.name} has no working account (${state}). See \`odctl authority account ls\`.`,
+      );
+    const origin = await listeners.originOf(machine === this.context.machine.id ? 'loopback' : 'edge');
+    // An earlier release would ignore the lease, and spend the machine's own login.
+    if (!(await this.#sessions(machine).capacity.query()).takesLeases)
+      throw new OverdeckError('CONFLICT', 'that machine runs a release without routes. Join it again to update it.');
+    return { route, origin };
+  }
+
+  async grant(request: LeaseRequest): Promise<Lease> {
+    const { grants } = this.parts;
+    const { machine } = request;
+    const { route, origin } = await this.plan(request);
+    const audience = machine === this.context.machine.id ? 'hub-session' : 'machine-session';
+    const { key, fingerprint } = grants.mint(route, {
+      audience,
+      holder: machine,
+      ttlSeconds: GRANT_TTL.defaultSeconds,
+    });
+    this.#unclaimedUntilMs.set(grants.find(fingerprint), Date.now() + CLAIM_MS);
+    this.#listen();
+    return { route: route.name, origin, key, grant: fingerprint };
+  }
+
+  /** Never rejects. */
+  async review(): Promise<void> {
+    await this.#reviews.now().catch(() => {});
+  }
+
+  close(): void {
+    this.#reviews.close();
+    this.#stopListening?.();
+  }
+
+  async #reviewAll(): Promise<void> {
+    const leases = this.parts.grants.all().filter(isLease);
+    if (leases.length > 0) this.#listen();
+    const machines = new Set(leases.flatMap(({ holder }) => holder ?? []));
+    const reviews = [...machines].map(async (machine) => {
+      // The grants of a machine that is away run out by themselves.
+      const held = await this.#sessions(machine)
+        .leases.query()
+        .catch(() => null);
+      for (const grant of leases.filter(({ holder }) => held && holder === machine))
+        this.#settle(
+          grant,
+          held?.find((lease) => lease.grant === grant.fingerprint),
+        );
+    });
+    await Promise.all(reviews);
+  }
+
+  #settle(grant: GrantRecord, session: { isRunning: boolean } | undefined): void {
+    const { grants } = this.parts;
+    if (session) this.#unclaimedUntilMs.delete(grant);
+    else if (Date.now() < (this.#unclaimedUntilMs.get(grant) ?? 0)) return;
+    const isHalfSpent = Date.parse(grant.expiresAt) - Date.now() < (grant.ttlSeconds * 1000) / 2;
+    if (!session?.isRunning) grants.revoke(grant);
+    else if (isHalfSpent && !grant.revokedAt) grants.renew(grant);
+  }
+
+  /** An authority that has never had a lease is spared the sessions' events. */
+  #listen(): void {
+    this.#stopListening ??= this.context.stream.onStored(({ data }) => {
+      const event: { data: { state?: string; previous?: string } } = JSON.parse(Buffer.from(data).toString());
+      if ([event.data.state, event.data.previous].some((state) => BETWEEN_RUNS.includes(state))) void this.review();
+    }, `${LIVE_PREFIX}.*.session.*.state.changed`);
+  }
+
+  #sessions(machine: string) {
+    const { bus } = this.context;
+    const target = { bus, machine, service: 'sessions', caller: AUTHORITY, timeoutMs: CALL_TIMEOUT_MS };
+    return serviceClient<SessionsRouter>(target);
+  }
+}

@@ -1,0 +1,81 @@
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { TRPCClient } from '@trpc/client';
+import type { EdgeRouter } from '#services/edge/router.ts';
+import { serviceClient } from '#shared/bus/rpc-link.ts';
+import type { Caller } from '#shared/contract/access.ts';
+import { AUTHORITY_PORT, type Door, type EdgeStatus } from '#shared/contract/authority.ts';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { updateConfig } from '#shared/home/config.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import { closeNow, type Handler, serveListed } from '#shared/subrouter/http.ts';
+import type { Books } from './store/books.ts';
+
+export const AUTHORITY: Caller = { name: 'authority', scope: 'admin' };
+
+const EDGE_TIMEOUT_MS = 10_000;
+
+/** The authority's two doors: its loopback port, and the socket that only the edge uses. */
+export class Listeners {
+  #servers: Server[] = [];
+  #loopback: EdgeStatus = { url: null, problem: null };
+  readonly #edge: TRPCClient<EdgeRouter>;
+
+  constructor(
+    private readonly context: ServiceContext,
+    private readonly books: Books,
+  ) {
+    const { bus, machine } = context;
+    const target = { bus, machine: machine.id, service: 'edge', caller: AUTHORITY, timeoutMs: EDGE_TIMEOUT_MS };
+    this.#edge = serviceClient(target);
+  }
+
+  /** A port that is taken stops nothing else of Overdeck. `status` reports it. */
+  async open(handlerFor: (door: Door) => Handler): Promise<void> {
+    const { home, config, log } = this.context;
+    this.#servers.push(await serveListed(home.authoritySocket, handlerFor('edge')));
+    const listen = (port: number): Promise<Server> => serveListed({ host: '127.0.0.1', port }, handlerFor('loopback'));
+    const wanted = config.authorityPort ?? Number(this.books.setting('port') ?? AUTHORITY_PORT);
+    try {
+      // A second home on this computer takes a free port, and keeps it: its sessions have been told that address.
+      const server = await listen(wanted).catch((error) => (config.authorityPort ? Promise.reject(error) : listen(0)));
+      const { port } = server.address() as AddressInfo;
+      this.#servers.push(server);
+      this.#loopback = { url: `http://127.0.0.1:${port}`, problem: null };
+      if (port === wanted) return;
+      log.warn(`port ${wanted} is in use, so the authority listens on ${port} from now on`);
+      this.books.set('port', String(port));
+    } catch (error) {
+      const problem = `the proxy cannot listen: ${messageOf(error)}. Change authorityPort in ${home.config}.`;
+      this.#loopback = { url: null, problem };
+      log.error(problem);
+    }
+  }
+
+  status(door: Door): EdgeStatus | Promise<EdgeStatus> {
+    if (door === 'loopback') return this.#loopback;
+    return this.#edge.status.query().catch((error: unknown) => ({ url: null, problem: messageOf(error) }));
+  }
+
+  async originOf(door: Door): Promise<string> {
+    const { url, problem } = await this.status(door);
+    if (url && !problem) return url;
+    throw new OverdeckError(
+      'UNAVAILABLE',
+      problem ?? 'another machine reaches a route through the edge. Run `odctl authority edge ADDRESS` first.',
+    );
+  }
+
+  /** The edge keeps nothing, so its address is saved here, in config.json. */
+  async moveEdge(wanted: string | null): Promise<EdgeStatus> {
+    const address = await this.#edge.move.mutate({ address: wanted });
+    this.books.change({ about: 'edge', type: 'authority.edge.changed', data: { address } }, () =>
+      updateConfig(this.context.home, { edge: address ?? undefined }),
+    );
+    return this.status('edge');
+  }
+
+  close(): void {
+    for (const server of this.#servers.splice(0)) closeNow(server);
+  }
+}

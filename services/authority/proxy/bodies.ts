@@ -1,0 +1,39 @@
+import type { IncomingMessage } from 'node:http';
+import { LIMITS } from '#shared/contract/limits.ts';
+import { Refusal } from '#shared/subrouter/refusals.ts';
+
+/** A request's body is held until its answer begins, since a dead key means sending it again. This bounds them all. */
+export class Bodies {
+  #heldBytes = 0;
+
+  /** The bytes count as held until `use` has settled. */
+  async hold<T>(request: IncomingMessage, use: (body: Buffer[], bodyBytes: number) => Promise<T>): Promise<T> {
+    const { 'content-encoding': encoding = 'identity', 'content-length': length } = request.headers;
+    if (encoding.toLowerCase() !== 'identity') throw new Refusal('encoded', 'send the request uncompressed.');
+    if (Number(length) > LIMITS.proxyBodyBytes) throw tooLarge();
+    const body: Buffer[] = [];
+    let bytes = 0;
+    try {
+      await new Promise((resolve, reject) => {
+        const take = (chunk: Buffer): void => {
+          body.push(chunk);
+          bytes += chunk.length;
+          this.#heldBytes += chunk.length;
+          if (bytes <= LIMITS.proxyBodyBytes && this.#heldBytes <= LIMITS.proxyHeldBytes) return;
+          request.off('data', take);
+          reject(bytes > LIMITS.proxyBodyBytes ? tooLarge() : new Refusal('busy', 'too many bytes wait to be sent.'));
+        };
+        request.on('data', take).on('end', resolve);
+        request.on('close', () => request.complete || reject(new Refusal('unreachable', 'the request broke off.')));
+      });
+      return await use(body, bytes);
+    } finally {
+      this.#heldBytes -= bytes;
+      body.length = 0;
+    }
+  }
+}
+
+function tooLarge(): Refusal {
+  return new Refusal('too large', `a request may have at most ${LIMITS.proxyBodyBytes} bytes.`);
+}

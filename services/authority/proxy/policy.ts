@@ -1,0 +1,33 @@
+import { AUDIENCES, type Door, type Provider } from '#shared/contract/authority.ts';
+import { Refusal } from '#shared/subrouter/refusals.ts';
+import { stateOf } from '../grants.ts';
+import type { GrantRecord } from '../store/schema.ts';
+
+/** Why this grant is no good here and now, if it is not. */
+export function judgeGrant(grant: GrantRecord, door: Door, provider: Provider = grant.provider): Refusal | null {
+  const bad = (why: string): Refusal => new Refusal('bad grant', `the grant ${grant.fingerprint} ${why}.`);
+  const doors: readonly Door[] = AUDIENCES[grant.audience];
+  if (stateOf(grant) !== 'live') return bad(`is ${stateOf(grant)}`);
+  if (!doors.includes(door))
+    return bad(`has the audience ${grant.audience}, and works only at the ${doors[0]} address`);
+  return provider === grant.provider ? null : bad(`is for ${grant.provider}`);
+}
+
+export function judgeBudget({ fingerprint, maxTokens, spentTokens }: GrantRecord): Refusal | null {
+  if (maxTokens === null || spentTokens < maxTokens) return null;
+  return new Refusal('budget spent', `the grant ${fingerprint} has spent its budget of ${maxTokens} tokens.`);
+}
+
+/** A body that cannot be read names no model, and so no allowed one. */
+export function judgeModel({ fingerprint, models }: GrantRecord, body: Buffer[]): Refusal | null {
+  if (!models || models.includes(modelIn(body))) return null;
+  return new Refusal('model not allowed', `the grant ${fingerprint} allows only the models ${models.join(', ')}.`);
+}
+
+function modelIn(body: Buffer[]): string {
+  try {
+    return JSON.parse(Buffer.concat(body).toString()).model;
+  } catch {
+    return '';
+  }
+}

@@ -1,0 +1,120 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Door } from '#shared/contract/authority.ts';
+import { messageOf } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { Logger } from '#shared/home/log.ts';
+import { type Endpoint, ROUTE_HEADER } from '#shared/subrouter/endpoints.ts';
+import type { Handler } from '#shared/subrouter/http.ts';
+import { Refusal } from '#shared/subrouter/refusals.ts';
+import { hashOf } from '#shared/subrouter/secrets.ts';
+import { type Grants, stateOf } from '../grants.ts';
+import { isLease, type Leases } from '../leases.ts';
+import type { Routes } from '../routes.ts';
+import type { GrantRecord, RouteRecord } from '../store/schema.ts';
+import type { UsageBook } from '../store/usage.ts';
+import { Bodies } from './bodies.ts';
+import type { Dispatcher } from './dispatcher.ts';
+import { Exchange } from './exchange.ts';
+import { judgeBudget, judgeGrant, judgeModel } from './policy.ts';
+
+export interface ProxyParts {
+  name: string;
+  grants: Grants;
+  routes: Routes;
+  leases: Leases;
+  dispatcher: Dispatcher;
+  usage: UsageBook;
+  log: Logger;
+}
+
+/** Takes a request with a grant, and sends it on with a provider's credential. */
+export class ModelProxy {
+  readonly #open = new Set<Exchange>();
+  readonly #bodies = new Bodies();
+
+  constructor(private readonly parts: ProxyParts) {
+    parts.grants.onRevoked = (grant) => {
+      for (const exchange of this.#open)
+        if (exchange.grant === grant)
+          exchange.refuse(new Refusal('bad grant', `the grant ${grant.fingerprint} is revoked.`));
+    };
+  }
+
+  get openStreams(): number {
+    return this.#open.size;
+  }
+
+  handlerFor(door: Door): Handler {
+    return (request, response, endpoint) => {
+      this.#serve(request, response, endpoint, door).catch((error: unknown) => this.#toRefusal(error).send(response));
+    };
+  }
+
+  close(): void {
+    for (const exchange of this.#open) exchange.cut('the authority stopped');
+  }
+
+  async #serve(request: IncomingMessage, response: ServerResponse, endpoint: Endpoint, door: Door): Promise<void> {
+    const { grants, leases, usage, log } = this.parts;
+    const { authorization = '', 'x-api-key': apiKey = '' } = request.headers;
+    const grant = grants.withKey(authorization.replace(/^bearer +/i, '')) ?? grants.withKey(String(apiKey));
+    if (!grant) throw new Refusal('bad grant', 'the request has no grant that this authority knows.');
+    // As after the hub has slept.
+    if (isLease(grant) && stateOf(grant) === 'expired') await leases.review();
+    if (endpoint === 'route status') return this.#tellStatus(response, grant, door);
+    if (this.#open.size >= LIMITS.proxyRequests) throw new Refusal('busy', 'too many requests are open.');
+    if (request.destroyed) return;
+
+    const exchange = new Exchange(response, grant, endpoint, (served) => {
+      this.#open.delete(exchange);
+      try {
+        usage.record(grant, served);
+      } catch (error) {
+        log.error(`a request of the grant ${grant.fingerprint} could not be recorded: ${messageOf(error)}`);
+      }
+    });
+    this.#open.add(exchange);
+    await this.#forward(exchange, door).catch((error: unknown) => exchange.refuse(this.#toRefusal(error)));
+  }
+
+  async #forward(exchange: Exchange, door: Door): Promise<void> {
+    const { request, grant, endpoint } = exchange;
+    const judge = (): Refusal | null => judgeGrant(grant, door, endpoint.provider) ?? judgeBudget(grant);
+    throwIf(judge());
+    const answer = await this.#bodies.hold(request, (body, bodyBytes) => {
+      // A body may take minutes to arrive.
+      throwIf(judge() ?? (request.method === 'POST' ? judgeModel(grant, body) : null));
+      const outgoing = { request, path: endpoint.path, body, bodyBytes };
+      return this.parts.dispatcher.dispatch(exchange, this.#routeOf(grant), outgoing);
+    });
+    exchange.relay(answer);
+  }
+
+  #tellStatus(response: ServerResponse, grant: GrantRecord, door: Door): void {
+    const { name, routes } = this.parts;
+    const claimed = response.req.headers[ROUTE_HEADER];
+    throwIf(judgeGrant(grant, door));
+    if (claimed !== undefined && hashOf(String(claimed)) !== grant.routeHash)
+      throw new Refusal('bad grant', `the grant ${grant.fingerprint} is for another route.`);
+    const { provider, state, fingerprint } = routes.view(this.#routeOf(grant));
+    const about = { route_fingerprint: fingerprint, grant_fingerprint: grant.fingerprint, expires_at: grant.expiresAt };
+    response.setHeader('content-type', 'application/json');
+    response.end(JSON.stringify({ authority: name, provider, state, ...about }));
+  }
+
+  #routeOf({ routeHash, route: name }: GrantRecord): RouteRecord {
+    const route = this.parts.routes.withHash(routeHash);
+    if (!route) throw new Refusal('bad grant', `the route ${name} was removed.`);
+    return route;
+  }
+
+  #toRefusal(error: unknown): Refusal {
+    if (error instanceof Refusal) return error;
+    this.parts.log.error({ err: error }, 'the proxy failed');
+    return new Refusal('unreachable', 'the proxy failed. See `odctl logs` on the hub.');
+  }
+}
+
+function throwIf(refusal: Refusal | null): void {
+  if (refusal) throw refusal;
+}

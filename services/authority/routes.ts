@@ -1,0 +1,81 @@
+import { eq } from 'drizzle-orm';
+import type { RouteState, RouteView } from '#shared/contract/authority.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import { hashOf, newSecret, shorten } from '#shared/subrouter/secrets.ts';
+import type { Account, Accounts } from './accounts/accounts.ts';
+import type { Books, News } from './store/books.ts';
+import { type RouteRecord, routes } from './store/schema.ts';
+
+/** A route is a provider and a list of account names. The accounts may come and go. */
+export class Routes {
+  readonly #byHash = new Map<string, RouteRecord>();
+
+  constructor(
+    private readonly books: Books,
+    private readonly accounts: Accounts,
+  ) {
+    for (const route of books.store.db.select().from(routes).all()) this.#byHash.set(route.hash, route);
+  }
+
+  withHash(hash: string): RouteRecord | undefined {
+    return this.#byHash.get(hash);
+  }
+
+  /** By name or fingerprint. */
+  find(named: string): RouteRecord {
+    const all = [...this.#byHash.values()];
+    const route = all.find(({ name }) => name === named) ?? all.find(({ hash }) => shorten(hash) === named);
+    if (route) return route;
+    throw new OverdeckError('NOT_FOUND', `there is no route "${named}". See \`odctl authority route ls\`.`);
+  }
+
+  list(): RouteView[] {
+    return [...this.#byHash.values()].map((route) => this.view(route)).sort((a, b) => a.name.localeCompare(b.name));
+  }
+
+  add(given: Pick<RouteRecord, 'name' | 'provider' | 'accounts'>): RouteView & { id: string } {
+    const { name, provider } = given;
+    if (this.list().some((route) => route.name === name))
+      throw new OverdeckError('CONFLICT', `there is already a route named ${name}. Remove it, or choose another name.`);
+    if (this.#byHash.size >= LIMITS.routes)
+      throw new OverdeckError('TOO_LARGE', `an authority holds at most ${LIMITS.routes} routes. Remove some.`);
+    const foreign = given.accounts.find((account) => (this.accounts.get(account)?.provider ?? provider) !== provider);
+    if (foreign) throw new OverdeckError('INVALID', `the account ${foreign} is not one for ${provider}.`);
+
+    const id = newSecret('route');
+    const createdAt = new Date().toISOString();
+    const route = { name, provider, accounts: [...new Set(given.accounts)], hash: hashOf(id), createdAt };
+    this.books.change(newsOf('authority.route.added', route), (db) => db.insert(routes).values(route).run());
+    this.#byHash.set(route.hash, route);
+    return { ...this.view(route), id };
+  }
+
+  remove(route: RouteRecord): void {
+    this.books.change(newsOf('authority.route.removed', route), (db) =>
+      db.delete(routes).where(eq(routes.hash, route.hash)).run(),
+    );
+    this.#byHash.delete(route.hash);
+  }
+
+  /** Those that exist, in the route's order. */
+  accountsOf({ accounts, provider }: RouteRecord): Account[] {
+    return accounts.flatMap((name) => this.accounts.get(name) ?? []).filter((account) => account.provider === provider);
+  }
+
+  stateOf(route: RouteRecord): RouteState {
+    const present = this.accountsOf(route);
+    if (present.length === 0) return 'migration-required';
+    return present.some((account) => !this.accounts.whyDead(account)) ? 'ready' : 'unavailable';
+  }
+
+  view(route: RouteRecord): RouteView {
+    const { name, provider, accounts, hash, createdAt } = route;
+    return { name, provider, fingerprint: shorten(hash), accounts, state: this.stateOf(route), createdAt };
+  }
+}
+
+function newsOf(type: `authority.route.${'added' | 'removed'}`, { hash, name, provider, accounts }: RouteRecord): News {
+  const fingerprint = shorten(hash);
+  return { about: fingerprint, type, data: { name, provider, fingerprint, accounts } };
+}

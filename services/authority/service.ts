@@ -1,0 +1,66 @@
+import { serveRouters } from '#shared/bus/rpc-server.ts';
+import { messageOf } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { StartService } from '#shared/service.ts';
+import { openStore } from '#shared/store/open.ts';
+import { Outbox } from '#shared/store/outbox.ts';
+import { Rounds } from '#shared/time/rounds.ts';
+import { Accounts } from './accounts/accounts.ts';
+import { Refresher } from './accounts/refresher.ts';
+import { Seal } from './accounts/seal.ts';
+import { SignIns } from './accounts/sign-in.ts';
+import { Grants } from './grants.ts';
+import { createIssuerRouter } from './issuer.ts';
+import { Leases } from './leases.ts';
+import { Listeners } from './listeners.ts';
+import { Dispatcher } from './proxy/dispatcher.ts';
+import { ModelProxy } from './proxy/proxy.ts';
+import { createAuthorityRouter } from './router.ts';
+import { Routes } from './routes.ts';
+import { Books } from './store/books.ts';
+import { MIGRATIONS } from './store/schema.ts';
+import { UsageBook } from './store/usage.ts';
+
+const TRIMMING = { everyMs: 3_600_000, firstMs: 60_000 };
+
+export const startAuthority: StartService = async (context) => {
+  const { home, machine, stream, log } = context;
+  const { name } = machine;
+  const store = openStore(home, 'authority', MIGRATIONS);
+  const outbox = new Outbox({ store, stream, machine: machine.id, log, keepsHistory: false });
+  const books = new Books(store, outbox);
+  const accounts = new Accounts(books, new Seal(home.authorityKey));
+  const refresher = new Refresher(accounts);
+  const routes = new Routes(books, accounts);
+  const grants = new Grants(books);
+  const usage = new UsageBook(books);
+  const listeners = new Listeners(context, books);
+  const leases = new Leases(context, { grants, routes, listeners });
+  const dispatcher = new Dispatcher({ accounts, routes, refresher });
+  const proxy = new ModelProxy({ name, grants, routes, leases, dispatcher, usage, log });
+  await listeners.open((door) => proxy.handlerFor(door));
+
+  const trim = async (): Promise<void> => {
+    grants.trim();
+    usage.trim();
+    books.audit.trim(LIMITS.auditEntries);
+  };
+  const trimming = new Rounds({ ...TRIMMING, job: trim, onError: (error) => log.warn(messageOf(error)) });
+
+  const signIns = new SignIns(accounts, books);
+  const stopServing = await serveRouters(context, {
+    authority: createAuthorityRouter({ name, books, accounts, signIns, routes, grants, usage, proxy, listeners }),
+    issuer: createIssuerRouter({ name, grants, routes, leases }),
+  });
+
+  return {
+    async stop() {
+      stopServing();
+      for (const part of [proxy, listeners, leases, trimming]) part.close();
+      // A refresh that is broken off would cost its login.
+      await refresher.idle();
+      await outbox.close();
+      store.close();
+    },
+  };
+};

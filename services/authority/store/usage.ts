@@ -1,0 +1,77 @@
+import { eq, gte, lt, type SQL, sql } from 'drizzle-orm';
+import { totalTokens, USAGE_DAYS, type UsageRow } from '#shared/contract/authority.ts';
+import type { Store } from '#shared/store/open.ts';
+import type { Reading } from '../proxy/meter.ts';
+import type { Books } from './books.ts';
+import { type GrantRecord, grants, usage } from './schema.ts';
+
+const COUNTS = ['requests', 'estimated', 'input', 'cacheRead', 'cacheWrite', 'output'] as const;
+
+/** How a request that had a known grant ended. */
+export interface Served {
+  path: string;
+  /** Null if it was cut before any answer. */
+  status: number | null;
+  /** `cut` is by the client, by the provider, or by the end of the grant. */
+  outcome: 'relayed' | 'cut' | 'refused';
+  reason?: string;
+  account?: string;
+  reading?: Reading;
+}
+
+/** What was used, by the hour and by the grant. */
+export class UsageBook {
+  readonly #statements: ReturnType<typeof prepare>;
+
+  constructor(private readonly books: Books) {
+    this.#statements = prepare(books.store);
+  }
+
+  /** Of the grant, it writes only what was spent. */
+  record(grant: GrantRecord, { reading, ...served }: Served): void {
+    const { fingerprint, route } = grant;
+    const tokens = reading ? totalTokens(reading.usage) : 0;
+    grant.spentTokens += tokens;
+    this.books.store.transaction(() => {
+      this.books.audit.append('request', { grant: fingerprint, route, ...served, ...reading });
+      if (!reading) return;
+      const row = { hour: hourOf(Date.now()), route, account: served.account, model: reading.model };
+      this.#statements.add.run({ ...row, ...reading.usage, requests: 1, estimated: Number(reading.estimated) });
+      this.#statements.spend.run({ fingerprint, tokens });
+    });
+  }
+
+  /** Oldest first, up to and with the present hour. */
+  ofLast(hours: number): UsageRow[] {
+    const first = hourOf(Date.now() - (hours - 1) * 3_600_000);
+    return this.books.store.db.select().from(usage).where(gte(usage.hour, first)).orderBy(usage.hour).all();
+  }
+
+  trim(): void {
+    const first = hourOf(Date.now() - USAGE_DAYS * 86_400_000);
+    this.books.store.db.delete(usage).where(lt(usage.hour, first)).run();
+  }
+}
+
+function hourOf(ms: number): string {
+  return `${new Date(ms).toISOString().slice(0, 13)}:00:00.000Z`;
+}
+
+function prepare({ db }: Store) {
+  const { placeholder } = sql;
+  const key = { hour: usage.hour, route: usage.route, account: usage.account, model: usage.model };
+  const values = Object.fromEntries([...Object.keys(key), ...COUNTS].map((name) => [name, sql`${placeholder(name)}`]));
+  const sums = Object.fromEntries(COUNTS.map((name) => [name, sql`${usage[name]} + ${placeholder(name)}`]));
+  return {
+    add: db
+      .insert(usage)
+      .values(values as Record<keyof UsageRow, SQL>)
+      .onConflictDoUpdate({ target: Object.values(key), set: sums })
+      .prepare(),
+    spend: db
+      .update(grants)
+      .set({ spentTokens: sql`${grants.spentTokens} + ${placeholder('tokens')}` })
+      .where(eq(grants.fingerprint, placeholder('fingerprint')))
+      .prepare(),
+  };
+}

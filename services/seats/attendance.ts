@@ -1,0 +1,35 @@
+import { Wakeup } from '#shared/time/wakeup.ts';
+
+/** A client that is merely slow, such as one whose output is in a pager, gets this long to ask again. */
+const PATIENCE_MS = 5 * 60_000;
+
+/** Knows whether the client that started a run still waits for it. */
+export class Attendance {
+  readonly #arrived = new Wakeup();
+  readonly #absence: NodeJS.Timeout;
+  #waiting = 0;
+
+  constructor(private readonly onGone: () => void) {
+    this.#absence = setTimeout(onGone, PATIENCE_MS).unref();
+  }
+
+  /** `signal` aborts if the client's connection closes. */
+  async attend(wait: Promise<unknown>, signal?: AbortSignal): Promise<void> {
+    this.#absence.refresh();
+    this.#waiting += 1;
+    this.#arrived.wake();
+    signal?.addEventListener('abort', this.onGone);
+    await wait;
+    signal?.removeEventListener('abort', this.onGone);
+    this.#waiting -= 1;
+  }
+
+  /** Counts the client as gone, unless it waits now or begins to within `timeoutMs`. */
+  async callRoll(timeoutMs: number): Promise<void> {
+    if (!(await this.#arrived.until(() => this.#waiting > 0, timeoutMs))) this.onGone();
+  }
+
+  close(): void {
+    clearTimeout(this.#absence);
+  }
+}

@@ -1,0 +1,119 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { PassThrough, pipeline } from 'node:stream';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { LONG_CALL_MS } from '#shared/contract/limits.ts';
+import type { SeatInput } from '#shared/contract/seats.ts';
+import { shellQuote } from '#shared/exec/quote.ts';
+import { type Command, runScript, type ScriptOptions, startScript } from '#shared/exec/script.ts';
+import type { SshConnection } from '#shared/ssh/connection.ts';
+import { THROUGH_SSH } from './request.ts';
+import { bridgeFolder, type Findings } from './sandbox.ts';
+import type { RunRecord } from './schema.ts';
+import { script } from './scripts/index.ts';
+
+const STEP_TIMEOUT_MS = 30_000;
+const TIDY_TIMEOUT_MS = 5 * 60_000;
+const MAX_TUNNELS = 256;
+
+/** What each delivered file is, by the end of its name. */
+const INPUTS: Record<string, SeatInput> = { route: 'route_id', key: 'proxy_grant' };
+
+export function inputsNamed(suffixes: string[]): SeatInput[] {
+  const named = suffixes.map((suffix) => (Object.hasOwn(INPUTS, suffix) && INPUTS[suffix]) || 'unexpected_file');
+  return [...new Set(named)].sort().reverse();
+}
+
+/** What one run does on its host, over one connection. The host needs no Overdeck. */
+export class Buildbox {
+  constructor(
+    readonly connection: SshConnection,
+    private readonly run: RunRecord,
+  ) {}
+
+  async prepare(): Promise<Findings> {
+    const { run } = this;
+    const lines = await this.#script(script('prepare'), { args: [run.id, bridgeFolder(run), run.provider] });
+    return Object.fromEntries(lines.map((line) => /^(\S*) ?(.*)$/.exec(line)?.slice(1) ?? []));
+  }
+
+  /** Runs a command to its end. */
+  async check(command: string[]): Promise<void> {
+    await this.#script('"$@"', { args: command });
+  }
+
+  /** Copies a folder of the hub's into the run's work folder. */
+  async upload(folder: string): Promise<void> {
+    // Without that variable, the tar of macOS adds a hidden file for each file.
+    const env = { PATH: process.env.PATH, COPYFILE_DISABLE: '1' };
+    const tar = spawn('tar', ['-c', '-f', '-', '-C', folder, '.'], { env, stdio: ['ignore', 'pipe', 'ignore'] });
+    // Node drops what a child has written if nobody is reading when it exits.
+    const input = tar.stdout.pipe(new PassThrough()).on('close', () => tar.stdout.destroy());
+    const options = { args: [`${this.#prefix}/work`], input, timeoutMs: LONG_CALL_MS };
+    const [[status]] = await Promise.all([once(tar, 'exit'), this.#script('tar -x -o -f - -C "$1" && cat', options)]);
+    if (status !== 0) throw new OverdeckError('FAILED', 'tar could not read the copy of the repository.');
+  }
+
+  /** Sends the secrets, by suffix, and the prompt on stdin. Returns the mode of each file that then has the run's prefix. */
+  async deliver(secrets: Record<string, string>, prompt: string): Promise<Record<string, string>> {
+    const input = [...Object.values(secrets), prompt].join('\n');
+    const lines = await this.#script(script('deliver'), { args: [this.#prefix, ...Object.keys(secrets)], input });
+    return Object.fromEntries(lines.map((line) => line.split(' ')));
+  }
+
+  /** Starts the sandbox, with its bridge to the edge if it has one. Hanging up ends it. */
+  async start(sandbox: string[], edge: { origin: string; hubSocket: string } | null): Promise<Command> {
+    const socket = `${bridgeFolder(this.run)}/edge.sock`;
+    const url = edge && edge.origin !== THROUGH_SSH ? new URL(edge.origin) : null;
+    if (edge && !url) await this.#carry(socket, edge.hubSocket);
+    const args = [this.#prefix, socket, url ? `${url.hostname}:${url.port || 80}` : '', ...sandbox];
+    return startScript(this.connection, `set -- ${shellQuote(...args)}\n${script('runner')}`);
+  }
+
+  /** `prefix` is null if the run has no folder there. */
+  async tearDown(): Promise<RunRecord['remote'] & { prefix: string | null; said: string }> {
+    const { run } = this;
+    const lines = await this.#script(script('teardown'), {
+      args: [run.id, bridgeFolder(run), run.sandbox, this.#prefix],
+    });
+    return {
+      filesRemoved: lines.includes('removed'),
+      sandboxEnded: lines.includes('ended'),
+      prefix: lines.find((line) => line.startsWith('folder '))?.slice('folder '.length) ?? null,
+      said: lines.filter((line) => !/^(removed$|ended$|folder )/.test(line)).join(' '),
+    };
+  }
+
+  /** Returns where the work stays, if it does. */
+  async tidy(prefix: string, work: 'keep' | 'remove'): Promise<string | null> {
+    return (await this.#script(script('tidy'), { args: [prefix, work], timeoutMs: TIDY_TIMEOUT_MS }))[0] ?? null;
+  }
+
+  get #prefix(): string {
+    return this.run.onHost?.prefix ?? '';
+  }
+
+  async #carry(hostSocket: string, hubSocket: string): Promise<void> {
+    let open = 0;
+    await this.connection
+      .listen(hostSocket, (channel) => {
+        if (open >= MAX_TUNNELS) return void channel.destroy();
+        open += 1;
+        pipeline(channel, connect(hubSocket), channel, () => {
+          open -= 1;
+        });
+      })
+      .catch((error: unknown) => {
+        const advice = 'Set AllowStreamLocalForwarding there, or give the origin of the edge.';
+        throw new OverdeckError('FAILED', `the edge cannot be carried over SSH (${messageOf(error)}). ${advice}`);
+      });
+  }
+
+  async #script(text: string, options: Partial<ScriptOptions>): Promise<string[]> {
+    const { connection } = this;
+    return runScript(connection, text, { timeoutMs: STEP_TIMEOUT_MS, ...options }).catch((error: unknown) => {
+      throw connection.lost.reason ?? error;
+    });
+  }
+}

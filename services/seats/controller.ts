@@ -1,0 +1,137 @@
+import { randomBytes } from 'node:crypto';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { SeatOutcome } from '#shared/contract/seats.ts';
+import { cut } from '#shared/contract/text.ts';
+import type { SshConnection } from '#shared/ssh/connection.ts';
+import { openSsh } from '#shared/ssh/open.ts';
+import type { SshTarget } from '#shared/ssh/settings.ts';
+import { fingerprintOf, withoutSecrets } from '#shared/subrouter/secrets.ts';
+import { Attendance } from './attendance.ts';
+import { Buildbox } from './buildbox.ts';
+import { Launch } from './launch.ts';
+import type { SeatParts } from './parts.ts';
+import { isTornDown } from './receipt.ts';
+import type { SeatRequest } from './request.ts';
+import type { RunRecord } from './schema.ts';
+import { tearDown } from './teardown.ts';
+
+/** Why a run was ended from outside. */
+class Halt extends Error {
+  constructor(
+    readonly outcome: SeatOutcome,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** One run that this process has started, until its teardown has been tried. */
+export class Controller {
+  readonly attendance: Attendance | null;
+  /** Never rejects. */
+  readonly done: Promise<void>;
+  readonly #halting = new AbortController();
+
+  private constructor(
+    private readonly parts: SeatParts,
+    readonly run: RunRecord,
+    request: SeatRequest,
+    private readonly connection: SshConnection,
+  ) {
+    parts.runs.save(run, { type: 'seat.started', mode: run.authority ? 'subrouter' : 'native' });
+    this.attendance = request.detach ? null : new Attendance(() => this.halt('the command that started it has gone.'));
+    this.done = this.#drive(request).catch((error) => parts.log.error(`the run ${run.id}: ${messageOf(error)}`));
+  }
+
+  /** There is no run unless its host is in the fleet and lets us in. */
+  static async start(parts: SeatParts, request: SeatRequest, signal?: AbortSignal): Promise<Controller> {
+    const { name, target } = await parts.fleet.login.query({ name: request.host });
+    const connection = await openSsh(target, { ownKnownHosts: parts.home.knownHosts });
+    try {
+      if (signal?.aborted) throw new OverdeckError('TIMEOUT', 'the command was given up before its run began.');
+      return new Controller(parts, newRecord(request, name, target), request, connection);
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+  }
+
+  get isHalted(): boolean {
+    return this.#halting.signal.aborted;
+  }
+
+  halt(reason: string, outcome: SeatOutcome = 'stopped'): void {
+    this.#halting.abort(new Halt(outcome, reason));
+    // An upload can be long, and has no other way to be broken off.
+    if (this.run.step === 'send') this.connection.close();
+  }
+
+  async #drive(request: SeatRequest): Promise<void> {
+    const { parts, run, connection } = this;
+    const { signal } = this.#halting;
+    const { timeoutSeconds } = request;
+    const timeUp = (): void => this.halt(`it did not finish in ${timeoutSeconds} s.`, 'timed-out');
+    const deadline = setTimeout(timeUp, timeoutSeconds * 1000);
+    try {
+      await new Launch(parts, run, request, new Buildbox(connection, run), signal).go();
+      run.outcome = 'succeeded';
+    } catch (thrown) {
+      const error: unknown = signal.reason ?? connection.lost.reason ?? thrown;
+      run.outcome = error instanceof Halt ? error.outcome : connection.lost.aborted ? 'lost' : 'failed';
+      run.reason = cut(withoutSecrets(messageOf(error)), LIMITS.summaryChars);
+    }
+    clearTimeout(deadline);
+    this.attendance?.close();
+    await finish(parts, run, connection);
+  }
+}
+
+/** Tears a run down, and announces its end. */
+export async function finish(parts: SeatParts, run: RunRecord, connection?: SshConnection): Promise<void> {
+  run.step = 'teardown';
+  try {
+    parts.runs.save(run, { type: 'seat.step.started', step: 'teardown' });
+  } finally {
+    // A full disk must not keep a grant alive.
+    await tearDown(parts, run, connection);
+  }
+  run.endedAt = new Date().toISOString();
+  const ending = { outcome: run.outcome ?? 'lost', reason: run.reason ?? undefined, receiptComplete: isTornDown(run) };
+  parts.runs.save(run, { type: 'seat.ended', ...ending });
+}
+
+function newRecord(request: SeatRequest, host: string, target: SshTarget): RunRecord {
+  const { provider, probeOnly, prompt, repo = null, sandbox, image = null, authority } = request;
+  return {
+    id: `r${randomBytes(6).toString('hex')}`,
+    host,
+    target,
+    provider,
+    probeOnly,
+    prompt: prompt === undefined ? null : cut(withoutSecrets(prompt), LIMITS.summaryChars),
+    repo,
+    sandbox,
+    image,
+    network: request.network ?? (authority ? 'edge' : 'host'),
+    authority: authority ? { name: authority.name, routeFingerprint: fingerprintOf(authority.routeId) } : null,
+    createdAt: new Date().toISOString(),
+    step: 'prepare',
+    endedAt: null,
+    outcome: null,
+    reason: null,
+    settled: false,
+    routeState: null,
+    recap: null,
+    usage: null,
+    snapshotId: null,
+    leftAt: null,
+    notes: [],
+    grant: null,
+    inputs: [],
+    onHost: null,
+    source: null,
+    remote: { filesRemoved: false, sandboxEnded: false },
+    problems: [],
+  };
+}

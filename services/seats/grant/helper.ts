@@ -1,0 +1,73 @@
+import { chownSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { TRPCClient } from '@trpc/client';
+import type { IssuerRouter } from '#services/authority/issuer.ts';
+import type { Bus } from '#shared/bus/connect.ts';
+import { serviceClient } from '#shared/bus/rpc-link.ts';
+import type { Provider } from '#shared/contract/authority.ts';
+
+export const GRANTS_FOLDER = 'overdeck-subrouter-seat';
+export const SYSTEM_GRANTS = `/run/${GRANTS_FOLDER}`;
+
+const CALL_TIMEOUT_MS = 10_000;
+
+export interface Claim {
+  authorityName: string;
+  provider: Provider;
+  routeId: string;
+  ttlSeconds: number;
+  maxTokens?: number;
+}
+
+/** Mints a run's one grant into a folder that only the run's owner can read. It answers with times, and never a secret. */
+export interface GrantHelper {
+  folderOf(run: string): string;
+  /** Gives the expiry, as `renew` does. */
+  mint(run: string, claim: Claim): Promise<string>;
+  renew(run: string): Promise<string>;
+  /** Revokes the grant and then removes its folder. Gives the time of that, or null if the run has no grant. */
+  revoke(run: string): Promise<string | null>;
+}
+
+export function grantFolder(base: string, owner: number, run: string): string {
+  return join(base, String(owner), run);
+}
+
+/** The helper itself. In a one-user install it is part of the seats service; `odctl seat-grant` runs it as root. */
+export class DirectHelper implements GrantHelper {
+  readonly #issuer: TRPCClient<IssuerRouter>;
+
+  constructor(private readonly parts: { bus: Bus; machine: string; base: string; owner: number }) {
+    const caller = { name: 'seat-grant', scope: 'operate' } as const;
+    this.#issuer = serviceClient({ ...parts, service: 'issuer', caller, timeoutMs: CALL_TIMEOUT_MS });
+  }
+
+  folderOf(run: string): string {
+    return grantFolder(this.parts.base, this.parts.owner, run);
+  }
+
+  async mint(run: string, claim: Claim): Promise<string> {
+    const { key, expiresAt } = await this.#issuer.mintForRun.mutate({ ...claim, run, owner: this.parts.owner });
+    const folder = this.folderOf(run);
+    // The folders stay the helper's own, so that the owner can put no link in them for root to follow.
+    mkdirSync(dirname(folder), { recursive: true, mode: 0o711 });
+    mkdirSync(folder, { mode: 0o711 });
+    for (const [name, secret] of Object.entries({ route: claim.routeId, key })) {
+      writeFileSync(join(folder, name), secret, { mode: 0o600, flag: 'wx' });
+      chownSync(join(folder, name), this.parts.owner, -1);
+    }
+    return expiresAt;
+  }
+
+  async renew(run: string): Promise<string> {
+    return (await this.#issuer.renewForRun.mutate({ run, owner: this.parts.owner })).expiresAt;
+  }
+
+  async revoke(run: string): Promise<string | null> {
+    try {
+      return (await this.#issuer.revokeForRun.mutate({ run, owner: this.parts.owner })).revokedAt;
+    } finally {
+      rmSync(this.folderOf(run), { recursive: true, force: true });
+    }
+  }
+}

@@ -1,0 +1,129 @@
+import { readFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import type { SeatStep } from '#shared/contract/seats.ts';
+import { fingerprintOf } from '#shared/subrouter/secrets.ts';
+import { type Buildbox, inputsNamed } from './buildbox.ts';
+import type { SeatParts } from './parts.ts';
+import type { SeatRequest } from './request.ts';
+import { type Contents, engineContents, nativeMounts, sandboxCommand, subrouterMounts } from './sandbox.ts';
+import type { RunRecord } from './schema.ts';
+import { supervise } from './supervise.ts';
+
+type Authority = NonNullable<SeatRequest['authority']>;
+
+/** Where a repository is put together before it is sent. */
+export function stagingFolder({ home }: SeatParts, { id }: RunRecord): string {
+  return join(home.run, 'seat-repos', id);
+}
+
+/** Takes one run from its first step to the end of its sandbox. It undoes nothing: that is the teardown's job. */
+export class Launch {
+  #renewals: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly parts: SeatParts,
+    private readonly run: RunRecord,
+    private readonly request: SeatRequest,
+    private readonly box: Buildbox,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Resolves only if the agent, or the probe, succeeded. */
+  async go(): Promise<void> {
+    const { parts, run, request, box, signal } = this;
+    const { authority, repo } = request;
+    try {
+      const contents = await this.#step('prepare', () => this.#prepare());
+      const secrets = authority ? await this.#mint(authority) : {};
+      const source = repo === undefined ? null : await this.#step('send', () => this.#send(repo));
+      await this.#deliver(secrets);
+      run.source = source;
+      if (!authority) run.inputs.push('host_login_file');
+      await this.#step('run', () => supervise(parts, { run, request, box, contents, signal }));
+    } finally {
+      clearInterval(this.#renewals);
+    }
+  }
+
+  #step<T>(step: SeatStep, work: () => Promise<T>): Promise<T> {
+    this.signal.throwIfAborted();
+    this.run.step = step;
+    this.parts.runs.save(this.run, { type: 'seat.step.started', step });
+    return work();
+  }
+
+  /** Whatever the host lacks is found here, before there is a grant. */
+  async #prepare(): Promise<Contents> {
+    const { run, box } = this;
+    const { authority, probeOnly } = this.request;
+    const found = await box.prepare();
+    const isPodman = run.sandbox === 'podman';
+    const runtime = isPodman ? 'podman' : 'bwrap';
+    const needed = [runtime, ...(authority ? ['socat'] : []), ...(probeOnly && !isPodman ? ['curl'] : [])];
+    const missing = needed.filter((name) => !found[name]).map((name) => (name === 'bwrap' ? 'bubblewrap' : name));
+    if (missing.length > 0)
+      throw new OverdeckError('NOT_FOUND', `${run.host} lacks ${missing.join(' and ')}. Install it there.`);
+    run.onHost = { prefix: found.prefix ?? '', runtime: found[runtime] ?? '' };
+
+    const engine = probeOnly ? { mounts: [], env: {} } : engineContents(run, found);
+    const credentials = authority ? subrouterMounts(run) : nativeMounts(run, found);
+    // A launcher that only points to the real install works on the host, and not in here.
+    const trial = ['sh', '-c', probeOnly ? 'true' : 'exec "$SEAT_ENGINE" --version'];
+    await box.check([...sandboxCommand(run, engine), ...trial]).catch((error: unknown) => {
+      const what = probeOnly ? 'a sandbox' : `${run.provider} in a sandbox`;
+      throw new OverdeckError('FAILED', `${run.host} cannot start ${what}: ${messageOf(error)}`);
+    });
+    return { mounts: [...engine.mounts, ...credentials], env: engine.env, hasNetwork: run.network === 'host' };
+  }
+
+  #mint({ name: authorityName, routeId, ttlSeconds, maxTokens }: Authority): Promise<Record<string, string>> {
+    const { parts, run } = this;
+    const helper = parts.helper(parts.helperCommand);
+    const unknown = { fingerprint: null, expiresAt: null, revokedAt: null };
+    const grant: RunRecord['grant'] = { helper: parts.helperCommand, ...unknown, isWithdrawn: false };
+    run.grant = grant;
+    return this.#step('mint', async () => {
+      const claim = { authorityName, provider: run.provider, routeId, ttlSeconds, maxTokens };
+      grant.expiresAt = await helper.mint(run.id, claim);
+      const read = (name: string): string => readFileSync(join(helper.folderOf(run.id), name), 'utf8');
+      const secrets = { route: read('route'), key: read('key') };
+      grant.fingerprint = fingerprintOf(secrets.key);
+      const renew = async (): Promise<void> => {
+        grant.expiresAt = await helper.renew(run.id);
+        if (!grant.isWithdrawn) parts.runs.save(run);
+      };
+      const warn = (error: unknown): void => parts.log.warn(`cannot renew the grant of ${run.id}: ${messageOf(error)}`);
+      this.#renewals = setInterval(() => renew().catch(warn), (ttlSeconds * 1000) / 4);
+      return secrets;
+    });
+  }
+
+  /** The host gets a clone made from a snapshot, so it has all that is uncommitted, and nothing that looks like a secret. */
+  async #send(path: string): Promise<RunRecord['source']> {
+    const { parts, run, signal } = this;
+    const folder = stagingFolder(parts, run);
+    try {
+      const { worktreeId, skipped } = await parts.rescue.lend.mutate({ path, to: folder }, { signal });
+      run.notes.push(...skipped.slice(0, 20).map((file) => `${file.path} was not sent: ${file.reason}.`));
+      await this.box.upload(folder);
+      return { worktreeId };
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
+  }
+
+  #deliver(secrets: Record<string, string>): Promise<void> {
+    const { run, box, request } = this;
+    const sent = Object.keys(secrets);
+    this.signal.throwIfAborted();
+    run.inputs = inputsNamed(sent);
+    return this.#step('deliver', async () => {
+      const modes = await box.deliver(secrets, request.prompt ?? '');
+      run.inputs = inputsNamed(Object.keys(modes));
+      if (Object.keys(modes).length !== sent.length || sent.some((suffix) => modes[suffix] !== '600'))
+        throw new OverdeckError('FAILED', `${run.host} does not hold just the run's own files, each with mode 0600.`);
+    });
+  }
+}

@@ -1,0 +1,30 @@
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { Outbox } from '#shared/store/outbox.ts';
+
+/** Every turn and tool call that starts gets its end, also when the controller that was reading them has died. */
+export function closeOpenTurn(outbox: Outbox, seatId: string): void {
+  const { events } = outbox.history(seatId, { limit: 2 * LIMITS.seatEvents });
+  const ofTurn = events.slice(
+    Math.max(
+      0,
+      events.findLastIndex(({ type }) => type === 'session.turn.started'),
+    ),
+  );
+  const [start] = ofTurn;
+  if (start?.type !== 'session.turn.started' || ofTurn.some(({ type }) => type === 'session.turn.ended')) return;
+
+  const openCalls = new Map<string, string>();
+  for (const { type, data } of ofTurn) {
+    if (type === 'session.tool.started') openCalls.set(data.callId, data.tool);
+    if (type === 'session.tool.ended') openCalls.delete(data.callId);
+  }
+  const [time, common] = [new Date().toISOString(), { turnId: start.data.turnId, seatId }];
+  for (const [callId, tool] of openCalls)
+    outbox.append(seatId, { type: 'session.tool.ended', time, data: { ...common, callId, tool, ok: false } });
+  const usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
+  outbox.append(seatId, {
+    type: 'session.turn.ended',
+    time,
+    data: { ...common, outcome: 'interrupted', recap: '', usage },
+  });
+}

@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import type { RouteState } from '#shared/contract/authority.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { cut } from '#shared/contract/text.ts';
+import type { RunRecord } from '../schema.ts';
+
+const answerSchema = z.object({
+  authority: z.string(),
+  provider: z.string(),
+  state: z.string(),
+  route_fingerprint: z.string(),
+  grant_fingerprint: z.string(),
+});
+
+/** `output` is the body of the answer to a route-status request, and then its status on a line of its own. */
+export function judgeProbe(output: string, { authority, provider, grant }: RunRecord): RouteState {
+  const [, body = '', status] = /^(.*)\n(\d{3})\n$/s.exec(output) ?? [];
+  if (status !== '200') throw failed(`the edge answered ${status ?? 'nothing'}: ${cut(body, 300)}`);
+  const answer = answerSchema.safeParse(parse(body)).data;
+  const isOurs =
+    answer?.authority === authority?.name &&
+    answer?.provider === provider &&
+    answer.route_fingerprint === authority?.routeFingerprint &&
+    answer.grant_fingerprint === grant?.fingerprint;
+  if (!isOurs) throw failed('what answers at the edge origin is not this authority');
+  const { state } = answer;
+  if (state === 'ready' || state === 'migration-required') return state;
+  throw failed(`the route is ${cut(state, 50)}. See \`odctl authority account ls\``);
+}
+
+function parse(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return null;
+  }
+}
+
+function failed(cause: string): OverdeckError {
+  return new OverdeckError('FAILED', `${cause}.`);
+}

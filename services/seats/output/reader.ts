@@ -1,0 +1,69 @@
+import type { Fact } from '#shared/agents/facts.ts';
+import { Ledger, newActivity } from '#shared/agents/ledger.ts';
+import { type Line, LineSplitter } from '#shared/agents/lines.ts';
+import type { Provider } from '#shared/contract/authority.ts';
+import type { EventDraft } from '#shared/contract/events.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import { withoutSecrets } from '#shared/subrouter/secrets.ts';
+import { readClaude } from './claude.ts';
+import { readCodex } from './codex.ts';
+
+const READERS: Record<Provider, (record: unknown) => Fact[]> = { claude: readClaude, codex: readCodex };
+
+const MAX_ID_CHARS = 200;
+
+/** Turns what a seat's engine prints into the events that a resident session's turn has. Nothing in it is trusted. */
+export class OutputReader {
+  readonly activity = newActivity();
+  readonly #lines = new LineSplitter(LIMITS.transcriptLineBytes);
+  readonly #ledger: Ledger;
+  #events = 0;
+
+  constructor(
+    private readonly run: { id: string; provider: Provider },
+    prompt: string,
+    sink: (draft: EventDraft) => void,
+  ) {
+    this.#ledger = new Ledger(this.activity, (draft) => {
+      this.#events += 1;
+      sink({ ...draft, data: { ...draft.data, seatId: run.id } } as EventDraft);
+    });
+    this.#ledger.apply({ type: 'turn-start', prompt: withoutSecrets(prompt), origin: 'human' }, now());
+  }
+
+  get isOverLimit(): boolean {
+    return this.#events >= LIMITS.seatEvents;
+  }
+
+  push(chunk: Buffer): void {
+    for (const line of this.#lines.push(chunk)) this.#read(line);
+  }
+
+  /** A turn that is still open ends as interrupted. */
+  finish(): void {
+    this.#read(this.#lines.end());
+    this.#ledger.cutOff(now());
+  }
+
+  #read({ text }: Line): void {
+    for (const fact of READERS[this.run.provider](parse(text))) {
+      const isOversized = Object.entries(fact).some(
+        ([name, value]) => /^(callId|tool)$/.test(name) && String(value).length > MAX_ID_CHARS,
+      );
+      if (!isOversized && !this.isOverLimit) this.#ledger.apply(fact, now());
+    }
+  }
+}
+
+/** Secrets are taken out of the decoded strings, where no escape can hide one. */
+function parse(line: string | null): unknown {
+  try {
+    return JSON.parse(line ?? '', (_, value) => (typeof value === 'string' ? withoutSecrets(value) : value));
+  } catch {
+    return null;
+  }
+}
+
+function now(): string {
+  return new Date().toISOString();
+}

@@ -1,0 +1,18 @@
+import type { TRPCClient } from '@trpc/client';
+import type { FleetRouter } from '#services/fleet/router.ts';
+import type { RescueRouter } from '#services/rescue/hub/router.ts';
+import type { Logger } from '#shared/home/log.ts';
+import type { Home } from '#shared/home/paths.ts';
+import type { GrantHelper } from './grant/helper.ts';
+import type { Runs } from './runs.ts';
+
+export interface SeatParts {
+  home: Home;
+  log: Logger;
+  runs: Runs;
+  fleet: TRPCClient<FleetRouter>;
+  rescue: TRPCClient<RescueRouter>;
+  /** The command for new grants, or null in a one-user install. */
+  helperCommand: string[] | null;
+  helper(command: string[] | null): GrantHelper;
+}

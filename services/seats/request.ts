@@ -1,0 +1,72 @@
+import { isAbsolute } from 'node:path';
+import { z } from 'zod';
+import { GRANT_TTL } from '#shared/contract/authority.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import { SANDBOXES } from '#shared/contract/seats.ts';
+import { providerSchema } from '#shared/subrouter/schemas.ts';
+import { SECRET } from '#shared/subrouter/secrets.ts';
+
+/** As the edge's origin, this carries the edge through the SSH connection. */
+export const THROUGH_SSH = 'ssh';
+
+const DAY_SECONDS = 86_400;
+
+const text = z.string().refine((value) => !value.includes('\0'), 'must not hold a NUL character');
+
+/** Strict, because the name and the port become part of an address for socat. */
+const EDGE_ORIGIN = /^http:\/\/([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?\/?$/i;
+
+export const requestSchema = z
+  .object({
+    host: z.string().min(1),
+    provider: providerSchema,
+    /** Absent for a native seat. */
+    authority: z
+      .object({
+        name: z.string().regex(/^[\w.-]{1,64}$/, 'give the name that `odctl authority status` prints'),
+        edgeOrigin: z
+          .string()
+          .refine(
+            (origin) => origin === THROUGH_SSH || (EDGE_ORIGIN.test(origin) && URL.canParse(origin)),
+            'give ssh, or the origin of the edge, such as http://100.64.0.1:31416',
+          ),
+        routeId: z.string().regex(SECRET.route, 'is not a route id'),
+        ttlSeconds: z.number().int().min(3).max(GRANT_TTL.maxSeconds).default(GRANT_TTL.defaultSeconds),
+        maxTokens: z.number().int().positive().optional(),
+      })
+      .optional(),
+    probeOnly: z.boolean().default(false),
+    prompt: z
+      .string()
+      .regex(/\S/, 'is empty')
+      .refine((prompt) => Buffer.byteLength(prompt) <= LIMITS.promptBytes, `is over ${LIMITS.promptBytes} bytes`)
+      .optional(),
+    repo: text
+      .refine((path) => isAbsolute(path) || path.startsWith('~'), 'give an absolute path on the hub')
+      .optional(),
+    args: z.array(text).max(64).default([]),
+    sandbox: z.enum(SANDBOXES).default('bubblewrap'),
+    image: z
+      .string()
+      .regex(/^\w[\w./:@-]{0,255}$/, 'is not the name of an image')
+      .optional(),
+    /** A native seat always has the host's network. */
+    network: z.enum(['edge', 'host']).optional(),
+    timeoutSeconds: z
+      .number()
+      .positive()
+      .max(7 * DAY_SECONDS)
+      .default(DAY_SECONDS / 4),
+    /** Otherwise the run is stopped once nobody waits for it. */
+    detach: z.boolean().default(false),
+  })
+  .superRefine(({ authority, probeOnly, prompt, repo, sandbox, image, network }, context) => {
+    const refuse = (when: unknown, message: string): unknown => when && context.addIssue({ code: 'custom', message });
+    refuse(probeOnly && !authority, 'a probe needs authority mode');
+    refuse(probeOnly && (prompt ?? repo), 'a probe runs no agent, so it takes no prompt and no repository');
+    refuse(!probeOnly && prompt === undefined, 'give the agent its task with --prompt');
+    refuse((sandbox === 'podman') !== (image !== undefined), '--sandbox podman and --image go together');
+    refuse(!authority && network === 'edge', 'a native seat has no edge, and needs the network of its host');
+  });
+
+export type SeatRequest = z.infer<typeof requestSchema>;

@@ -1,0 +1,64 @@
+import { desc, eq } from 'drizzle-orm';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { EventData, EventDraft, EventType } from '#shared/contract/events.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { Store } from '#shared/store/open.ts';
+import type { Outbox } from '#shared/store/outbox.ts';
+import { Wakeup } from '#shared/time/wakeup.ts';
+import { type RunRecord, runs } from './schema.ts';
+
+type SeatEvent = Extract<EventType, `seat.${string}`>;
+type News = { [T in SeatEvent]: { type: T } & Omit<EventData<T>, 'host' | 'provider'> }[SeatEvent];
+
+/** The stored runs, and their events. */
+export class Runs {
+  readonly saved = new Wakeup();
+
+  constructor(
+    private readonly store: Store,
+    readonly outbox: Outbox,
+  ) {}
+
+  /** Newest first. */
+  recent(limit: number): RunRecord[] {
+    const rows = this.store.db.select().from(runs).orderBy(desc(runs.seq)).limit(limit).all();
+    return rows.map(({ record }) => record);
+  }
+
+  unsettled(): RunRecord[] {
+    const rows = this.store.db.select().from(runs).where(eq(runs.settled, false)).all();
+    return rows.map(({ record }) => record);
+  }
+
+  find(id: string): RunRecord {
+    const row = this.store.db.select().from(runs).where(eq(runs.id, id)).get();
+    if (row) return row.record;
+    throw new OverdeckError('NOT_FOUND', `there is no run ${id}. See \`odctl seat ls\`.`);
+  }
+
+  /** Returns once the disk has it: what a step is about to do must outlast any crash. */
+  save(record: RunRecord, news?: News): void {
+    const { id, settled, host, provider } = record;
+    this.store.durably(() => {
+      const insert = this.store.db.insert(runs).values({ id, settled, record });
+      insert.onConflictDoUpdate({ target: runs.id, set: { settled, record } }).run();
+      if (!news) return;
+      const { type, ...data } = news;
+      this.outbox.append(id, { type, time: new Date().toISOString(), data: { host, provider, ...data } } as EventDraft);
+    });
+    this.saved.wake();
+  }
+
+  remove(id: string): void {
+    this.store.transaction(() => {
+      this.store.db.delete(runs).where(eq(runs.id, id)).run();
+      this.outbox.forget(id);
+    });
+  }
+
+  /** Only settled runs are dropped. */
+  trim(): void {
+    const newest = this.store.db.select({ id: runs.id }).from(runs).where(eq(runs.settled, true));
+    for (const { id } of newest.orderBy(desc(runs.seq)).all().slice(LIMITS.keptRuns)) this.remove(id);
+  }
+}

@@ -1,0 +1,106 @@
+import { posix } from 'node:path';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { RunRecord } from './schema.ts';
+
+const HOME = '/home/seat';
+const ENGINE_FOLDER = '/opt/engine';
+
+/** What programs need of the host. Of /etc, which holds secrets too, only these parts. */
+const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/etc/alternatives', '/etc/ld.so.cache'];
+const ACCOUNTS = ['/etc/passwd', '/etc/group'];
+const CERTIFICATES = ['/etc/ssl/certs', '/etc/ca-certificates', '/etc/pki/ca-trust', '/etc/pki/tls/certs'];
+const NAME_LOOKUP = ['/etc/resolv.conf', '/etc/hosts', '/etc/nsswitch.conf'];
+
+export interface Mount {
+  from: string;
+  to: string;
+  isWritable?: boolean;
+}
+
+/** All that a sandbox gets besides the system's programs, an empty home and its work folder. */
+export interface Contents {
+  mounts?: Mount[];
+  env?: Record<string, string>;
+  hasNetwork?: boolean;
+}
+
+/** What prepare.sh found on the host: programs by their real paths, and the engine's own login. */
+export type Findings = Record<string, string | undefined>;
+
+/** It holds the run's id, because a snapshot's worktree is known by its path. */
+export function workPath({ id }: RunRecord): string {
+  return `/seat/${id}`;
+}
+
+export function bridgeFolder({ id }: RunRecord): string {
+  // Not in the run's own folder, whose path may be too long for a socket.
+  return `/tmp/odctl-seat-${id}`;
+}
+
+/** The words to put before a command, on the host, so that it runs in the run's sandbox. */
+export function sandboxCommand(run: RunRecord, contents: Contents): string[] {
+  const { onHost, sandbox, image } = run;
+  if (!onHost) throw new Error('the host has not been prepared');
+  const { hasNetwork = false } = contents;
+  const work = { from: `${onHost.prefix}/work`, to: workPath(run), isWritable: true };
+  const mounts = [work, ...(contents.mounts ?? [])];
+  const path = `${ENGINE_FOLDER}/bin:/usr/local/bin:/usr/bin:/bin`;
+  const env = Object.entries({ HOME, PATH: path, LANG: 'C.UTF-8', ...contents.env });
+
+  if (sandbox === 'podman')
+    return [
+      ...[onHost.runtime, 'run', '--rm', '--interactive', '--pull=never', '--log-driver=none', '--entrypoint='],
+      ...['--cap-drop=ALL', '--security-opt=no-new-privileges', '--security-opt=label=disable', '--user=0'],
+      // Podman would hand on the host's proxy variables, passwords and all.
+      ...['--http-proxy=false', `--network=${hasNetwork ? 'host' : 'none'}`, `--label=odctl-seat=${run.id}`],
+      ...[`--tmpfs=${HOME}:exec`, `--workdir=${work.to}`],
+      ...mounts.map(({ from, to, isWritable }) => `--volume=${from}:${to}:${isWritable ? 'rw' : 'ro'}`),
+      ...env.map(([name, value]) => `--env=${name}=${value}`),
+      image ?? '',
+    ];
+  const system = [...SYSTEM, ...ACCOUNTS, ...CERTIFICATES, ...(hasNetwork ? NAME_LOOKUP : [])];
+  return [
+    // With --clearenv alone, the seat could read the host's variables from its first process.
+    ...['env', '-i', onHost.runtime, '--unshare-all', ...(hasNetwork ? ['--share-net'] : [])],
+    ...['--die-with-parent', '--new-session', '--cap-drop', 'ALL'],
+    ...system.flatMap((path) => ['--ro-bind-try', path, path]),
+    ...['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/tmp', '--tmpfs', HOME],
+    ...mounts.flatMap(({ from, to, isWritable }) => [isWritable ? '--bind' : '--ro-bind', from, to]),
+    ...env.flatMap((variable) => ['--setenv', ...variable]),
+    ...['--chdir', work.to],
+  ];
+}
+
+/** The host's own install of the engine, and nothing of the folders around it. */
+export function engineContents({ provider, host }: RunRecord, found: Findings): Required<Omit<Contents, 'hasNetwork'>> {
+  const { [provider]: program, node, needsNode } = found;
+  const missing = program ? needsNode && !node && 'node' : provider;
+  if (!program || missing)
+    throw new OverdeckError('NOT_FOUND', `${missing} is not installed on ${host}. Install it there.`);
+  // A package finds its native part beside itself, and a release of Codex its helpers beside its bin.
+  const install = /^.*?\/node_modules(?=\/)|^.*\/releases\/[^/]+(?=\/)/.exec(program)?.[0] ?? program;
+  const inside = `${ENGINE_FOLDER}/${posix.basename(install)}`;
+  const interpreter = needsNode && node ? [{ from: node, to: `${ENGINE_FOLDER}/bin/node` }] : [];
+  return {
+    mounts: [{ from: install, to: inside }, ...interpreter],
+    env: { SEAT_ENGINE: inside + program.slice(install.length) },
+  };
+}
+
+export function subrouterMounts(run: RunRecord): Mount[] {
+  return [
+    ...['route', 'key'].map((name) => ({ from: `${run.onHost?.prefix}.${name}`, to: `/seed/subrouter/${name}` })),
+    { from: bridgeFolder(run), to: '/run/edge' },
+  ];
+}
+
+/** The login is the host's very file, so that a refresh reaches it. The settings are read-only: they can name hooks. */
+export function nativeMounts({ provider, host }: RunRecord, { login, settings }: Findings): Mount[] {
+  if (!login)
+    throw new OverdeckError(
+      'NOT_FOUND',
+      `${provider} has no login on ${host}. Sign in there, or use --authority-mode subrouter.`,
+    );
+  const atHome = (from: string): Mount => ({ from, to: `${HOME}/.${provider}/${posix.basename(from)}` });
+  return [{ ...atHome(login), isWritable: true }, ...(settings ? [atHome(settings)] : [])];
+}

@@ -1,0 +1,49 @@
+import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core';
+import type { RunView, Sandbox, SeatInput } from '#shared/contract/seats.ts';
+import type { SshTarget } from '#shared/ssh/settings.ts';
+import { OUTBOX_MIGRATION } from '#shared/store/outbox.ts';
+
+/** A run as it is stored: all that a teardown needs, and no secret. Add only optional fields. */
+export interface RunRecord extends Omit<RunView, 'receipt' | 'mode'> {
+  /** Kept, so that a host can be swept after it has left the fleet. */
+  target: SshTarget;
+  sandbox: Sandbox;
+  image: string | null;
+  network: 'edge' | 'host';
+  /** Null for a native seat. */
+  authority: { name: string; routeFingerprint: string } | null;
+  /** Set before the helper is asked, so that a grant whose answer was lost is revoked too. */
+  grant: {
+    /** The command that minted it, or null for the helper in this process. */
+    helper: string[] | null;
+    fingerprint: string | null;
+    expiresAt: string | null;
+    revokedAt: string | null;
+    isWithdrawn: boolean;
+  } | null;
+  /** What is about to be delivered, and afterwards what the host was found to hold. */
+  inputs: SeatInput[];
+  /** Found by the first step. */
+  onHost: { prefix: string; runtime: string } | null;
+  /** Set once an agent may have changed the tree that was sent. */
+  source: { worktreeId: string } | null;
+  remote: { filesRemoved: boolean; sandboxEnded: boolean };
+  problems: string[];
+}
+
+export const runs = sqliteTable('runs', {
+  seq: integer().primaryKey({ autoIncrement: true }),
+  id: text().notNull(),
+  settled: integer({ mode: 'boolean' }).notNull(),
+  record: text({ mode: 'json' }).$type<RunRecord>().notNull(),
+});
+
+export const MIGRATIONS = [
+  OUTBOX_MIGRATION,
+  `CREATE TABLE runs (
+     seq INTEGER PRIMARY KEY AUTOINCREMENT,
+     id TEXT NOT NULL UNIQUE,
+     settled INTEGER NOT NULL,
+     record TEXT NOT NULL
+   );`,
+];

@@ -1,0 +1,82 @@
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import { atMost, Rounds } from '#shared/time/rounds.ts';
+import { Controller, finish } from './controller.ts';
+import { closeOpenTurn } from './output/open-turn.ts';
+import type { SeatParts } from './parts.ts';
+import type { SeatRequest } from './request.ts';
+import type { RunRecord } from './schema.ts';
+import { tearDown } from './teardown.ts';
+
+const SWEEPS = { everyMs: 5 * 60_000, firstMs: 0 };
+const ROLL_CALL_MS = 2000;
+
+/** Less than the supervisor waits before it kills a service. The next start sweeps the rest. */
+const STOP_PATIENCE_MS = 8000;
+
+/** The runs that are under way, and the sweeping of those that were left unfinished. */
+export class Seats {
+  readonly controllers = new Map<string, Controller>();
+  readonly #sweeps: Rounds;
+  #connecting = 0;
+
+  constructor(private readonly parts: SeatParts) {
+    const onError = (error: unknown): void => parts.log.warn(`a sweep failed: ${messageOf(error)}`);
+    this.#sweeps = new Rounds({ ...SWEEPS, job: () => this.#sweepAll(), onError });
+  }
+
+  async start(request: SeatRequest, signal?: AbortSignal): Promise<RunRecord> {
+    if (this.controllers.size + this.#connecting >= LIMITS.runningSeats)
+      throw new OverdeckError('TOO_LARGE', `at most ${LIMITS.runningSeats} seats run at once. Wait for one to end.`);
+    this.#connecting += 1;
+    try {
+      const controller = await Controller.start(this.parts, request, signal);
+      const { run, done } = controller;
+      this.controllers.set(run.id, controller);
+      void done.then(() => this.controllers.delete(run.id));
+      return run;
+    } finally {
+      this.#connecting -= 1;
+    }
+  }
+
+  /** Returns the runs that needed it, as they now stand. One whose client has gone is stopped, and one that is attended is left. */
+  async sweep(): Promise<RunRecord[]> {
+    const { runs } = this.parts;
+    const controllers = [...this.controllers.values()];
+    await Promise.all(controllers.map(({ attendance, run }) => run.outcome ?? attendance?.callRoll(ROLL_CALL_MS)));
+    const ending = controllers.filter(({ isHalted, run }) => isHalted || run.outcome);
+    await Promise.all(ending.map(({ done }) => done));
+    const ids = new Set([...ending.map(({ run }) => run), ...this.#leftOver()].map(({ id }) => id));
+    await this.#sweeps.now();
+    return [...ids].map((id) => runs.find(id));
+  }
+
+  async close(): Promise<void> {
+    this.#sweeps.close();
+    const controllers = [...this.controllers.values()];
+    for (const controller of controllers) controller.halt('Overdeck was stopped.');
+    await atMost(STOP_PATIENCE_MS, Promise.all(controllers.map(({ done }) => done)));
+  }
+
+  #leftOver(): RunRecord[] {
+    return this.parts.runs.unsettled().filter(({ id }) => !this.controllers.has(id));
+  }
+
+  async #sweepAll(): Promise<void> {
+    const results = await Promise.allSettled(this.#leftOver().map((run) => this.#sweepOne(run)));
+    this.parts.runs.trim();
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
+  }
+
+  async #sweepOne(run: RunRecord): Promise<void> {
+    const { parts } = this;
+    if (run.endedAt === null) {
+      Object.assign(run, { outcome: 'lost', reason: 'its controller died before the run had ended.' });
+      closeOpenTurn(parts.runs.outbox, run.id);
+      return finish(parts, run);
+    }
+    await tearDown(parts, run);
+    parts.runs.save(run, run.settled ? { type: 'seat.swept' } : undefined);
+  }
+}

@@ -1,0 +1,42 @@
+import { userInfo } from 'node:os';
+import { join } from 'node:path';
+import { serviceClient } from '#shared/bus/rpc-link.ts';
+import { serveRouters } from '#shared/bus/rpc-server.ts';
+import { LONG_CALL_MS } from '#shared/contract/limits.ts';
+import type { StartService } from '#shared/service.ts';
+import { openStore } from '#shared/store/open.ts';
+import { Outbox } from '#shared/store/outbox.ts';
+import { CommandHelper } from './grant/command-helper.ts';
+import { DirectHelper, GRANTS_FOLDER } from './grant/helper.ts';
+import { createSeatsRouter } from './router.ts';
+import { Runs } from './runs.ts';
+import { MIGRATIONS } from './schema.ts';
+import { Seats } from './seats.ts';
+
+export const startSeats: StartService = async (context) => {
+  const { home, config, machine, bus, stream, log } = context;
+  const store = openStore(home, 'seats', MIGRATIONS);
+  const outbox = new Outbox({ store, stream, machine: machine.id, log });
+  const runs = new Runs(store, outbox);
+  const hub = { bus, machine: machine.id, caller: { name: 'seats', scope: 'admin' } as const };
+  const ownHelper = new DirectHelper({ ...hub, base: join(home.run, GRANTS_FOLDER), owner: userInfo().uid });
+  const seats = new Seats({
+    home,
+    log,
+    runs,
+    fleet: serviceClient({ ...hub, service: 'fleet', timeoutMs: 10_000 }),
+    rescue: serviceClient({ ...hub, service: 'rescue', timeoutMs: LONG_CALL_MS }),
+    helperCommand: config.seatGrantHelper ?? null,
+    helper: (command) => (command ? new CommandHelper(command) : ownHelper),
+  });
+  const stopServing = await serveRouters(context, { seats: createSeatsRouter(seats, runs) });
+
+  return {
+    async stop() {
+      await seats.close();
+      stopServing();
+      await outbox.close();
+      store.close();
+    },
+  };
+};

@@ -1,0 +1,111 @@
+import type { Usage } from './session.ts';
+
+export const PROVIDERS = ['claude', 'codex'] as const;
+export type Provider = (typeof PROVIDERS)[number];
+
+export const AUTHORITY_PORT = 31415;
+export const EDGE_PORT = 31416;
+
+/** How a request reaches the authority. */
+export type Door = 'loopback' | 'edge';
+
+/** Who a grant is for, with the doors at which it works. */
+export const AUDIENCES = {
+  client: ['loopback', 'edge'],
+  'hub-session': ['loopback'],
+  'machine-session': ['edge'],
+  'buildbox-run': ['edge'],
+} as const satisfies Record<string, readonly Door[]>;
+export type Audience = keyof typeof AUDIENCES;
+
+export const GRANT_TTL = { defaultSeconds: 15 * 60, maxSeconds: 24 * 3600 } as const;
+
+/** How far back usage is kept. */
+export const USAGE_DAYS = 90;
+
+export interface AccountView {
+  name: string;
+  provider: Provider;
+  kind: 'api-key' | 'chatgpt';
+  upstream: string;
+  /** An `unresolved` login works until its access token runs out. */
+  state: 'ready' | 'unresolved' | 'dead';
+  /** What is wrong, and what to do. */
+  problem: string | null;
+  createdAt: string;
+}
+
+/** `unavailable` is a route that has accounts, all of them dead. */
+export type RouteState = 'ready' | 'migration-required' | 'unavailable';
+
+export interface RouteView {
+  name: string;
+  provider: Provider;
+  fingerprint: string;
+  /** In the order that they are tried. */
+  accounts: string[];
+  state: RouteState;
+  createdAt: string;
+}
+
+export interface GrantView {
+  fingerprint: string;
+  route: string;
+  routeFingerprint: string;
+  provider: Provider;
+  audience: Audience;
+  /** Whom it was minted for: a session's machine, or a seat's `<owner-uid>/<run-id>`. */
+  holder: string | null;
+  state: 'live' | 'expired' | 'revoked';
+  /** Null allows any. */
+  models: string[] | null;
+  maxTokens: number | null;
+  spentTokens: number;
+  createdAt: string;
+  expiresAt: string;
+  revokedAt: string | null;
+}
+
+/** One hour's use of one model, through one route and account. */
+export interface UsageRow extends Usage {
+  hour: string;
+  route: string;
+  account: string;
+  model: string;
+  requests: number;
+  /** How many of the requests have counts that are estimates. */
+  estimated: number;
+}
+
+export interface EdgeStatus {
+  /** Null while no address is named. */
+  url: string | null;
+  problem: string | null;
+}
+
+export interface AuthorityStatus {
+  name: string;
+  /** Whether the proxy, and the edge if it has an address, take requests. Dead accounts do not change it. */
+  gateway: 'ready' | 'degraded';
+  url: string | null;
+  edge: string | null;
+  providerCredentials: number;
+  routes: number;
+  /** The live ones. */
+  grants: number;
+  unresolvedAttempts: number;
+  openStreams: number;
+  problems: string[];
+}
+
+/** What lets one run of a resident session use a route. `origin` is the proxy's or the edge's, and `grant` a fingerprint. */
+export interface Lease {
+  route: string;
+  origin: string;
+  key: string;
+  grant: string;
+}
+
+export function totalTokens({ input, cacheRead, cacheWrite, output }: Usage): number {
+  return input + cacheRead + cacheWrite + output;
+}

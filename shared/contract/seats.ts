@@ -1,0 +1,80 @@
+import type { Provider, RouteState } from './authority.ts';
+import type { Usage } from './session.ts';
+
+export const RUN_ID = /^r[0-9a-f]{12}$/;
+
+export const SANDBOXES = ['bubblewrap', 'podman'] as const;
+export type Sandbox = (typeof SANDBOXES)[number];
+
+export type AuthorityMode = 'subrouter' | 'native';
+
+/** In their order. A run passes over those that it does not need. */
+export type SeatStep = 'prepare' | 'mint' | 'send' | 'deliver' | 'run' | 'teardown' | 'collect';
+
+/** `lost` is a run whose controller died or whose host was cut off, so that nobody saw how it ended. */
+export type SeatOutcome = 'succeeded' | 'failed' | 'stopped' | 'timed-out' | 'lost';
+
+/** What a seat may be given that bears on credentials. */
+export type SeatInput = 'route_id' | 'proxy_grant' | 'host_login_file' | 'unexpected_file';
+
+export interface Receipt {
+  run_id: string;
+  /** Every step of the teardown was confirmed. */
+  complete: boolean;
+  authority_mode: AuthorityMode;
+  authority_name: string | null;
+  provider: Provider;
+  host: string;
+  sandbox: Sandbox;
+  network: 'edge' | 'host';
+  delivered_inputs: SeatInput[];
+  route_fingerprint: string | null;
+  grant_fingerprint: string | null;
+  grant_expires_at: string | null;
+  grant_revoked_at: string | null;
+  provider_refresh_token_present: boolean;
+  provider_credential_file_present: boolean;
+  authority_admin_credential_present: boolean;
+  local_grant_file_removed: boolean;
+  remote_grant_file_removed: boolean;
+  sandbox_ended: boolean;
+  /** Why it is not complete. */
+  problems: string[];
+}
+
+export interface RunView {
+  id: string;
+  host: string;
+  provider: Provider;
+  mode: AuthorityMode;
+  probeOnly: boolean;
+  /** The start of it. */
+  prompt: string | null;
+  repo: string | null;
+  createdAt: string;
+  /** The one under way, or the last. */
+  step: SeatStep;
+  /** Null until the teardown has been tried. */
+  endedAt: string | null;
+  outcome: SeatOutcome | null;
+  reason: string | null;
+  /** Nothing is left for a sweep to do. */
+  settled: boolean;
+  /** What a probe was told. */
+  routeState: RouteState | null;
+  /** The agent's last words. */
+  recap: string | null;
+  usage: Usage | null;
+  /** The seat's working tree as it ended. */
+  snapshotId: string | null;
+  /** Where on the host files stay that no snapshot holds. */
+  leftAt: string | null;
+  /** What the user should know, such as files that were not sent. */
+  notes: string[];
+  receipt: Receipt;
+}
+
+/** Success needs both the work and the proof that nothing was left behind. */
+export function hasSucceeded({ outcome, settled }: RunView): boolean {
+  return outcome === 'succeeded' && settled;
+}

@@ -1,0 +1,29 @@
+import { createHash, randomBytes } from 'node:crypto';
+
+const PREFIXES = { route: 'odr_', grant: 'odg_' } as const;
+
+export const SECRET = { route: /^odr_[\w-]{43}$/, grant: /^odg_[\w-]{43}$/ } as const;
+export const FINGERPRINT = /^[0-9a-f]{12}$/;
+
+/** A route id or a grant's key. It is handed out once; only its hash is stored. */
+export function newSecret(kind: keyof typeof PREFIXES): string {
+  return PREFIXES[kind] + randomBytes(32).toString('base64url');
+}
+
+export function hashOf(secret: string): string {
+  return createHash('sha256').update(secret).digest('hex');
+}
+
+/** The only form in which a route id or a key is ever shown. */
+export function fingerprintOf(secret: string): string {
+  return shorten(hashOf(secret));
+}
+
+export function shorten(hash: string): string {
+  return hash.slice(0, 12);
+}
+
+/** For text from a seat, whose agent can read its own route id and key. */
+export function withoutSecrets(text: string): string {
+  return text.replace(/od[rg]_[\w-]{43}/g, (secret) => `[${fingerprintOf(secret)}]`);
+}

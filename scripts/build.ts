@@ -1,8 +1,17 @@
 import { chmodSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs';
-import { build } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 import { buildBoard } from './build-board.ts';
 
 const SCRIPT_FOLDERS = ['shared/exec', 'services/fleet/scripts', 'services/seats/scripts'];
+
+/** `z` carries some fifty translations of its messages, which every process would load and none use. */
+const withoutZodLocales: Plugin = {
+  name: 'without-zod-locales',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js";',
+    })),
+};
 
 // Split into chunks so that a command loads only the code it runs. Old chunks are left in place:
 // an Overdeck that is running from this folder may still need them.
@@ -16,6 +25,12 @@ const { metafile } = await build({
   platform: 'node',
   target: 'node20.19',
   metafile: true,
+  // V8 keeps each chunk's text for good, at two bytes a character if any comment is not Latin-1. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: 'external',
+  lineLimit: 200,
+  plugins: [withoutZodLocales],
   // ssh2 works without its two optional native parts, which are never built.
   external: ['better-sqlite3', 'cpu-features', '*.node'],
   // Bundled CommonJS packages still call require() for Node's own modules.

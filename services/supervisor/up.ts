@@ -130,9 +130,10 @@ function serviceProcess(names: string[]): ChildSpec {
   };
 }
 
-function ownCommand(...args: string[]): string[] {
-  // V8 would let its young generation grow to tens of megabytes, which a mostly idle daemon has no use for.
-  return [process.execPath, '--max-semi-space-size=2', realpathSync(process.argv[1] ?? ''), ...args];
+function ownCommand(command: 'up' | 'service', ...args: string[]): string[] {
+  // A mostly idle daemon has no use for a young generation of tens of megabytes, nor a supervisor for V8's optimiser.
+  const frugal = ['--max-semi-space-size=2', ...(command === 'up' ? ['--no-opt'] : [])];
+  return [process.execPath, ...frugal, realpathSync(process.argv[1] ?? ''), command, ...args];
 }
 
 /** Checks before it saves, so that what cannot be used is not remembered. */

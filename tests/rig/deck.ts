@@ -152,11 +152,16 @@ export class Deck {
     await pollUntil(() => !processes.some(isAlive), { timeoutMs: 10_000 });
   }
 
+  /** The process that holds a service. */
+  pidOf(service: string): number {
+    const pid = listProcesses(this.home).find(({ name }) => name.split('+').includes(service))?.pid;
+    if (!pid) throw new Error(`${service} is not running`);
+    return pid;
+  }
+
   /** SIGKILL for the process that holds the gateway. The supervisor starts another. */
   killGateway(): void {
-    const pid = listProcesses(this.home).find(({ name }) => name.includes('gateway'))?.pid;
-    if (!pid) throw new Error('the gateway is not running');
-    process.kill(pid, 'SIGKILL');
+    process.kill(this.pidOf('gateway'), 'SIGKILL');
   }
 
   async killTmuxServer(): Promise<void> {

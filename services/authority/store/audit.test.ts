@@ -1,0 +1,27 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { openHome } from '#shared/home/config.ts';
+import { resolveHome } from '#shared/home/paths.ts';
+import { openStore } from '#shared/store/open.ts';
+import { scratchFolder } from '#tests/rig/bus.ts';
+import { AuditLog } from './audit.ts';
+import { MIGRATIONS } from './schema.ts';
+
+test('a long log verifies while it grows, and again once its oldest entries are dropped', async () => {
+  const { home } = await openHome(resolveHome(scratchFolder()));
+  const store = openStore(home, 'authority', MIGRATIONS);
+  onTestFinished(store.close);
+  const audit = new AuditLog(store);
+  const append = (count: number) =>
+    store.transaction(() => {
+      for (let n = 0; n < count; n++) audit.append('request', { n });
+    });
+  append(5000);
+  const verifying = audit.verify();
+  append(10);
+  audit.trim(1);
+  const { head, ...whole } = await verifying;
+  expect(whole).toEqual({ ok: true, entries: 5010, problem: null });
+
+  audit.trim(100);
+  expect(await audit.verify()).toEqual({ ok: true, entries: 100, head, problem: null });
+});

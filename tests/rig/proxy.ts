@@ -2,11 +2,10 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import type { Provider } from '#shared/contract/authority.ts';
 import { addAccount, authorityStatus, unique } from './authority.ts';
 import type { Deck } from './deck.ts';
-import { eventually } from './listeners.ts';
 import { Upstream } from './model/upstream.ts';
 
 export const MODEL_PATHS = { claude: '/claude/v1/messages', codex: '/codex/v1/responses' };
@@ -63,10 +62,9 @@ export async function ownGrant(
 export async function crashAuthority(deck: Deck): Promise<void> {
   const pid = deck.pidOf('authority');
   process.kill(pid, 'SIGKILL');
-  await eventually('the authority is back', async () => {
-    const status = await authorityStatus(deck).catch(() => null);
-    return status?.gateway === 'ready' && deck.pidOf('authority') !== pid;
-  });
+  // A call that NATS hands to the dying process would wait out its whole deadline.
+  await expect.poll(() => deck.pidOf('authority')).not.toBe(pid);
+  await expect.poll(() => authorityStatus(deck)).toMatchObject({ gateway: 'ready' });
 }
 
 /** The files under `folder` that hold any of these texts. */

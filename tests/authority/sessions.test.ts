@@ -1,0 +1,84 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { expect, test } from 'vitest';
+import { AGENTS } from '#tests/rig/agents.ts';
+import { addAccount, addRoute } from '#tests/rig/authority.ts';
+import type { Deck } from '#tests/rig/deck.ts';
+import { sharedDeck } from '#tests/rig/fixtures.ts';
+import { join as joinHost, ownHost } from '#tests/rig/fleet.ts';
+import { crashAuthority, filesHolding } from '#tests/rig/proxy.ts';
+
+let deck: Deck;
+sharedDeck((started) => {
+  deck = started;
+});
+
+const liveGrants = async () =>
+  (await deck.client.authority.grants.query()).map(({ fingerprint, audience }) => `${audience} ${fingerprint}`);
+
+test.each(AGENTS)('%s runs through a route, with a grant for as long as it runs', async (engine) => {
+  const key = await addAccount(deck, engine, engine);
+  await addRoute(deck, engine, engine, engine);
+  mkdirSync(join(deck.folder, '.claude'), { recursive: true });
+  const own = { env: { ANTHROPIC_BASE_URL: deck.model.url, ANTHROPIC_API_KEY: 'own-key' } };
+  writeFileSync(join(deck.folder, '.claude', 'settings.json'), JSON.stringify(own));
+  const before = deck.model.keys.length;
+
+  const first = await deck.start(engine, engine, '--route', engine);
+  await deck.send(engine, 'hello');
+  expect([first.route, await liveGrants()]).toEqual([engine, [`hub-session ${first.grant}`]]);
+
+  // As if the hub had slept.
+  const db = new Database(join(deck.home.data, 'authority.db'));
+  db.prepare('UPDATE grants SET expires_at = created_at').run();
+  db.close();
+  await crashAuthority(deck);
+  expect((await deck.send(engine, 'again')).lastTurn?.outcome).toBe('completed');
+  await deck.ok('session', 'resume', engine);
+  expect(await liveGrants()).toEqual([`hub-session ${first.grant}`]);
+
+  await deck.ok('session', 'stop', engine);
+  await expect.poll(liveGrants).toEqual([]);
+  const second = await deck.json('session', 'resume', engine);
+  expect((await deck.send(engine, 'once more')).lastTurn?.outcome).toBe('completed');
+  expect(second.grant).not.toBe(first.grant);
+  await deck.ok('session', 'rm', engine);
+  await expect.poll(liveGrants).toEqual([]);
+  expect(new Set(deck.model.keys.slice(before))).toEqual(new Set([key]));
+});
+
+test('a route that cannot serve a session is refused, and a failed start keeps no grant', async () => {
+  await addAccount(deck, 'spare', 'claude');
+  await addRoute(deck, 'spare', 'claude', 'spare');
+  await addRoute(deck, 'empty', 'claude');
+  const cases = [
+    [['claude', '--route', 'none'], 'there is no route'],
+    [['claude', '--route', 'empty'], 'migration-required'],
+    [['shell', '--route', 'spare'], 'is for claude'],
+    [['claude', '--route', 'spare', '--cwd', '/nowhere'], 'not a directory'],
+  ] as const;
+  for (const [args, cause] of cases) expect((await deck.run(['session', 'start', ...args])).stderr).toContain(cause);
+  expect([await liveGrants(), await deck.json('session', 'ls')]).toEqual([[], []]);
+});
+
+test('a session keeps its route when it moves, and reaches it through the edge', async () => {
+  const host = await ownHost(deck, 'box', { agents: true });
+  await joinHost(deck, host);
+  const key = await addAccount(deck, 'far', 'claude');
+  await addRoute(deck, 'far', 'claude', 'far');
+  await deck.start('claude', 'traveller', '--route', 'far');
+  await deck.send('traveller', 'hello');
+  const move = ['session', 'move', 'traveller', 'box', '--to', host.project];
+  await host.sh('rm -rf project');
+  expect((await deck.run(move)).stderr).toContain('odctl authority edge');
+  expect((await deck.show('traveller')).state).toBe('idle');
+
+  await deck.ok('authority', 'edge', host.hubAddress);
+  await deck.ok(...move);
+  const before = deck.model.keys.length;
+  const moved = await deck.send('traveller', 'from there');
+  expect(new Set(deck.model.keys.slice(before))).toEqual(new Set([key]));
+  await expect.poll(liveGrants).toEqual([`machine-session ${moved.grant}`]);
+  expect(filesHolding(host.folder, key)).toEqual([]);
+});

@@ -1,0 +1,155 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { freePort } from '#shared/exec/free-port.ts';
+import { fingerprintOf } from '#shared/subrouter/secrets.ts';
+import { AGENTS } from '#tests/rig/agents.ts';
+import { addAccount, addRoute, authorityStatus, seatArguments } from '#tests/rig/authority.ts';
+import type { Deck } from '#tests/rig/deck.ts';
+import { parseEvents } from '#tests/rig/fleet.ts';
+import { Gate } from '#tests/rig/model/script.ts';
+import { filesHolding, listenersOf } from '#tests/rig/proxy.ts';
+import { newestRun, sharedBuildbox, tracesOn } from '#tests/rig/seats.ts';
+import type { SshHost } from '#tests/rig/ssh-host.ts';
+
+let deck: Deck;
+let host: SshHost;
+let edge: string;
+sharedBuildbox(async (...started) => {
+  [deck, host] = started;
+  edge = (await deck.json('authority', 'edge', host.hubAddress)).url;
+});
+
+const CLEAN_RECEIPT = {
+  complete: true,
+  authority_mode: 'subrouter',
+  delivered_inputs: ['route_id', 'proxy_grant'],
+  provider_refresh_token_present: false,
+  provider_credential_file_present: false,
+  authority_admin_credential_present: false,
+  remote_grant_file_removed: true,
+};
+
+test('the canary needs no credential, and leaves the authority empty and on its two addresses', async () => {
+  const route = await addRoute(deck, 'canary', 'codex');
+  for (const origin of [edge, 'ssh']) {
+    const printed = await deck.ok(...(await seatArguments(deck, 'box', route, origin)), '--authority-probe-only');
+    const receipt = await deck.json('seat', 'receipt', (await deck.json('seat', 'ls'))[0].id);
+    expect(JSON.parse(printed)).toEqual({
+      ok: true,
+      authority_mode: 'subrouter',
+      provider: 'codex',
+      state: 'migration-required',
+      route_fingerprint: route.fingerprint,
+      grant_fingerprint: receipt.grant_fingerprint,
+    });
+    expect(receipt).toMatchObject(CLEAN_RECEIPT);
+    expect(receipt.grant_revoked_at < receipt.grant_expires_at).toBe(true);
+  }
+  expect(await tracesOn(host)).toEqual([]);
+  expect(deck.model.keys).toEqual([]);
+
+  await deck.ok('authority', 'route', 'rm', 'canary');
+  await deck.ok('down');
+  await deck.up();
+  const status = await deck.json('authority', 'status');
+  expect(status).toMatchObject({
+    providerCredentials: 0,
+    routes: 0,
+    grants: 0,
+    unresolvedAttempts: 0,
+    gateway: 'ready',
+  });
+  expect(listenersOf(deck.pidOf('authority'))).toEqual([`${host.hubAddress}:31416`, new URL(status.url).host]);
+});
+
+test.each(AGENTS)('%s finishes a task in a seat, and the key is nowhere on the host', async (provider) => {
+  const providerKey = await addAccount(deck, provider, provider);
+  const route = await addRoute(deck, provider, provider, provider);
+  writeFileSync(join(deck.project, 'todo.txt'), `uncommitted, for ${provider}`);
+  writeFileSync(join(deck.project, '.env'), 'TOKEN=not-for-seats');
+  const lookAround = [
+    'tr a-z A-Z <todo.txt >done.txt',
+    'echo seed: $(ls /seed/subrouter) $(touch /seed/subrouter/key 2>/dev/null || echo read-only)',
+    'echo sent: $(ls -A)',
+    `echo homes: $(ls -d ${host.home} ${deck.folder} ~/.codex/auth.json ~/.claude/.credentials.json 2>/dev/null).`,
+    `echo model: $(curl -s -o /dev/null -w '%{http_code}' ${deck.model.url})`,
+    'echo devices: $(tail -n +3 /proc/net/dev | cut -d: -f1).',
+  ];
+  const gate = new Gate();
+  const last = { say: 'Finished', after: gate };
+  const cue = deck.model.script({ run: lookAround.join('\n'), harmless: true }, last);
+  const origin = provider === 'claude' ? edge : 'ssh';
+  const cli = deck.spawn([...(await seatArguments(deck, 'box', route, origin)), '--repo', '.', '--prompt', cue]);
+  let printed = '';
+  cli.stdout.on('data', (chunk) => {
+    printed += chunk;
+  });
+
+  await gate.reached;
+  await expect.poll(() => printed).toContain('tr a-z A-Z');
+  for (const seen of [
+    'seed: key route read-only',
+    'sent: .git done.txt todo.txt',
+    'homes: .',
+    'model: 000',
+    'devices: lo.',
+  ])
+    expect(deck.model.heard('tool')).toContain(seen);
+  const { id } = await newestRun(deck);
+  const folder = join(deck.home.run, 'overdeck-subrouter-seat', `${userInfo().uid}`);
+  const grantKey = readFileSync(join(folder, id, 'key'), 'utf8');
+  expect(await host.sh('cd .odctl-seats; stat -c "%n %a" *.*')).toBe(`${id}.key 600\n${id}.route 600\n`);
+  const ofProcesses = (file: string) => host.sh(`cat /proc/[0-9]*/${file} 2>/dev/null; true`);
+  const [argv, environment] = [await ofProcesses('cmdline'), await ofProcesses('environ')];
+  expect(argv).toContain(`${id}.key`);
+  expect(environment).toContain(
+    `${provider === 'claude' ? 'ANTHROPIC_AUTH_TOKEN' : 'SUBROUTER_PROXY_KEY'}=${grantKey}`,
+  );
+  for (const secret of [providerKey, grantKey, route.id]) expect(argv).not.toContain(secret);
+  expect(environment).not.toContain(providerKey);
+  expect(filesHolding(host.folder, providerKey)).toEqual([]);
+  const onLoopback = await fetch(`${(await authorityStatus(deck)).url}/route/status`, {
+    headers: { 'x-api-key': grantKey },
+  });
+  expect(await onLoopback.text()).toContain('has the audience buildbox-run');
+
+  last.say = `Finished, with ${grantKey}`;
+  gate.open();
+  await expect.poll(() => cli.exitCode).toBe(0);
+  const { snapshotId, receipt, usage } = await newestRun(deck);
+  expect(printed).toContain(`Finished, with [${fingerprintOf(grantKey)}]`);
+  expect(receipt).toMatchObject({ ...CLEAN_RECEIPT, grant_fingerprint: fingerprintOf(grantKey), network: 'edge' });
+  expect(deck.model.keys.at(-1)).toBe(providerKey);
+  expect(await deck.json('authority', 'usage')).toContainEqual(expect.objectContaining({ route: provider, ...usage }));
+  expect([await tracesOn(host), readdirSync(folder), (await authorityStatus(deck)).grants]).toEqual([[], [], 0]);
+  expect([
+    ...filesHolding(deck.folder, grantKey, providerKey),
+    ...filesHolding(host.folder, grantKey, route.id),
+  ]).toEqual([]);
+
+  await deck.ok('wip', 'restore', snapshotId ?? '', '--to', join(deck.folder, provider));
+  expect(readFileSync(join(deck.folder, provider, 'done.txt'), 'utf8')).toBe(
+    `UNCOMMITTED, FOR ${provider.toUpperCase()}`,
+  );
+  const events = parseEvents(await deck.ok('events', '--all', '--json', '--match', `od.evt.*.session.${id}.>`));
+  expect(events.map(({ type }) => type.slice('session.'.length)).join(' ')).toMatch(
+    /^turn.started (text )?tool.started tool.ended text turn.ended$/,
+  );
+  expect(events.at(-1)?.data).toMatchObject({ seatId: id, outcome: 'completed', usage: { input: 200, output: 14 } });
+  const created = (await deck.ok('logs', '--json')).split('\n').findLast((line) => line.includes('creating a sandbox'));
+  expect(Object.keys(JSON.parse(created ?? ''))).toEqual(expect.arrayContaining(['mode', 'provider', 'image']));
+  expect(created).not.toContain(id);
+});
+
+test('a probe fails, and cleans up, if the edge is not where it is said to be', async () => {
+  const route = await addRoute(deck, 'astray', 'claude');
+  const nowhere = `http://${host.hubAddress}:${await freePort()}`;
+  const { status, stdout, stderr } = await deck.run([
+    ...(await seatArguments(deck, 'box', route, nowhere)),
+    '--authority-probe-only',
+  ]);
+  expect([status, stderr]).toEqual([1, expect.stringContaining(`did not reach the edge at ${nowhere}`)]);
+  expect(JSON.parse(stdout)).toMatchObject({ ok: false, receipt: CLEAN_RECEIPT });
+});

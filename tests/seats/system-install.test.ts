@@ -1,0 +1,36 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { readdirSync, statSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { shellQuote } from '#shared/exec/quote.ts';
+import { addRoute, authorityStatus, seatArguments } from '#tests/rig/authority.ts';
+import { ownDeck } from '#tests/rig/fixtures.ts';
+import { add, ownHost } from '#tests/rig/fleet.ts';
+import { ODCTL } from '#tests/rig/paths.ts';
+
+test("a root-only helper mints under /run, from an authority that is not the user's own", async () => {
+  const system = await (await ownDeck({ config: { name: 'shared' } })).up();
+  const helper = ['env', `ODCTL_HOME=${system.home.root}`, process.execPath, ODCTL, 'seat-grant'];
+  const user = await ownDeck({ config: { seatGrantHelper: helper } });
+  const up = `mount -t tmpfs tmpfs /run && ${shellQuote(process.execPath, ODCTL, 'up', '--detach', '--port', '0')}`;
+  execFileSync('unshare', ['--mount', 'sh', '-c', up], { env: user.env });
+  const host = await ownHost(user, 'box');
+  await add(user, host);
+  const { url } = await system.json('authority', 'edge', host.hubAddress);
+  const route = await addRoute(system, 'canary', 'claude');
+
+  const probe = [...(await seatArguments(system, 'box', route, url)), '--authority-probe-only'];
+  expect(JSON.parse(await user.ok(...probe))).toMatchObject({ ok: true, route_fingerprint: route.fingerprint });
+  const grants = `/proc/${user.pidOf('seats')}/root/run/overdeck-subrouter-seat/0`;
+  expect([readdirSync(grants), (await authorityStatus(system)).grants]).toEqual([[], 0]);
+
+  const enter = ['nsenter', '--mount', '--target', `${user.pidOf('seats')}`];
+  const claim = JSON.stringify({ authorityName: 'shared', provider: 'claude', routeId: route.id });
+  const mint = (...wrapper: string[]) => {
+    const [program = '', ...args] = [...enter, ...wrapper, ...helper, 'mint', 'r000000000001'];
+    return spawnSync(program, args, { input: claim, encoding: 'utf8', env: user.env });
+  };
+  expect(mint('unshare', '--map-user=1000').stderr).toContain('only as root');
+  expect(mint().stdout).toMatch(/^\d{4}-[\d-]+T[\d:.]+Z\n$/);
+  expect(statSync(`${grants}/r000000000001/key`).mode & 0o777).toBe(0o600);
+  expect(mint().stderr).toContain('has had its grant');
+});

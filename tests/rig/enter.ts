@@ -14,6 +14,8 @@ try {
     ps: 'procps',
     bwrap: 'bubblewrap',
     socat: 'socat',
+    podman: 'podman',
+    runc: 'runc',
     ...(!findChromium() && { chromium: 'chromium' }),
   };
   process.exit(spawnSync(...(await offline(process.argv.slice(2), extra)), { stdio: 'inherit' }).status ?? 1);

@@ -30,17 +30,7 @@ export const SSH_PORT = 2222;
 export const SSH_USER = 'dev';
 
 /** A probe or a join would run this computer's own. The pinned agents are put in the user's bin. */
-const ALWAYS_HIDDEN = [
-  ...AGENTS,
-  'opencode',
-  'kilo',
-  'docker',
-  'podman',
-  'nats-server',
-  'busctl',
-  'loginctl',
-  'systemd-run',
-];
+const ALWAYS_HIDDEN = [...AGENTS, 'opencode', 'kilo', 'docker', 'nats-server', 'busctl', 'loginctl', 'systemd-run'];
 
 /** The command that does on a host what `bridge` does here. */
 function bridgeThere(from: ListenOptions, to: NetConnectOpts): string {
@@ -52,6 +42,7 @@ export interface HostOptions {
   shell?: string;
   /** Installs the pinned agent CLIs, with the deck's scripted model. */
   agents?: boolean;
+  podman?: boolean;
   /** Programs that the host lacks. */
   without?: string[];
   /** Lines that come before the usual ones in sshd_config. */
@@ -129,7 +120,8 @@ export class SshHost {
 
   async boot(): Promise<this> {
     const { folder, options } = this;
-    const hidden = [...ALWAYS_HIDDEN, ...(options.without ?? [])].flatMap((name) =>
+    const lacked = [...ALWAYS_HIDDEN, ...(options.podman ? [] : ['podman']), ...(options.without ?? [])];
+    const hidden = lacked.flatMap((name) =>
       [dirname(process.execPath), ...programFolders({})].flatMap((place) => findProgram(name, [place]) ?? []),
     );
     const modelSocket = { path: join(folder, 'model.sock') };

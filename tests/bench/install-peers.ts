@@ -9,7 +9,9 @@ execFileSync('npm', ['install', '--silent', '--no-package-lock', '--prefix', joi
   stdio: 'inherit',
 });
 
-await ensurePrograms({ ansible: 'ansible-core' }, console.error).catch(({ message }) => console.error(message));
+await ensurePrograms({ ansible: 'ansible-core', nginx: 'nginx-light' }, console.error).catch(({ message }) =>
+  console.error(message),
+);
 
 // Debian 12 has no package of either.
 for (const [program, name] of Object.entries({ ttyd: 'ttyd', jj: 'jujutsu' })) {

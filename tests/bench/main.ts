@@ -6,6 +6,8 @@ import { benchIdle } from './idle.ts';
 import { benchLatency } from './latency.ts';
 import { benchLink } from './link.ts';
 import { benchProbe } from './probe.ts';
+import { benchProxy } from './proxy.ts';
+import { benchSeat } from './seat.ts';
 import { benchSnapshot } from './snapshot.ts';
 import { benchTranscript } from './transcript.ts';
 
@@ -18,6 +20,8 @@ const BENCHMARKS = {
   probe: benchProbe,
   link: benchLink,
   snapshot: benchSnapshot,
+  proxy: benchProxy,
+  seat: benchSeat,
 };
 const chosen = process.argv.slice(2);
 

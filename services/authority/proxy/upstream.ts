@@ -1,4 +1,4 @@
-import http, { type ClientRequest, type IncomingMessage } from 'node:http';
+import http, { type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
 import https from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import { endToEnd } from '#shared/subrouter/http.ts';
@@ -23,6 +23,14 @@ const TRANSPORTS = {
   'https:': { request: https.request, agent: new https.Agent(AGENT_OPTIONS), connected: 'secureConnect' },
 };
 
+interface Address extends Pick<RequestOptions, 'hostname' | 'port'> {
+  protocol: keyof typeof TRANSPORTS;
+  basePath: string;
+}
+
+/** A change to an account makes a new object of it, so no entry goes stale. */
+const ADDRESSES = new WeakMap<Account, Address>();
+
 export interface Outgoing {
   request: IncomingMessage;
   /** Below the upstream, without the query. */
@@ -38,9 +46,10 @@ export class UpstreamCall {
   readonly answer: Promise<IncomingMessage>;
   readonly #call: ClientRequest;
 
-  constructor({ upstream, provider, credential }: Account, { request, path, body, bodyBytes }: Outgoing) {
-    const url = new URL(upstream);
-    const { request: send, agent, connected } = TRANSPORTS[url.protocol as keyof typeof TRANSPORTS];
+  constructor(account: Account, { request, path, body, bodyBytes }: Outgoing) {
+    const { provider, credential } = account;
+    const { protocol, hostname, port, basePath } = addressOf(account);
+    const { request: send, agent, connected } = TRANSPORTS[protocol];
     const headers = endToEnd(request.headers, NOT_FORWARDED);
     if (provider === 'claude') headers['x-api-key'] = credential?.token;
     else headers.authorization = `Bearer ${credential?.token}`;
@@ -48,10 +57,17 @@ export class UpstreamCall {
     headers['accept-encoding'] = 'identity';
     if (request.method === 'POST' || bodyBytes > 0) headers['content-length'] = String(bodyBytes);
 
-    const { hostname, port } = urlToHttpOptions(url);
     const query = /\?.*/s.exec(request.url ?? '')?.[0] ?? '';
-    const target = { hostname, port, path: url.pathname.replace(/\/$/, '') + path + query };
-    const call = send({ ...target, method: request.method, headers, agent, timeout: CONNECT_TIMEOUT_MS });
+    const { method } = request;
+    const call = send({
+      hostname,
+      port,
+      path: basePath + path + query,
+      method,
+      headers,
+      agent,
+      timeout: CONNECT_TIMEOUT_MS,
+    });
     this.#call = call;
     this.answer = new Promise((resolve, reject) => call.on('response', resolve).on('error', reject));
     call.on('timeout', () => call.destroy(new Error(this.mayHaveArrived ? 'it went silent' : 'it did not connect')));
@@ -70,4 +86,19 @@ export class UpstreamCall {
   cancel(): void {
     this.#call.destroy();
   }
+}
+
+function addressOf(account: Account): Address {
+  const known = ADDRESSES.get(account);
+  if (known) return known;
+  const url = new URL(account.upstream);
+  const { hostname, port } = urlToHttpOptions(url);
+  const address = {
+    protocol: url.protocol as Address['protocol'],
+    hostname,
+    port,
+    basePath: url.pathname.replace(/\/$/, ''),
+  };
+  ADDRESSES.set(account, address);
+  return address;
 }

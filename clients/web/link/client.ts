@@ -8,7 +8,7 @@ import { signOut, useAccess } from './sign-in.ts';
 /** Longer than the gateway's own deadline, so that its better message arrives first. */
 const CALL_TIMEOUT_MS = 60_000;
 /** These may take in a whole repository. */
-const LONG_CALLS = /^\/trpc\/wip\.(restore|snapshot)/;
+const LONG_CALLS = /^\/trpc\/(wip\.(restore|snapshot)|seats\.sweep)/;
 const RESUBSCRIBE_MS = 2000;
 
 /** A WebSocket to a path of the gateway, with this browser's token. */

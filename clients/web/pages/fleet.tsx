@@ -7,6 +7,7 @@ import { client } from '../link/client.ts';
 import { useQuery } from '../link/use-query.ts';
 import { useRound } from '../link/use-round.ts';
 import { Empty, PageHeader } from '../ui/page.tsx';
+import { Segments } from '../ui/segments.tsx';
 import { ErrorNote } from '../ui/text.tsx';
 
 const SPANS_HOURS = [1, 6, HISTORY_HOURS];
@@ -22,14 +23,13 @@ export function FleetPage({ params: [target] }: { params: string[] }): ReactNode
   return (
     <>
       <PageHeader title="Fleet">
-        <fieldset className="segments" aria-label="History">
-          {SPANS_HOURS.map((span) => (
-            <label key={span}>
-              <input type="radio" name="span" checked={span === hours} onChange={() => setHours(span)} />
-              {span} h
-            </label>
-          ))}
-        </fieldset>
+        <Segments
+          label="History"
+          options={SPANS_HOURS}
+          nameOf={(span) => `${span} h`}
+          value={hours}
+          onChange={setHours}
+        />
       </PageHeader>
       <div className="scroller">
         <div className="column members">

@@ -1,9 +1,12 @@
-import { Bell, Columns2, Inbox, LifeBuoy, List, type LucideIcon, Server } from 'lucide-react';
+import { Bell, Box, Columns2, Inbox, KeyRound, LifeBuoy, List, type LucideIcon, Server } from 'lucide-react';
 import type { ComponentType } from 'react';
+import { AuthorityPage } from './authority.tsx';
 import { FleetPage } from './fleet.tsx';
 import { InboxPage } from './inbox.tsx';
 import { NotificationsPage } from './notifications.tsx';
 import { RescuePage } from './rescue.tsx';
+import { RunPage } from './run.tsx';
+import { SeatsPage } from './seats.tsx';
 import { SessionPage } from './session.tsx';
 import { SessionsPage } from './sessions.tsx';
 import { TerminalsPage } from './terminals.tsx';
@@ -23,6 +26,9 @@ export const PAGES: [Page, ...Page[]] = [
   { path: 'terminals', Component: TerminalsPage, nav: { label: 'Terminals', icon: Columns2, key: 't' } },
   { path: 'fleet', Component: FleetPage, nav: { label: 'Fleet', icon: Server, key: 'f' } },
   { path: 'rescue', Component: RescuePage, nav: { label: 'Rescue', icon: LifeBuoy, key: 'r' } },
+  { path: 'seats', Component: SeatsPage, nav: { label: 'Seats', icon: Box, key: 'e' } },
+  { path: 'authority', Component: AuthorityPage, nav: { label: 'Authority', icon: KeyRound, key: 'a' } },
   { path: 'notifications', Component: NotificationsPage, nav: { label: 'Notifications', icon: Bell, key: 'n' } },
   { path: 'session', Component: SessionPage },
+  { path: 'run', Component: RunPage },
 ];

@@ -1,7 +1,8 @@
 import { ChevronLeft, SearchX } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
 import type { OverviewRow } from '#shared/contract/overview.ts';
-import { mayOperate, useDeck, useSession } from '../link/deck.ts';
+import { client } from '../link/client.ts';
+import { mayOperate, target, useDeck, useSession } from '../link/deck.ts';
 import { Actions, markSeen } from '../session/actions.tsx';
 import { Changes } from '../session/changes.tsx';
 import { Composer } from '../session/composer.tsx';
@@ -41,13 +42,20 @@ export function SessionPage({ params: [id = '', view] }: { params: string[] }): 
 }
 
 function Session({ row, view }: { row: OverviewRow; view?: string }): ReactNode {
-  const { id, name, engine, model, effort, machineName, question, attention } = row;
+  const { id, name, engine, model, effort, route, machineName, question, attention } = row;
   // A shell has no conversation, so its terminal comes first.
   const shown = VIEWS.find(([name]) => name === view)?.[0] ?? (engine === 'shell' ? 'terminal' : 'timeline');
   const showsTerminal = shown === 'terminal';
   const toggle = (other: SessionTab) => (): void =>
     location.replace(sessionHash(id, shown === other ? 'timeline' : other));
-  const history = useHistory(row);
+  const history = useHistory({
+    match: `od.evt.${row.machine}.session.${id}.>`,
+    readPage: (page) => client.sessions.history.query({ ...target(row), ...page }),
+  });
+  const ifBlank =
+    engine === 'shell'
+      ? 'A shell has no conversation. What it does shows in its terminal.'
+      : 'Nothing has been said yet. Send a prompt to begin.';
   const isPhone = useIsPhone();
   const canOperate = useDeck(mayOperate);
   const others = useDeck(({ inbox }) => inbox.filter((other) => other !== id).length);
@@ -75,7 +83,7 @@ function Session({ row, view }: { row: OverviewRow; view?: string }): ReactNode 
           </Button>
         )}
         <p className="facts">
-          <span>{[engine, model, effort].filter(Boolean).join(' · ')}</span>
+          <span>{[engine, model, effort, route && `via ${route}`].filter(Boolean).join(' · ')}</span>
           <span>{machineName}</span>
           <Place row={row} />
           <Tokens usage={row.usage} unit />
@@ -89,7 +97,7 @@ function Session({ row, view }: { row: OverviewRow; view?: string }): ReactNode 
         </nav>
         <Actions row={row} />
       </header>
-      {shown === 'timeline' && <Timeline row={row} history={history} />}
+      {shown === 'timeline' && <Timeline history={history} cwd={row.cwd} ifBlank={ifBlank} />}
       {shown === 'changes' && <Changes row={row} />}
       {showsTerminal && <LiveTerminal row={row} takesFocus />}
       {(shown === 'timeline' || (showsTerminal && isPhone)) && (

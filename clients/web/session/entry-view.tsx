@@ -13,7 +13,7 @@ export const EntryView = memo(function EntryView({
   event: { type, data, time },
   end,
   cwd,
-}: Entry & { cwd: string }): ReactNode {
+}: Entry & { cwd?: string }): ReactNode {
   switch (type) {
     case 'session.turn.started':
     case 'session.turn.steered':
@@ -25,7 +25,7 @@ export const EntryView = memo(function EntryView({
     case 'session.text':
       return <Markdown text={data.text} />;
     case 'session.tool.started': {
-      const detail = data.summary.startsWith(`${cwd}/`) ? data.summary.slice(cwd.length + 1) : data.summary;
+      const detail = cwd && data.summary.startsWith(`${cwd}/`) ? data.summary.slice(cwd.length + 1) : data.summary;
       const ok = end?.type === 'session.tool.ended' ? end.data.ok : null;
       const [icon, tone, status] =
         ok === null ? [Ellipsis, 'working', 'running'] : ok ? [Check, 'quiet', 'done'] : [X, 'failure', 'failed'];

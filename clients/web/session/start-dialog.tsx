@@ -11,6 +11,7 @@ import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { MachineOptions, VERBATIM } from '../ui/fields.tsx';
 import { ErrorNote } from '../ui/text.tsx';
+import { RouteField } from './route-field.tsx';
 import { splitWords } from './split-words.ts';
 
 const MAX_SUGGESTIONS = 30;
@@ -37,9 +38,12 @@ export function StartDialog(): ReactNode {
     const form = new FormData(event.currentTarget);
     const field = (name: string): string | undefined => String(form.get(name) ?? '').trim() || undefined;
     void call.run(async () => {
-      const [cwd, name, prompt, model, effort] = ['cwd', 'name', 'prompt', 'model', 'effort'].map(field);
+      const [cwd, name, prompt, model, effort, route] = ['cwd', 'name', 'prompt', 'model', 'effort', 'route'].map(
+        field,
+      );
       const args = splitWords(field('args') ?? '');
-      const request = { engine, machine, cwd, name, prompt, model, effort, args, worktree: form.has('worktree') };
+      const worktree = form.has('worktree');
+      const request = { engine, machine, cwd, name, prompt, model, effort, route, args, worktree };
       const { id } = await client.sessions.start.mutate(request);
       usePreferences.setState({ lastStart: { engine, cwd: cwd ?? '' } });
       await untilListed(id);
@@ -77,6 +81,7 @@ export function StartDialog(): ReactNode {
             </select>
           </label>
         )}
+        <RouteField engine={engine} />
         <div className="side-by-side">
           <label className="grows">
             Directory

@@ -1,7 +1,6 @@
 import { ArrowDown } from 'lucide-react';
 import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from 'react';
 import { VList, type VListHandle } from 'virtua';
-import type { OverviewRow } from '#shared/contract/overview.ts';
 import { Button } from '../ui/button.tsx';
 import { ErrorNote } from '../ui/text.tsx';
 import { toEntries } from './entries.ts';
@@ -13,8 +12,16 @@ const NEAR_START_PX = 600;
 /** With fewer, the list might not scroll, and scrolling is what asks for the page before. */
 const ENOUGH_ENTRIES = 60;
 
+interface Props {
+  history: History;
+  /** Paths under it are shown without it. */
+  cwd?: string;
+  /** What to say while there has been no turn. */
+  ifBlank: string;
+}
+
 /** Follows the newest entry until the reader scrolls away, and pages earlier ones in on the way up. */
-export function Timeline({ row, history }: { row: OverviewRow; history: History }): ReactNode {
+export function Timeline({ history, cwd, ifBlank }: Props): ReactNode {
   const { events, grewAtStart, loadEarlier, error } = history;
   const entries = useMemo(() => toEntries(events ?? []), [events]);
   const list = useRef<VListHandle>(null);
@@ -51,17 +58,11 @@ export function Timeline({ row, history }: { row: OverviewRow; history: History 
       >
         {(entry) => (
           <div key={entry.event.id} className="entry column">
-            <EntryView {...entry} cwd={row.cwd} />
+            <EntryView {...entry} cwd={cwd} />
           </div>
         )}
       </VList>
-      {isBlank && (
-        <p className="blank">
-          {row.engine === 'shell'
-            ? 'A shell has no conversation. What it does shows in its terminal.'
-            : 'Nothing has been said yet. Send a prompt to begin.'}
-        </p>
-      )}
+      {isBlank && <p className="blank">{ifBlank}</p>}
       {!isFollowing && (
         <Button icon={ArrowDown} onClick={showEnd}>
           Newest

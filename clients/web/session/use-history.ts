@@ -1,8 +1,6 @@
 import { startTransition, useEffect, useState } from 'react';
 import type { OverdeckEvent } from '#shared/contract/events.ts';
-import type { OverviewRow } from '#shared/contract/overview.ts';
 import { client, explain } from '../link/client.ts';
-import { target } from '../link/deck.ts';
 
 const PAGE_EVENTS = 300;
 const GATHER_MS = 50;
@@ -22,27 +20,33 @@ export interface History {
   promptsVersion?: string;
 }
 
-/** A session's newest events, then each new one, with earlier pages on request. */
-export function useHistory(row: OverviewRow): History {
-  const [history, setHistory] = useState<History>({ events: null, grewAtStart: false, loadEarlier: null, error: null });
-  const { id, machine } = row;
-  const { session } = target(row);
+/** Where the events of a session, or of a seat's run, come from. */
+export interface HistorySource {
+  /** The subjects of its live events. */
+  match: string;
+  readPage(page: { before?: number; limit: number }): Promise<{ events: unknown[]; before: number | null }>;
+}
 
+/** The newest events, then each new one, with earlier pages on request. */
+export function useHistory(source: HistorySource): History {
+  const [history, setHistory] = useState<History>({ events: null, grewAtStart: false, loadEarlier: null, error: null });
+
+  // biome-ignore lint/correctness/useExhaustiveDependencies: `match` names the source
   useEffect(() => {
     let stop = (): void => {};
     const open = (): void => {
       stop();
-      stop = follow({ id, machine, session }, (change) => setHistory((known) => ({ ...known, ...change })), open);
+      stop = follow(source, (change) => setHistory((known) => ({ ...known, ...change })), open);
     };
     open();
     return () => stop();
-  }, [id, machine, session]);
+  }, [source.match]);
   return history;
 }
 
 /** Calls `startOver` if it cannot go on without a gap. Returns a way to stop. */
 function follow(
-  { id, machine, session }: { id: string; machine: string; session: string },
+  { match, readPage }: HistorySource,
   report: (change: Partial<History>) => void,
   startOver: () => void,
 ): () => void {
@@ -60,7 +64,7 @@ function follow(
   };
 
   const loadPage = async (before?: number): Promise<void> => {
-    const page = await client.sessions.history.query({ session, before, limit: PAGE_EVENTS });
+    const page = await readPage({ before, limit: PAGE_EVENTS });
     if (isStopped) return;
     events = [...(page.events as OverdeckEvent[]), ...events];
     let isLoading = false;
@@ -100,7 +104,7 @@ function follow(
     if (isStopped) return;
     const inPage = new Set(events.map((event) => event.id));
     subscription = client.events.subscribe.subscribe(
-      { since, match: `od.evt.${machine}.session.${id}.>` },
+      { since, match },
       {
         onError: fail,
         onData({ data }) {

@@ -11,6 +11,7 @@ import { Sentence } from '../ui/text.tsx';
 import { globalCommands } from './commands.ts';
 import { Help } from './help.tsx';
 import { useKeys } from './keys.ts';
+import { MorePages } from './more-pages.tsx';
 import { openOverlay, useOverlay } from './overlay.ts';
 import { Palette } from './palette.tsx';
 import { useRoute } from './route.ts';
@@ -76,6 +77,8 @@ function OpenOverlay(): ReactNode {
       return <Palette />;
     case 'help':
       return <Help />;
+    case 'more':
+      return <MorePages />;
     case 'start':
       return <StartDialog />;
     case 'remove':

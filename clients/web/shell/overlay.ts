@@ -2,7 +2,7 @@ import { create } from 'zustand';
 import type { SnapshotView } from '#shared/contract/wip.ts';
 
 export type Overlay =
-  | { kind: 'palette' | 'help' | 'start' }
+  | { kind: 'palette' | 'help' | 'start' | 'more' }
   | { kind: 'remove'; sessionId: string }
   | { kind: 'restore'; snapshot: SnapshotView };
 

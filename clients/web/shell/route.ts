@@ -21,6 +21,10 @@ export function go(hash: string): void {
 
 export type SessionTab = 'timeline' | 'changes' | 'terminal';
 
+export function runHash(id: string, view?: 'receipt'): string {
+  return `#/run/${id}${view ? `/${view}` : ''}`;
+}
+
 export function sessionHash(id: string, view?: SessionTab): string {
   return `#/session/${id}${view ? `/${view}` : ''}`;
 }

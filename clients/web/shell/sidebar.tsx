@@ -1,4 +1,4 @@
-import { Keyboard, Monitor, Moon, Search, Sun } from 'lucide-react';
+import { Ellipsis, Keyboard, Monitor, Moon, Search, Sun } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useDeck, useInbox } from '../link/deck.ts';
 import { PAGES, type Page } from '../pages/index.ts';
@@ -6,9 +6,11 @@ import { useRescue } from '../rescue/state.ts';
 import { IconButton } from '../ui/button.tsx';
 import { NeedIcon } from '../ui/status.tsx';
 import { Age } from '../ui/text.tsx';
+import { MORE_PAGES } from './more-pages.tsx';
 import { openOverlay } from './overlay.ts';
 import { nextTheme, usePreferences } from './preferences.ts';
 import { sessionHash, useRoute } from './route.ts';
+import { useIsPhone } from './viewport.ts';
 
 const MAX_WAITING_SHOWN = 8;
 const THEME_ICONS = { system: Monitor, light: Sun, dark: Moon };
@@ -19,6 +21,8 @@ export function Sidebar({ current }: { current: Page }): ReactNode {
   const atRisk = useRescue(({ risks }) => risks.length);
   const theme = usePreferences((preferences) => preferences.theme);
   const [openSession] = useRoute().params;
+  const isPhone = useIsPhone();
+  const linked = isPhone ? PAGES.filter((page) => !MORE_PAGES.includes(page)) : PAGES;
   return (
     <aside className="sidebar">
       <a className="brand" href="#/">
@@ -28,7 +32,7 @@ export function Sidebar({ current }: { current: Page }): ReactNode {
         <Search /> Jump to… <kbd>{navigator.userAgent.includes('Mac') ? '⌘ K' : 'Ctrl K'}</kbd>
       </button>
       <nav aria-label="Pages">
-        {PAGES.map(
+        {linked.map(
           ({ path, nav }) =>
             nav && (
               <a key={path} href={`#/${path}`} aria-current={path === current.path ? 'page' : undefined}>
@@ -46,6 +50,17 @@ export function Sidebar({ current }: { current: Page }): ReactNode {
                 )}
               </a>
             ),
+        )}
+        {isPhone && (
+          <button
+            type="button"
+            aria-haspopup="dialog"
+            aria-current={MORE_PAGES.includes(current) || undefined}
+            onClick={() => openOverlay({ kind: 'more' })}
+          >
+            <Ellipsis />
+            <span>More</span>
+          </button>
         )}
       </nav>
       {inbox.length > 0 && (

@@ -18,6 +18,16 @@ export function Age({ time }: { time: string }): ReactNode {
   );
 }
 
+/** How long until then, by the hub's clock. */
+export function TimeLeft({ until }: { until: string }): ReactNode {
+  const hubNow = (): string => new Date(Date.now() + useDeck.getState().clockOffsetMs).toISOString();
+  return (
+    <time dateTime={until} title={new Date(until).toLocaleString()}>
+      {useTick(() => age(hubNow(), Date.parse(until)))} left
+    </time>
+  );
+}
+
 /** One of Overdeck's own messages, which start in lower case and put commands in backticks. */
 export function Sentence({ text }: { text: string }): ReactNode {
   const capitalised = text.replace(/^[a-z](?=[a-z]* )/, (initial) => initial.toUpperCase());
@@ -67,7 +77,7 @@ export function shortPath(path: string): string {
   return folders.length > 3 ? folders.slice(-2).join('/') : path;
 }
 
-const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
+export const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 
 export function Tokens({
   usage: { input, output, cacheRead, cacheWrite },

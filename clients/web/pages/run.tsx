@@ -1,0 +1,130 @@
+import { ChevronLeft, CircleStop, SearchX, ShieldAlert } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { RunView } from '#shared/contract/seats.ts';
+import { printable } from '#shared/contract/text.ts';
+import { client } from '../link/client.ts';
+import { mayOperate, useDeck } from '../link/deck.ts';
+import { useCall } from '../link/use-call.ts';
+import { useQuery } from '../link/use-query.ts';
+import { useRound } from '../link/use-round.ts';
+import { ReceiptView } from '../seats/receipt.tsx';
+import { Results } from '../seats/results.tsx';
+import { RunFacts } from '../seats/run-facts.tsx';
+import { lookOf, needsSweep, taskOf } from '../seats/run-state.ts';
+import { SweepButton } from '../seats/sweep-button.tsx';
+import { Timeline } from '../session/timeline.tsx';
+import { useHistory } from '../session/use-history.ts';
+import { runHash } from '../shell/route.ts';
+import { attempt } from '../shell/toasts.tsx';
+import { Button } from '../ui/button.tsx';
+import { Empty } from '../ui/page.tsx';
+import { Age, ErrorNote, Sentence } from '../ui/text.tsx';
+
+const REFRESH_MS = 2000;
+
+export function RunPage({ params: [id = '', view] }: { params: string[] }): ReactNode {
+  return <Run key={id} id={id} showsReceipt={view === 'receipt'} />;
+}
+
+function Run({ id, showsReceipt }: { id: string; showsReceipt: boolean }): ReactNode {
+  const [commands, setCommands] = useState(0);
+  const refresh = (): void => setCommands((count) => count + 1);
+  const { data: run, error } = useQuery(() => client.seats.show.query({ id }), `${commands} ${useRound(REFRESH_MS)}`);
+  if (!run) return error && <Missing why={error} />;
+  const { icon: Icon, tone, label } = lookOf(run);
+  return (
+    <>
+      <header className="run-header">
+        <div className="title">
+          <a className="icon-button" href="#/seats" aria-label="Back to all seats">
+            <ChevronLeft />
+          </a>
+          <h1 className="clip">{taskOf(run)}</h1>
+          <span className="state">
+            <Icon data-tone={tone} />
+            <span>{label}</span>
+            <Age time={run.endedAt ?? run.createdAt} />
+          </span>
+        </div>
+        <RunFacts run={run} />
+        <nav className="segments" aria-label="Views">
+          <a href={runHash(id)} aria-current={showsReceipt ? undefined : 'page'}>
+            Output
+          </a>
+          <a href={runHash(id, 'receipt')} aria-current={showsReceipt ? 'page' : undefined}>
+            Work and receipt
+          </a>
+        </nav>
+        {!run.endedAt && <StopButton id={id} onStopped={refresh} />}
+      </header>
+      <ErrorNote error={error} />
+      {needsSweep(run) && <LeftBehind run={run} onSwept={refresh} />}
+      {run.reason && (
+        <p className="run-reason">
+          <strong>Why it ended.</strong> <Sentence text={printable(run.reason)} />
+        </p>
+      )}
+      <div className="run" data-shows-receipt={showsReceipt}>
+        <Output run={run} />
+        <div className="run-details">
+          <Results run={run} />
+          <ReceiptView run={run} />
+        </div>
+      </div>
+    </>
+  );
+}
+
+function Output({ run: { id, probeOnly, routeState, endedAt } }: { run: RunView }): ReactNode {
+  const history = useHistory({
+    match: `od.evt.*.session.${id}.>`,
+    readPage: (page) => client.seats.history.query({ id, ...page }),
+  });
+  const ifBlank = probeOnly
+    ? `A probe runs no agent.${routeState ? ` The route's state was ${routeState}.` : ''}`
+    : `The agent ${endedAt ? 'never started' : 'has not started yet'}.`;
+  return <Timeline history={history} ifBlank={ifBlank} />;
+}
+
+function StopButton({ id, onStopped }: { id: string; onStopped(): void }): ReactNode {
+  const call = useCall();
+  const stop = (): Promise<void> => attempt(`stop ${id}`, client.seats.stop.mutate({ id }).finally(onStopped));
+  return (
+    useDeck(mayOperate) && (
+      <Button icon={CircleStop} disabled={call.busy} onClick={() => call.run(stop)}>
+        {call.busy ? 'Stopping…' : 'Stop'}
+      </Button>
+    )
+  );
+}
+
+function LeftBehind({ run: { receipt }, onSwept }: { run: RunView; onSwept(): void }): ReactNode {
+  return (
+    <div className="left-behind" role="alert">
+      <ShieldAlert data-tone="failure" />
+      <div>
+        <strong>{receipt.complete ? 'It is not all cleaned up.' : 'Its receipt is incomplete.'}</strong>{' '}
+        <code>odctl seat sweep</code> tries again.
+        {receipt.problems.map((problem) => (
+          <p key={problem}>
+            <Sentence text={printable(problem)} />
+          </p>
+        ))}
+      </div>
+      <SweepButton onSwept={onSwept} />
+    </div>
+  );
+}
+
+function Missing({ why }: { why: string }): ReactNode {
+  const action = (
+    <a className="button" href="#/seats">
+      See all seats
+    </a>
+  );
+  return (
+    <Empty icon={SearchX} title="This run cannot be shown" action={action}>
+      <Sentence text={why} />
+    </Empty>
+  );
+}

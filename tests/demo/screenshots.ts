@@ -1,4 +1,4 @@
-// `npm run screenshots` saves every screen of the demo, at both sizes and in both themes, and renews the README's.
+// `npm run screenshots` saves every screen of the demo, at both sizes and in both themes, and renews those in docs/.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
@@ -7,6 +7,7 @@ import { eventually } from '#tests/rig/listeners.ts';
 import { ROOT } from '#tests/rig/paths.ts';
 import { SshHost } from '#tests/rig/ssh-host.ts';
 import { createDemoDeck, playScenes } from './scenes.ts';
+import { fillAuthority, playSeats } from './seat-scenes.ts';
 
 const FOLDER = join(ROOT, '.cache', 'screenshots');
 /** For terminals to be resized and drawn again. Nothing is asserted here, so a pause will do. */
@@ -15,6 +16,7 @@ const SETTLE_MS = 1500;
 const deck = await (await createDemoDeck()).up();
 const browser = await launchChromium();
 const [builder, nas] = [new SshHost(deck, 'builder'), new SshHost(deck, 'nas')];
+const [forge, spot] = [new SshHost(deck, 'forge', { agents: true }), new SshHost(deck, 'spot', { agents: true })];
 try {
   const pages = new Map<string, Page>();
   for (const [size, screen] of Object.entries(SCREENS)) pages.set(size, await openBoard(browser, deck, screen));
@@ -31,19 +33,21 @@ try {
     }
   };
   const at = (path: string) => (page: Page) => page.goto(new URL(`#/${path}`, page.url()).href);
+  const shootForDocs = async (name: string, colorScheme: 'light' | 'dark', path: string): Promise<void> => {
+    const page = await openBoard(browser, deck, { colorScheme, viewport: { width: 1240, height: 900 } });
+    await at(path)(page);
+    await page.waitForTimeout(SETTLE_MS);
+    await page.screenshot({ path: join(ROOT, 'docs', `board-${name}.png`) });
+    await page.close();
+  };
   const session = async (name: string, view = '') => at(`session/${(await deck.show(name)).id}${view}`);
   const press = (key: string) => (page: Page) => page.keyboard.press(key);
 
-  for (const path of ['sessions', 'terminals', 'fleet', 'rescue', 'notifications', ''])
+  for (const path of ['sessions', 'terminals', 'fleet', 'rescue', 'seats', 'authority', 'notifications', ''])
     await shoot(`empty-${path || 'inbox'}`, at(path));
   await playScenes(deck);
   await shoot('inbox', at(''));
-  for (const colorScheme of ['light', 'dark'] as const) {
-    const page = await openBoard(browser, deck, { colorScheme, viewport: { width: 1240, height: 900 } });
-    await page.waitForTimeout(SETTLE_MS);
-    await page.screenshot({ path: join(ROOT, 'docs', `board-${colorScheme}.png`) });
-    await page.close();
-  }
+  for (const colorScheme of ['light', 'dark'] as const) await shootForDocs(colorScheme, colorScheme, '');
   await shoot('palette', press('/'));
   await shoot('help', press('?'));
   await shoot('start', press('c'));
@@ -78,6 +82,27 @@ try {
   await shoot('rescue', at('rescue'));
   await shoot('fleet', at('fleet'));
   await shoot('strip', at(''));
+  for (const host of [forge, spot])
+    await deck.ok('fleet', 'add', host.name, (await host.boot()).destination, '--accept-host-key');
+  const runs = await playSeats(deck, await fillAuthority(deck), forge, spot);
+  await shoot('seats', at('seats'));
+  for (const [name, id] of Object.entries(runs)) await shoot(`run-${name}`, at(`run/${id}`));
+  await shoot('receipt', at(`run/${runs.done}/receipt`));
+  await shoot('authority', at('authority'));
+  await shoot('grants', async (page) => {
+    await page.getByRole('radio', { name: '7 d' }).check();
+    await page.getByLabel('Show ended').check();
+    await page.getByRole('list', { name: 'Routes' }).scrollIntoViewIfNeeded();
+  });
+  await shoot('more', async (page) => {
+    const more = page.getByRole('button', { name: 'More', exact: true });
+    if (await more.isVisible()) await more.click();
+  });
+  await shoot('start-route', async (page) => {
+    await at('')(page);
+    await press('c')(page);
+  });
+  await shootForDocs('authority', 'light', 'authority');
   builder.cut();
   await eventually('it is missed', async () => (await deck.json('fleet', 'ls'))[0].stale);
   await shoot('fleet-cut', at('fleet'));
@@ -92,5 +117,5 @@ try {
   console.log(`The screenshots are in ${FOLDER}`);
 } finally {
   await browser.close();
-  for (const part of [deck, builder, nas]) await part.dispose();
+  for (const part of [deck, builder, nas, forge, spot]) await part.dispose();
 }

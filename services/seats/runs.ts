@@ -1,4 +1,4 @@
-import { desc, eq } from 'drizzle-orm';
+import { desc, eq, inArray, or } from 'drizzle-orm';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { EventData, EventDraft, EventType } from '#shared/contract/events.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
@@ -19,9 +19,12 @@ export class Runs {
     readonly outbox: Outbox,
   ) {}
 
-  /** Newest first. */
+  /** Newest first. Older ones follow if they are not settled. */
   recent(limit: number): RunRecord[] {
-    const rows = this.store.db.select().from(runs).orderBy(desc(runs.seq)).limit(limit).all();
+    const { db } = this.store;
+    const newest = db.select({ seq: runs.seq }).from(runs).orderBy(desc(runs.seq)).limit(limit);
+    const wanted = or(inArray(runs.seq, newest), eq(runs.settled, false));
+    const rows = db.select().from(runs).where(wanted).orderBy(desc(runs.seq)).all();
     return rows.map(({ record }) => record);
   }
 

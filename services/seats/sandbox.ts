@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { workPath } from '#shared/contract/seats.ts';
 import type { RunRecord } from './schema.ts';
 
 const HOME = '/home/seat';
@@ -26,11 +27,6 @@ export interface Contents {
 
 /** What prepare.sh found on the host: programs by their real paths, and the engine's own login. */
 export type Findings = Record<string, string | undefined>;
-
-/** It holds the run's id, because a snapshot's worktree is known by its path. */
-export function workPath({ id }: RunRecord): string {
-  return `/seat/${id}`;
-}
 
 export function bridgeFolder({ id }: RunRecord): string {
   // Not in the run's own folder, whose path may be too long for a socket.

@@ -1,12 +1,13 @@
 import { rm } from 'node:fs/promises';
 import { messageOf } from '#shared/contract/errors.ts';
+import { workPath } from '#shared/contract/seats.ts';
 import type { SshConnection } from '#shared/ssh/connection.ts';
 import { openSsh } from '#shared/ssh/open.ts';
 import { Buildbox } from './buildbox.ts';
 import { stagingFolder } from './launch.ts';
 import type { SeatParts } from './parts.ts';
 import { isTornDown } from './receipt.ts';
-import { sandboxCommand, workPath } from './sandbox.ts';
+import { sandboxCommand } from './sandbox.ts';
 import type { RunRecord } from './schema.ts';
 
 const CONNECT_TIMEOUT_MS = 5000;

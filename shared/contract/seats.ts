@@ -74,6 +74,11 @@ export interface RunView {
   receipt: Receipt;
 }
 
+/** The work folder, inside the sandbox. It holds the run's id, because a snapshot's worktree is known by its path. */
+export function workPath({ id }: Pick<RunView, 'id'>): string {
+  return `/seat/${id}`;
+}
+
 /** Success needs both the work and the proof that nothing was left behind. */
 export function hasSucceeded({ outcome, settled }: RunView): boolean {
   return outcome === 'succeeded' && settled;

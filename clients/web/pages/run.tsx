@@ -1,6 +1,6 @@
 import { ChevronLeft, CircleStop, SearchX, ShieldAlert } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { RunView } from '#shared/contract/seats.ts';
+import { type RunView, workPath } from '#shared/contract/seats.ts';
 import { printable } from '#shared/contract/text.ts';
 import { client } from '../link/client.ts';
 import { mayOperate, useDeck } from '../link/deck.ts';
@@ -83,7 +83,7 @@ function Output({ run: { id, probeOnly, routeState, endedAt } }: { run: RunView 
   const ifBlank = probeOnly
     ? `A probe runs no agent.${routeState ? ` The route's state was ${routeState}.` : ''}`
     : `The agent ${endedAt ? 'never started' : 'has not started yet'}.`;
-  return <Timeline history={history} ifBlank={ifBlank} />;
+  return <Timeline history={history} cwd={workPath({ id })} ifBlank={ifBlank} />;
 }
 
 function StopButton({ id, onStopped }: { id: string; onStopped(): void }): ReactNode {

@@ -38,7 +38,7 @@ export function SeatsPage(): ReactNode {
           <Group title="Not cleaned up" runs={runs.filter(needsSweep)} />
           <Group title="Running" runs={runs.filter(({ endedAt }) => !endedAt)} />
           <Group title="Ended" runs={runs.filter((run) => run.endedAt && !needsSweep(run))} />
-          {runs.length === limit && limit < LIMITS.keptRuns && (
+          {runs.length >= limit && limit < LIMITS.keptRuns && (
             <Button variant="quiet" onClick={() => setLimit(limit + AT_A_TIME)}>
               Older
             </Button>

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { procedure, router } from '#shared/bus/procedures.ts';
 import { GRANT_TTL } from '#shared/contract/authority.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
 import { RUN_ID } from '#shared/contract/seats.ts';
 import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import { providerSchema } from '#shared/subrouter/schemas.ts';
@@ -31,6 +32,8 @@ export type IssuerRouter = ReturnType<typeof createIssuerRouter>;
 export function createIssuerRouter(parts: { name: string; grants: Grants; routes: Routes; leases: Leases }) {
   const { name, grants, routes, leases } = parts;
   const operate = procedure('operate');
+  /** The latest runs that were torn down with no grant. A helper that outlived its controller may yet ask for one. */
+  const closed = new Set<string>();
   const grantOf = (run: z.infer<typeof ofRun>): GrantRecord | undefined =>
     grants.all().find(({ audience, holder }) => audience === 'buildbox-run' && holder === holderOf(run));
 
@@ -56,6 +59,7 @@ export function createIssuerRouter(parts: { name: string; grants: Grants; routes
       if (route.provider !== provider)
         throw new OverdeckError('CONFLICT', `the route ${route.name} is for ${route.provider}, not for ${provider}.`);
       if (grantOf(input)) throw new OverdeckError('CONFLICT', `the run ${run} has had its grant.`);
+      if (closed.has(holderOf(input))) throw new OverdeckError('CONFLICT', `the run ${run} has been torn down.`);
       const terms = { ttlSeconds, maxTokens, audience: 'buildbox-run', holder: holderOf(input) } as const;
       const { key, expiresAt } = grants.mint(route, terms);
       return { key, expiresAt };
@@ -72,6 +76,8 @@ export function createIssuerRouter(parts: { name: string; grants: Grants; routes
     revokeForRun: operate.input(ofRun).mutation(({ input }) => {
       const grant = grantOf(input);
       if (grant) grants.revoke(grant);
+      else closed.add(holderOf(input));
+      if (closed.size > LIMITS.keptRuns) closed.delete(closed.values().next().value ?? '');
       return { revokedAt: grant?.revokedAt ?? null };
     }),
   });

@@ -25,12 +25,17 @@ test("a root-only helper mints under /run, from an authority that is not the use
 
   const enter = ['nsenter', '--mount', '--target', `${user.pidOf('seats')}`];
   const claim = JSON.stringify({ authorityName: 'shared', provider: 'claude', routeId: route.id });
-  const mint = (...wrapper: string[]) => {
-    const [program = '', ...args] = [...enter, ...wrapper, ...helper, 'mint', 'r000000000001'];
+  const ask = (action: string, run: string, ...wrapper: string[]) => {
+    const [program = '', ...args] = [...enter, ...wrapper, ...helper, action, run];
     return spawnSync(program, args, { input: claim, encoding: 'utf8', env: user.env });
   };
+  const mint = (...wrapper: string[]) => ask('mint', 'r000000000001', ...wrapper);
   expect(mint('unshare', '--map-user=1000').stderr).toContain('only as root');
   expect(mint().stdout).toMatch(/^\d{4}-[\d-]+T[\d:.]+Z\n$/);
   expect(statSync(`${grants}/r000000000001/key`).mode & 0o777).toBe(0o600);
   expect(mint().stderr).toContain('has had its grant');
+
+  // As when a slow helper outlives its controller, and the sweep gets there first.
+  expect(ask('revoke', 'r000000000002').stdout).toBe('none\n');
+  expect(ask('mint', 'r000000000002').stderr).toContain('has been torn down');
 });

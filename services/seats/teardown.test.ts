@@ -1,11 +1,14 @@
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { OverdeckError } from '#shared/contract/errors.ts';
 import { localShell } from '#shared/exec/script.ts';
 import type { SshConnection } from '#shared/ssh/connection.ts';
 import { scratchFolder } from '#tests/rig/bus.ts';
 import { Buildbox } from './buildbox.ts';
+import type { SeatParts } from './parts.ts';
 import type { RunRecord } from './schema.ts';
+import { tearDown } from './teardown.ts';
 
 const connection = { ...localShell, lost: new AbortController().signal, close() {} } as SshConnection;
 
@@ -14,7 +17,8 @@ function runIn(folder: string): RunRecord {
   const id = 'r000000000001';
   const onHost = { prefix: join(folder, id), runtime: 'bwrap' };
   mkdirSync(join(onHost.prefix, 'work'), { recursive: true });
-  return { id, host: 'box', sandbox: 'bubblewrap', onHost } as RunRecord;
+  const sent: Partial<RunRecord> = { repo: '/project', source: { worktreeId: 't1' }, notes: [] };
+  return { id, host: 'box', sandbox: 'bubblewrap', onHost, ...sent } as RunRecord;
 }
 
 test('secrets that arrive after the teardown do not stay on the host', async () => {
@@ -25,4 +29,21 @@ test('secrets that arrive after the teardown do not stay on the host', async () 
 
   const failure = await box.deliver({ route: 'odr_late', key: 'odg_late' }, 'the task').catch(String);
   expect([readdirSync(folder), failure]).toEqual([[], expect.stringContaining('torn down')]);
+});
+
+test('work that could not come back while the rescue service was away is collected by the next sweep', async () => {
+  const folder = scratchFolder();
+  const run = runIn(folder);
+  const mutate = vi.fn().mockResolvedValue({ id: 'w1', skipped: [] });
+  mutate.mockRejectedValueOnce(new OverdeckError('UNAVAILABLE', 'the rescue service is not running.'));
+  const parts = {
+    home: { run: folder },
+    runs: { save() {} },
+    rescue: { takeBack: { mutate } },
+  } as unknown as SeatParts;
+
+  await tearDown(parts, run, connection);
+  expect(run).toMatchObject({ settled: false, problems: [expect.stringContaining('is not running')] });
+  await tearDown(parts, run, connection);
+  expect(run).toMatchObject({ settled: true, snapshotId: 'w1', problems: [] });
 });

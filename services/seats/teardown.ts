@@ -1,5 +1,5 @@
 import { rm } from 'node:fs/promises';
-import { messageOf } from '#shared/contract/errors.ts';
+import { messageOf, toOverdeckError } from '#shared/contract/errors.ts';
 import { workPath } from '#shared/contract/seats.ts';
 import type { SshConnection } from '#shared/ssh/connection.ts';
 import { openSsh } from '#shared/ssh/open.ts';
@@ -63,11 +63,13 @@ async function settleWork(parts: SeatParts, run: RunRecord, box: Buildbox, prefi
     run.step = 'collect';
     parts.runs.save(run, { type: 'seat.step.started', step: 'collect' });
     failure = await collect(parts, run, run.source.worktreeId).catch((error: unknown) => error);
+    // The next sweep tries again, once the rescue service or its own link to the host is back.
+    if (failure !== null && toOverdeckError(failure).code === 'UNAVAILABLE') throw failure;
   }
   const hasOwnWork = failure !== null || (run.repo === null && !run.probeOnly);
   run.leftAt = await box.tidy(prefix, hasOwnWork ? 'keep' : 'remove');
   if (failure === null) return;
-  // The host still answers, so another try would fare no better.
+  // The cause is in the tree itself, so another try would fare no better.
   run.notes.push(`Its work could not all be brought back: ${messageOf(failure)}`);
   if (!run.snapshotId && run.outcome === 'succeeded')
     Object.assign(run, { outcome: 'failed', reason: 'the agent finished, but there is no snapshot of its work.' });

@@ -3,6 +3,7 @@ import { messageOf, toOverdeckError } from '#shared/contract/errors.ts';
 import { workPath } from '#shared/contract/seats.ts';
 import type { SshConnection } from '#shared/ssh/connection.ts';
 import { openSsh } from '#shared/ssh/open.ts';
+import { withoutSecrets } from '#shared/subrouter/secrets.ts';
 import { Buildbox } from './buildbox.ts';
 import { stagingFolder } from './launch.ts';
 import type { SeatParts } from './parts.ts';
@@ -41,7 +42,7 @@ export async function tearDown(parts: SeatParts, run: RunRecord, open?: SshConne
   await rm(stagingFolder(parts, run), { recursive: true, force: true }).catch(
     noteAs('its staging folder is still here'),
   );
-  run.problems = problems;
+  run.problems = problems.map(withoutSecrets);
   run.settled = isTornDown(run) && problems.length === 0;
 }
 
@@ -70,7 +71,7 @@ async function settleWork(parts: SeatParts, run: RunRecord, box: Buildbox, prefi
   run.leftAt = await box.tidy(prefix, hasOwnWork ? 'keep' : 'remove');
   if (failure === null) return;
   // The cause is in the tree itself, so another try would fare no better.
-  run.notes.push(`Its work could not all be brought back: ${messageOf(failure)}`);
+  run.notes.push(`Its work could not all be brought back: ${withoutSecrets(messageOf(failure))}`);
   if (!run.snapshotId && run.outcome === 'succeeded')
     Object.assign(run, { outcome: 'failed', reason: 'the agent finished, but there is no snapshot of its work.' });
 }

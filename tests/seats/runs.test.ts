@@ -138,9 +138,11 @@ test('git settings that the agent wrote run nothing on the host, and what no sna
     "echo '* filter=x' >.gitattributes",
     `ln -s ${host.home}/.ssh/authorized_keys link`,
     'echo PASSWORD=1 >.env',
+    'echo PASSWORD=1 >".a$(cat /seed/subrouter/route).pem"',
   ];
   const result = await deck.json(...seat, '--repo', '.', ...task({ run: commands.join('\n') }));
   expect(existsSync(marker)).toBe(false);
+  expect((await newestRun(deck)).notes).toEqual([expect.stringContaining(`[${route.fingerprint}].pem`)]);
   expect(await deck.ok('wip', 'show', result.snapshot_id, '--patch')).not.toContain('ssh-ed25519');
   expect(readFileSync(join(result.left_at, '.env'), 'utf8')).toBe('PASSWORD=1\n');
   rmSync(join(result.left_at, '..'), { recursive: true });

@@ -5,6 +5,7 @@ import { PassThrough, pipeline } from 'node:stream';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { LONG_CALL_MS } from '#shared/contract/limits.ts';
 import type { SeatInput } from '#shared/contract/seats.ts';
+import { withUsualPath } from '#shared/exec/host-scripts.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import { type Command, runScript, type ScriptOptions, startScript } from '#shared/exec/script.ts';
 import type { SshConnection } from '#shared/ssh/connection.ts';
@@ -43,6 +44,12 @@ export class Buildbox {
     await this.#script('"$@"', { args: command });
   }
 
+  /** Opens a connection from the host to the edge, and sends nothing. */
+  async reach(origin: string): Promise<void> {
+    const args = [`TCP:${addressOf(origin)},connect-timeout=10`];
+    await this.#script(withUsualPath('socat -u /dev/null "$1"'), { args });
+  }
+
   /** Copies a folder of the hub's into the run's work folder. */
   async upload(folder: string): Promise<void> {
     // Without that variable, the tar of macOS adds a hidden file for each file.
@@ -65,9 +72,9 @@ export class Buildbox {
   /** Starts the sandbox, with its bridge to the edge if it has one. Hanging up ends it. */
   async start(sandbox: string[], edge: { origin: string; hubSocket: string } | null): Promise<Command> {
     const socket = `${bridgeFolder(this.run)}/edge.sock`;
-    const url = edge && edge.origin !== THROUGH_SSH ? new URL(edge.origin) : null;
-    if (edge && !url) await this.#carry(socket, edge.hubSocket);
-    const args = [this.#prefix, socket, url ? `${url.hostname}:${url.port || 80}` : '', ...sandbox];
+    const address = edge && edge.origin !== THROUGH_SSH ? addressOf(edge.origin) : '';
+    if (edge && !address) await this.#carry(socket, edge.hubSocket);
+    const args = [this.#prefix, socket, address, ...sandbox];
     return startScript(this.connection, `set -- ${shellQuote(...args)}\n${script('runner')}`);
   }
 
@@ -116,4 +123,9 @@ export class Buildbox {
       throw connection.lost.reason ?? error;
     });
   }
+}
+
+function addressOf(origin: string): string {
+  const { hostname, port } = new URL(origin);
+  return `${hostname}:${port || 80}`;
 }

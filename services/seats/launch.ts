@@ -6,7 +6,7 @@ import type { SeatStep } from '#shared/contract/seats.ts';
 import { fingerprintOf } from '#shared/subrouter/secrets.ts';
 import { type Buildbox, inputsNamed } from './buildbox.ts';
 import type { SeatParts } from './parts.ts';
-import type { SeatRequest } from './request.ts';
+import { type SeatRequest, THROUGH_SSH } from './request.ts';
 import { type Contents, engineContents, nativeMounts, sandboxCommand, subrouterMounts } from './sandbox.ts';
 import type { RunRecord } from './schema.ts';
 import { supervise } from './supervise.ts';
@@ -75,6 +75,16 @@ export class Launch {
       const what = probeOnly ? 'a sandbox' : `${run.provider} in a sandbox`;
       throw new OverdeckError('FAILED', `${run.host} cannot start ${what}: ${messageOf(error)}`);
     });
+    // An engine that cannot reach its model keeps trying, and says nothing. A probe is itself this check.
+    if (authority && authority.edgeOrigin !== THROUGH_SSH && !probeOnly)
+      await box.reach(authority.edgeOrigin).catch((error: unknown) => {
+        const advice = 'See `odctl authority status`, or use --edge-origin ssh.';
+        const cause = messageOf(error).split(': ').at(-1);
+        throw new OverdeckError(
+          'FAILED',
+          `${run.host} cannot reach the edge at ${authority.edgeOrigin} (${cause}). ${advice}`,
+        );
+      });
     return { mounts: [...engine.mounts, ...credentials], env: engine.env, hasNetwork: run.network === 'host' };
   }
 

@@ -25,7 +25,8 @@ export const apiKeySchema = z
   .trim()
   .min(1, 'is empty')
   .max(4096)
-  .regex(/^[!-~]*$/, 'must be the key alone, on one line and with no spaces');
+  .regex(/^[!-~]*$/, 'must be the key alone, on one line and with no spaces')
+  .regex(/^(?!["']|[A-Z_]+=[^=])/, 'must be the key alone, with no quotes and no NAME= before it');
 
 export const termsSchema = z.object({
   ttlSeconds: z.number().int().min(1).max(GRANT_TTL.maxSeconds, 'a grant lasts at most 24 hours').optional(),
@@ -50,4 +51,11 @@ export function refuseSubscriptionToken(key: string): void {
       'INVALID',
       'that is a copied login, and no API key. `odctl authority account login` signs in to a ChatGPT plan.',
     );
+}
+
+/** A slip in `--provider` would hand one provider's key to the other. */
+export function refuseForeignKey(key: string, upstream: string): void {
+  const owner = /^sk-ant-/.test(key) ? 'claude' : /^sk-(proj|svcacct)-/.test(key) ? 'codex' : null;
+  if (owner && upstream !== UPSTREAMS[owner] && Object.values(UPSTREAMS).includes(upstream))
+    throw new OverdeckError('INVALID', `that key is not one for ${upstream}. Add it with --provider ${owner}.`);
 }

@@ -10,6 +10,7 @@ import {
   apiKeySchema,
   fingerprintSchema,
   nameSchema,
+  refuseForeignKey,
   refuseSubscriptionToken,
   termsSchema,
   toUpstream,
@@ -73,6 +74,7 @@ export function createAuthorityRouter(parts: AuthorityParts) {
       .mutation(({ input: { name, provider, upstream: given, key } }) => {
         refuseSubscriptionToken(key);
         const upstream = given ? toUpstream(provider, given) : (accounts.get(name)?.upstream ?? UPSTREAMS[provider]);
+        refuseForeignKey(key, upstream);
         return accounts.view(
           accounts.put({ name, provider, kind: 'api-key', upstream, registration: null }, { token: key }),
         );

@@ -31,7 +31,12 @@ export const requestSchema = z
             'give ssh, or the origin of the edge, such as http://100.64.0.1:31416',
           ),
         routeId: z.string().regex(SECRET.route, 'is not a route id'),
-        ttlSeconds: z.number().int().min(3).max(GRANT_TTL.maxSeconds).default(GRANT_TTL.defaultSeconds),
+        ttlSeconds: z
+          .number()
+          .int()
+          .min(3, 'give at least 3 s, so that it can be renewed')
+          .max(GRANT_TTL.maxSeconds, 'a grant lasts at most 24 hours')
+          .default(GRANT_TTL.defaultSeconds),
         maxTokens: z.number().int().positive().optional(),
       })
       .optional(),
@@ -55,7 +60,7 @@ export const requestSchema = z
     timeoutSeconds: z
       .number()
       .positive()
-      .max(7 * DAY_SECONDS)
+      .max(7 * DAY_SECONDS, 'a run lasts at most 7 days')
       .default(DAY_SECONDS / 4),
     /** Otherwise the run is stopped once nobody waits for it. */
     detach: z.boolean().default(false),

@@ -63,6 +63,9 @@ describe('on one deck', () => {
     const cases: [string[], string, string?][] = [
       [add, 'no key on stdin', '\n'],
       [add, 'on one line', 'export KEY=sk-1'],
+      [add, 'no NAME=', 'CLAUDE_CODE_OAUTH_TOKEN=sk-ant-oat01-abc'],
+      [add, 'no quotes', '"sk-1"'],
+      [add, '--provider codex', 'sk-proj-1'],
       [add, "Anthropic's terms", 'sk-ant-oat01-abc'],
       [[...add, '--upstream', 'https://user:pass@example.com'], 'no login', 'sk-1'],
       [['account', 'add', 'x', '--provider', 'gemini'], 'claude', 'sk-1'],

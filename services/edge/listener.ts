@@ -43,7 +43,12 @@ export class Listener {
   async restore(saved: string): Promise<void> {
     await this.move(saved).catch((error: unknown) => {
       [this.#address, this.#problem] = [saved, messageOf(error)];
-      this.#retry = setTimeout(() => this.restore(saved), RETRY_MS).unref();
+      const retry = async (): Promise<void> => {
+        // A move that is under way by now has the last word.
+        await this.#lane.idle();
+        if (this.#problem) await this.restore(saved);
+      };
+      this.#retry = setTimeout(retry, RETRY_MS).unref();
     });
   }
 }

@@ -1,0 +1,16 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Listener } from './listener.ts';
+
+test('a retry of the saved address does not undo a move that is under way', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const listener = new Listener(() => {});
+  await listener.restore('no address');
+  expect(listener.status.problem).toContain('is not ADDRESS');
+
+  const closing = listener.move(null);
+  vi.runOnlyPendingTimers();
+  await closing;
+  await vi.runOnlyPendingTimersAsync();
+  expect([listener.status, vi.getTimerCount()]).toEqual([{ url: null, problem: null }, 0]);
+});

@@ -20,7 +20,12 @@ export function createSeatsRouter(seats: Seats, runs: Runs) {
   const read = procedure('read');
   const operate = procedure('operate').use(({ next }) => next().finally(() => runs.outbox.flush(FLUSH_TIMEOUT_MS)));
   const view = (id: string): RunView => viewRun(runs.find(id));
-  const ending = (id: string): Promise<void> => atMost(WAIT_MS, seats.controllers.get(id)?.done ?? Promise.resolve());
+  const ending = (id: string): Promise<unknown> => {
+    const controller = seats.controllers.get(id);
+    if (controller) return atMost(WAIT_MS, controller.done);
+    // A run whose controller died is ended by the sweep.
+    return runs.saved.until(() => runs.find(id).endedAt !== null, WAIT_MS);
+  };
 
   return router({
     /** Newest first. */

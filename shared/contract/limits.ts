@@ -31,6 +31,9 @@ export const LIMITS = {
   runningSeats: 32,
   seatEvents: 50_000,
   keptRuns: 1000,
+  peers: 256,
+  linksPerPeer: 16,
+  linkStreams: 256,
 } as const;
 
 /** The deadline of a call that may have to take in or send a whole repository. */

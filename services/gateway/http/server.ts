@@ -7,6 +7,7 @@ import { getHTTPStatusCodeFromError } from '@trpc/server/http';
 import { TRPC_ERROR_CODES_BY_KEY } from '@trpc/server/rpc';
 import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
 import { z } from 'zod';
+import { SECURITY_HEADERS, serveBoardFiles } from '#shared/board-files.ts';
 import { type CallContext, explain, toTRPCError } from '#shared/bus/procedures.ts';
 import type { Caller } from '#shared/contract/access.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
@@ -17,34 +18,11 @@ import type { Addresses } from '../addresses.ts';
 import type { Routing } from '../routing.ts';
 import type { SignIn } from '../sign-in.ts';
 import type { Tokens } from '../tokens.ts';
-import { serveBoardFiles } from './board-files.ts';
 import { requireBearer, requireOwnOrigin } from './guard.ts';
 import { relayTerminal } from './terminal-socket.ts';
 
-declare module 'fastify' {
-  interface FastifyContextConfig {
-    /** The route holds no data, or checks a secret of its own. */
-    tokenless?: true;
-  }
-}
-
 const MAX_UNSENT_BYTES = 1024 * 1024;
 const MAX_CONNECTIONS = 1024;
-
-const SECURITY_HEADERS = {
-  'content-security-policy': [
-    "default-src 'none'",
-    ...['script', 'style', 'img', 'connect', 'manifest', 'worker'].map((kind) => `${kind}-src 'self'`),
-    ...['base-uri', 'form-action', 'frame-ancestors'].map((directive) => `${directive} 'none'`),
-    "require-trusted-types-for 'script'",
-    'trusted-types service-worker',
-  ].join('; '),
-  'x-content-type-options': 'nosniff',
-  'referrer-policy': 'no-referrer',
-  'cross-origin-opener-policy': 'same-origin',
-  'cross-origin-resource-policy': 'same-origin',
-  'cache-control': 'no-store',
-};
 
 export interface ServerOptions {
   router: AnyTRPCRouter;
@@ -113,7 +91,7 @@ export async function createServer({
     }
   });
 
-  await app.register(serveBoardFiles);
+  await app.register(serveBoardFiles, { page: 'index.html' });
 
   app.post('/sign-in', { config: { tokenless: true }, bodyLimit: 1024 }, ({ headers, body }, reply) => {
     try {

@@ -1,0 +1,36 @@
+/** The way that a link takes. A `direct` one is a WebRTC data channel, which may itself pass a TURN server. */
+export type Path = 'relay' | 'direct';
+
+/** A `hub` is the one that this machine has joined by pairing. */
+export type PeerKind = 'browser' | 'machine' | 'hub';
+
+/** No peer is given `admin`. */
+export const PEER_SCOPES = ['read', 'operate'] as const;
+export type PeerScope = (typeof PEER_SCOPES)[number];
+
+export interface PeerView {
+  /** The fingerprint of its key. */
+  id: string;
+  name: string;
+  kind: PeerKind;
+  /** Null for all but a browser, since only that may call the hub. */
+  scope: PeerScope | null;
+  pairedAt: string;
+  lastSeenAt: string | null;
+  /** One for each link that is up. A browser has one for each of its tabs. */
+  paths: Path[];
+}
+
+export interface RelayStatus {
+  /** Null unless `odctl relay connect` has been run. */
+  url: string | null;
+  /** By which the relay knows this machine. */
+  machine: string;
+  connected: boolean;
+  problem: string | null;
+  sharesNames: boolean;
+  /** The newest sign, since the gateway started, that something on the way has interfered. */
+  tampering: { time: string; message: string } | null;
+  /** The newest `relay join` since the gateway started. */
+  join: { status: 'waiting' | 'done' | 'failed'; hub: string; error: string | null } | null;
+}

@@ -1,0 +1,93 @@
+import { concatBytes, utf8ToBytes } from '@noble/hashes/utils.js';
+import { isErrorCode, OverdeckError } from '../contract/errors.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { cut } from '../contract/text.ts';
+import { NO_BYTES } from './bytes.ts';
+import { Conduit } from './conduit.ts';
+import type { GroupEvent } from './group.ts';
+
+/** A message is any number of parts and then a last one, or else one group event. */
+export const PIECE = { open: 1, part: 2, last: 3, event: 4, close: 5 } as const;
+
+/** Well within what any data channel and any relay carries. */
+export const MAX_PIECE_BYTES = 16 * 1024;
+
+const MAX_REASON_CHARS = 4000;
+
+export interface Piece {
+  kind: number;
+  bytes: Uint8Array;
+  event?: GroupEvent;
+}
+
+/** Messages in both directions, within a link. A close tells the other end its reason, after all that was sent. */
+export class Stream extends Conduit<Uint8Array> {
+  readonly unsent: Piece[] = [];
+  unsentBytes = 0;
+  /** Told when the link has taken all that was sent. */
+  onDrained: () => void = () => {};
+  #partial = { parts: [] as Uint8Array[], bytes: 0 };
+  #isClosedThere = false;
+
+  constructor(
+    readonly number: number,
+    private readonly link: { maxMessageBytes: number; onUnsent(): void },
+  ) {
+    super();
+  }
+
+  send(message: Uint8Array): void {
+    if (this.unsentBytes > LIMITS.replyBytes) this.close(new OverdeckError('UNAVAILABLE', 'the link fell behind.'));
+    if (this.reason) return;
+    let at = 0;
+    for (; message.length - at > MAX_PIECE_BYTES; at += MAX_PIECE_BYTES)
+      this.queue({ kind: PIECE.part, bytes: message.subarray(at, at + MAX_PIECE_BYTES) });
+    this.queue({ kind: PIECE.last, bytes: message.subarray(at) });
+  }
+
+  /** The other end receives what the event holds, as it does any message. */
+  sendEvent(event: GroupEvent): void {
+    if (!this.reason) this.queue({ kind: PIECE.event, bytes: NO_BYTES, event });
+  }
+
+  queue(piece: Piece): void {
+    this.unsent.push(piece);
+    this.unsentBytes += sizeOf(piece);
+    this.link.onUnsent();
+  }
+
+  takeUnsent(): Piece | undefined {
+    const piece = this.unsent.shift();
+    if (piece) this.unsentBytes -= sizeOf(piece);
+    if (this.unsent.length === 0) this.onDrained();
+    return piece;
+  }
+
+  receivePiece({ kind, bytes }: Piece): void {
+    if (kind === PIECE.close) this.#closeAsTold(bytes);
+    const { parts } = this.#partial;
+    const { maxMessageBytes } = this.link;
+    parts.push(bytes);
+    this.#partial.bytes += bytes.length || 1;
+    if (this.#partial.bytes > maxMessageBytes)
+      this.close(new OverdeckError('TOO_LARGE', `a message is over the limit of ${maxMessageBytes} bytes.`));
+    if (this.reason || kind === PIECE.part) return;
+    this.#partial = { parts: [], bytes: 0 };
+    this.receive(parts.length === 1 ? bytes : concatBytes(...parts));
+  }
+
+  protected hangUp({ code, message }: OverdeckError): void {
+    if (this.#isClosedThere) this.unsent.length = 0;
+    else this.queue({ kind: PIECE.close, bytes: utf8ToBytes(`${code} ${cut(message, MAX_REASON_CHARS)}`) });
+  }
+
+  #closeAsTold(reason: Uint8Array): void {
+    const [, code, message = ''] = /^(\w+) (.*)$/s.exec(new TextDecoder().decode(reason)) ?? [];
+    this.#isClosedThere = true;
+    this.close(new OverdeckError(isErrorCode(code) ? code : 'FAILED', message));
+  }
+}
+
+function sizeOf({ bytes, event }: Piece): number {
+  return (event?.sealed ?? bytes).length;
+}

@@ -14,6 +14,10 @@ export async function printLines<T>(items: T[], json: boolean, asText: (item: T)
   if (!process.stdout.write(text)) await new Promise((resolve) => process.stdout.once('drain', resolve));
 }
 
+export async function printQrCode(url: string): Promise<void> {
+  print((await import('uqr')).renderUnicodeCompact(url, { border: 2 }));
+}
+
 /** For errors and progress. It goes to stderr, so that stdout stays what a script expects. */
 export function note(message: string): void {
   process.stderr.write(`odctl: ${printable(message)}\n`);

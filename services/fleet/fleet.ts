@@ -11,6 +11,7 @@ import type { SshConnection } from '#shared/ssh/connection.ts';
 import type { Consent } from '#shared/ssh/known-hosts.ts';
 import { openSsh } from '#shared/ssh/open.ts';
 import { Host } from './host.ts';
+import { inShell } from './probe/probe.ts';
 import { Prober } from './probe/prober.ts';
 import { NO_FACTS } from './probe/read.ts';
 import type { FleetStore } from './store/fleet-store.ts';
@@ -19,6 +20,9 @@ import { StoredHost } from './store/stored-host.ts';
 
 /** The hub's own facts are stored like a host's, under this id. */
 const HUB = 'hub';
+
+/** Shown in place of a paired machine's destination. No host can be called this. */
+const THROUGH_RELAY = 'through the relay';
 
 export interface AddRequest {
   name: string;
@@ -46,7 +50,7 @@ export class Fleet {
     const prober = new Prober({
       host: stored,
       sections: ['system', 'disks', 'gpus', 'agents'],
-      shell: async () => localShell,
+      reach: async () => inShell(localShell),
       isWanted: () => this.#hosts.size > 0,
       log: context.log,
     });
@@ -65,10 +69,16 @@ export class Fleet {
     throw new OverdeckError('NOT_FOUND', `there is no host "${name}". See \`odctl fleet ls\`, or add it first.`);
   }
 
+  withMachine(id: string): Host | undefined {
+    return this.all().find(({ stored }) => stored.record.machine?.id === id);
+  }
+
   /** Nothing is stored unless the login works. Adding a host again changes its key file or its roots. */
   async add(request: AddRequest): Promise<Host> {
     const { name, acceptHostKey: consent } = request;
-    const before = this.#requireRoomFor(request)?.stored.record;
+    const known = this.#requireRoomFor(request);
+    if (known?.isPaired) return this.#changeRoots(known, request);
+    const before = known?.stored.record;
     const destination = request.destination ?? before?.destination ?? name;
     const identityFile = request.identityFile ?? before?.identityFile ?? null;
     if (identityFile && !existsSync(identityFile))
@@ -78,7 +88,7 @@ export class Fleet {
     try {
       // Another call may have added or removed it meanwhile.
       const earlier = this.#requireRoomFor(request);
-      const base = earlier?.stored.record ?? newRecord(`h${randomBytes(5).toString('hex')}`, name, destination);
+      const base = earlier?.stored.record ?? newRecord(newHostId(), name, destination);
       const record = { ...base, identityFile, roots: request.roots ?? base.roots };
       this.store.save(record, earlier ? [] : [{ type: 'host.added', destination }]);
       earlier?.close();
@@ -88,6 +98,28 @@ export class Fleet {
       connection.close();
       throw error;
     }
+  }
+
+  /** Makes a machine of one that the user has just paired. Pairing it again keeps its name and gives it a new login. */
+  admit({ name, machineId, isPairedAgain }: { name: string; machineId: string; isPairedAgain: boolean }): Host {
+    const earlier = this.withMachine(machineId);
+    if (machineId === this.context.machine.id || (earlier && !(earlier.isPaired && isPairedAgain)))
+      throw new OverdeckError(
+        'CONFLICT',
+        `${machineId} is already in this deck, as ${earlier?.stored.record.name ?? 'the hub'}. If that is out of date, remove it with \`odctl fleet rm\`.`,
+      );
+    if (!earlier && (this.#lookUp(name) || this.#isReserved(name)))
+      throw new OverdeckError('CONFLICT', `the name ${name} is taken. Pair it again, with --name.`);
+    if (!earlier) this.#requireRoomFor({ name });
+    const password = randomBytes(24).toString('hex');
+    const machine = { id: machineId, password, home: '', socket: '', version: null, isPaired: true } as const;
+    const record = { ...(earlier?.stored.record ?? newRecord(newHostId(), name, THROUGH_RELAY)), machine };
+    const added = earlier ? [] : [{ type: 'host.added', destination: THROUGH_RELAY } as const];
+    this.store.save(record, [...added, { type: 'host.joined', machineId }]);
+    earlier?.close();
+    const host = this.#open(record);
+    this.#publishLinks();
+    return host;
   }
 
   /** Both ends of a revocation are the hub's: it closes the tunnel, and its NATS forgets the login. */
@@ -109,13 +141,21 @@ export class Fleet {
   #open(record: HostRecord, connection?: SshConnection): Host {
     const { context } = this;
     const holderOf = (machine: string): string | undefined =>
-      machine === context.machine.id
-        ? 'the hub'
-        : this.all().find(({ stored }) => stored.record.machine?.id === machine)?.stored.record.name;
+      machine === context.machine.id ? 'the hub' : this.withMachine(machine)?.stored.record.name;
     const parts = { context, holderOf, onJoined: () => this.#publishLinks() };
     const host = new Host(new StoredHost(this.store, record), parts, connection);
     this.#hosts.set(record.id, host);
     return host;
+  }
+
+  #changeRoots(host: Host, { identityFile, roots }: AddRequest): Host {
+    if (identityFile) host.sshTarget('use a key for');
+    if (roots) host.stored.update({ roots });
+    return host;
+  }
+
+  #isReserved(name: string): boolean {
+    return isSameName(name, AUTO_MACHINE) || isSameName(name, this.context.machine.name);
   }
 
   #lookUp(name: string): Host | undefined {
@@ -123,8 +163,8 @@ export class Fleet {
   }
 
   /** Returns the host that has the name already, if the request may change it. */
-  #requireRoomFor({ name, destination }: AddRequest): Host | undefined {
-    if (isSameName(name, AUTO_MACHINE) || isSameName(name, this.context.machine.name))
+  #requireRoomFor({ name, destination }: Pick<AddRequest, 'name' | 'destination'>): Host | undefined {
+    if (this.#isReserved(name))
       throw new OverdeckError('INVALID', `--machine ${name} already has a meaning. Give the host another name.`);
     const host = this.#lookUp(name);
     if (!host && this.#hosts.size >= LIMITS.hosts)
@@ -144,6 +184,10 @@ export class Fleet {
     ensurePrivateFolder(home.nats);
     writeLinks(home, Object.fromEntries(machines.map(({ id, password }) => [id, password])));
   }
+}
+
+function newHostId(): string {
+  return `h${randomBytes(5).toString('hex')}`;
 }
 
 function newRecord(id: string, name: string, destination: string): HostRecord {

@@ -4,9 +4,12 @@ import type { HostView, JoinProgress } from '#shared/contract/fleet.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import type { SshConnection } from '#shared/ssh/connection.ts';
 import { KeptConnection } from '#shared/ssh/kept-connection.ts';
+import type { SshTarget } from '#shared/ssh/settings.ts';
 import { type Inspection, inspect } from './join/inspect.ts';
 import { install } from './join/install.ts';
 import { Link } from './link/link.ts';
+import { byRelay, bySsh } from './link/ways.ts';
+import { inShell, PROBE_TIMEOUT_MS, type ProbeRunner } from './probe/probe.ts';
 import { Prober } from './probe/prober.ts';
 import { SECTIONS, type Section } from './probe/read.ts';
 import type { StoredHost } from './store/stored-host.ts';
@@ -40,7 +43,7 @@ export class Host {
     this.prober = new Prober({
       host: stored,
       sections: Object.keys(SECTIONS) as Section[],
-      shell: (options) => this.#connection.get(options),
+      reach: async (options) => (this.isPaired ? this.#overLink : inShell(await this.#connection.get(options))),
       isWanted: () => true,
       log,
     });
@@ -52,6 +55,17 @@ export class Host {
     return this.#join?.status === 'running';
   }
 
+  get isPaired(): boolean {
+    return this.stored.record.machine?.isPaired === true;
+  }
+
+  /** Throws for a paired machine. `purpose` ends that sentence. */
+  sshTarget(purpose: string): SshTarget {
+    const { name, destination, identityFile } = this.stored.record;
+    if (!this.isPaired) return { destination, identityFile };
+    throw new OverdeckError('FAILED', `${name} joined through the relay, so the hub has no SSH login to ${purpose}.`);
+  }
+
   view(): HostView {
     const { destination, roots, machine } = this.stored.record;
     const problem = this.link ? this.link.problem : 'it is being joined again.';
@@ -61,6 +75,7 @@ export class Host {
 
   /** Starts a join unless one is running. `view` tells how it goes. */
   join(): void {
+    this.sshTarget('install with. Upgrade or repair it there');
     if (this.isJoining) return;
     const progress: JoinProgress = { status: 'running', steps: [], error: null };
     this.#join = progress;
@@ -117,17 +132,20 @@ export class Host {
   }
 
   #openLink(): Link | null {
-    const { bus, log, identity } = this.parts.context;
-    const { machine } = this.stored.record;
-    const parts = {
+    const { context } = this.parts;
+    const { name, machine } = this.stored.record;
+    this.link = null;
+    if (!machine || this.#isClosed) return null;
+    this.link = new Link(machine, {
       host: this.stored,
-      connection: this.#connection,
-      bus,
-      log,
-      hub: identity.machine,
-      leafPort: identity.bus.leafPort ?? 0,
-    };
-    this.link = machine && !this.#isClosed ? new Link(machine, parts) : null;
+      way: this.isPaired ? byRelay(machine, context) : bySsh(name, machine, this.#connection, context),
+      bus: context.bus,
+      log: context.log,
+      onChange: () => this.isPaired && this.prober.nudge(),
+    });
     return this.link;
   }
+
+  readonly #overLink: ProbeRunner = async ({ sections, onLine }) =>
+    (await this.link?.probe(sections, PROBE_TIMEOUT_MS))?.forEach(onLine);
 }

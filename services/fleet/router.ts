@@ -4,6 +4,7 @@ import { procedure, router } from '#shared/bus/procedures.ts';
 import { HISTORY_HOURS, PROBE_INTERVAL_MS } from '#shared/contract/fleet.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import type { MachineRow } from '#shared/contract/overview.ts';
+import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import { terminalCommand } from '#shared/ssh/settings.ts';
 import type { Fleet } from './fleet.ts';
@@ -92,16 +93,26 @@ export function createFleetRouter(fleet: Fleet, { home }: ServiceContext) {
     terminalCommand: procedure('operate')
       .input(z.object({ machineId: z.string() }))
       .query(({ input: { machineId } }) => {
-        const holder = fleet.all().find(({ stored }) => stored.record.machine?.id === machineId);
-        return terminalCommand((holder ?? fleet.find(machineId)).stored.record, home.knownHosts);
+        const host = fleet.withMachine(machineId) ?? fleet.find(machineId);
+        return terminalCommand(host.sshTarget('attach with. The board shows its terminals'), home.knownHosts);
       }),
 
     /** For a service that needs a connection of its own. */
     login: procedure('admin')
       .input(named)
       .query(({ input }) => {
-        const { name, destination, identityFile } = fleet.find(input.name).stored.record;
-        return { name, target: { destination, identityFile } };
+        const host = fleet.find(input.name);
+        return { name: host.stored.record.name, target: host.sshTarget('do this with') };
+      }),
+
+    /** For the gateway, once a machine has proved its code. */
+    admit: admin
+      .input(
+        z.object({ name: addSchema.shape.name, machineId: z.string().regex(ID_PATTERN), isPairedAgain: z.boolean() }),
+      )
+      .mutation(({ input }) => {
+        const { name, machine } = fleet.admit(input).stored.record;
+        return { name, password: machine?.password };
       }),
 
     /** For the gateway. With `catchUp`, it first brings the events of those machines into the hub's stream. */

@@ -23,6 +23,8 @@ import { GATEWAY } from './machines.ts';
 import type { Notifier } from './notifications/notifier.ts';
 import { createNotificationsRouter } from './notifications/router.ts';
 import type { Overview } from './overview.ts';
+import type { Remote } from './relay/remote.ts';
+import { createRelayRouters } from './relay/router.ts';
 import type { Routing } from './routing.ts';
 import { machineRows, type SessionList } from './session-list.ts';
 import type { SignIn } from './sign-in.ts';
@@ -40,6 +42,7 @@ export interface GatewayParts {
   overview: Overview;
   notifier: Notifier;
   signIn: SignIn;
+  remote(): Promise<Remote>;
   /** Where another device reaches the board, if it can. */
   publicUrl: string | null;
 }
@@ -57,7 +60,7 @@ const tokenName = z.string().regex(/^[\w.-]{1,64}$/, 'use up to 64 letters, digi
 
 /** The public API. docs/api.md describes it. */
 export function createGatewayRouter(parts: GatewayParts) {
-  const { context, routing, feed, inbox, tokens, sessionList, overview, notifier, signIn, publicUrl } = parts;
+  const { context, routing, feed, inbox, tokens, sessionList, overview, notifier, signIn, remote, publicUrl } = parts;
   const { home, identity, machine } = context;
 
   return router({
@@ -126,16 +129,23 @@ export function createGatewayRouter(parts: GatewayParts) {
       removeVault: 'mutation',
     }),
 
-    fleet: routing.forward<FleetRouter>('fleet', { place: 'the hub' })({
-      list: 'query',
-      show: 'query',
-      history: 'query',
-      terminalCommand: 'query',
-      add: 'mutation',
-      probe: 'mutation',
-      join: 'mutation',
-      remove: 'mutation',
-    }),
+    fleet: {
+      ...routing.forward<FleetRouter>('fleet', { place: 'the hub' })({
+        list: 'query',
+        show: 'query',
+        history: 'query',
+        terminalCommand: 'query',
+        add: 'mutation',
+        probe: 'mutation',
+        join: 'mutation',
+      }),
+      ...routing.forward<FleetRouter>('fleet', {
+        place: 'the hub',
+        afterwards: async () => (await remote()).followFleet(),
+      })({
+        remove: 'mutation',
+      }),
+    },
 
     authority: routing.forward<AuthorityRouter>('authority', { place: 'the hub' })({
       status: 'query',
@@ -194,6 +204,8 @@ export function createGatewayRouter(parts: GatewayParts) {
     },
 
     notifications: createNotificationsRouter(notifier),
+
+    ...createRelayRouters(remote),
 
     events: {
       head: read.query(async () => ({ cursor: toCursor(await feed.head()) })),

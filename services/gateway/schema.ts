@@ -1,6 +1,7 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core';
 import type { Scope } from '#shared/contract/access.ts';
 import type { NotificationStatus } from '#shared/contract/notifications.ts';
+import type { PeerKind, PeerScope } from '#shared/contract/peers.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Need } from '#shared/contract/states.ts';
 
@@ -38,6 +39,24 @@ export const lastKnown = sqliteTable('last_known', {
   clockOffsetMs: integer('clock_offset_ms').notNull(),
 });
 
+/** The Ed25519 keys that pairing has pinned. `machine` is the id of a machine or a hub. */
+export const peers = sqliteTable('peers', {
+  key: text().primaryKey(),
+  name: text().notNull(),
+  kind: text().$type<PeerKind>().notNull(),
+  scope: text().$type<PeerScope>(),
+  machine: text(),
+  pairedAt: text('paired_at').notNull(),
+  lastSeenAt: text('last_seen_at'),
+});
+
+/** At most one row. `ca` is a certificate to trust for it. */
+export const relay = sqliteTable('relay', {
+  url: text().notNull(),
+  ca: text(),
+  sharesNames: integer('shares_names', { mode: 'boolean' }).notNull(),
+});
+
 export const MIGRATIONS = [
   `CREATE TABLE tokens (
      name TEXT PRIMARY KEY,
@@ -68,5 +87,19 @@ export const MIGRATIONS = [
      name TEXT NOT NULL,
      sessions TEXT NOT NULL,
      clock_offset_ms INTEGER NOT NULL
+   );`,
+  `CREATE TABLE peers (
+     key TEXT PRIMARY KEY,
+     name TEXT NOT NULL,
+     kind TEXT NOT NULL,
+     scope TEXT,
+     machine TEXT,
+     paired_at TEXT NOT NULL,
+     last_seen_at TEXT
+   );
+   CREATE TABLE relay (
+     url TEXT NOT NULL,
+     ca TEXT,
+     shares_names INTEGER NOT NULL
    );`,
 ];

@@ -16,7 +16,9 @@ import { Notifier } from './notifications/notifier.ts';
 import { Pages } from './notifications/pages.ts';
 import { NotificationRecord } from './notifications/record.ts';
 import { Overview } from './overview.ts';
-import { createGatewayRouter } from './router.ts';
+import type { Remote } from './relay/remote.ts';
+import { readRelaySetting } from './relay/setting.ts';
+import { createGatewayRouter, type GatewayRouter } from './router.ts';
 import { Routing } from './routing.ts';
 import { MIGRATIONS } from './schema.ts';
 import { SessionList } from './session-list.ts';
@@ -45,7 +47,7 @@ export const startGateway: StartService = async (context) => {
     record: new NotificationRecord(store),
     pages: new Pages(subscriptions),
     channels: toChannels(config.notify),
-    boardUrl: publicUrl ?? localUrl,
+    boardUrl: () => publicUrl ?? readRelaySetting(store)?.url ?? localUrl,
     machine,
     log,
   });
@@ -56,7 +58,14 @@ export const startGateway: StartService = async (context) => {
     if (subject.endsWith('.unlinked')) void machines.refresh();
   });
 
-  const router = createGatewayRouter({
+  let loaded: Promise<Remote> | undefined;
+  const remote = (): Promise<Remote> => {
+    loaded ??= import('./relay/remote.ts').then(
+      ({ Remote }) => new Remote({ context, store, router, routing, sessionList }),
+    );
+    return loaded;
+  };
+  const router: GatewayRouter = createGatewayRouter({
     context,
     feed,
     tokens,
@@ -66,6 +75,7 @@ export const startGateway: StartService = async (context) => {
     inbox,
     overview,
     notifier,
+    remote,
     publicUrl,
   });
   const server = await createServer({ router, tokens, signIn, routing, addresses, log });
@@ -77,6 +87,7 @@ export const startGateway: StartService = async (context) => {
       `cannot listen on ${config.listen} port ${config.port}: ${problem}. Choose another with --port or --listen.`,
     );
   });
+  if (readRelaySetting(store)) await remote().catch((error: unknown) => log.error(messageOf(error)));
   writePrivateFile(home.gatewayAddress, `${localUrl}\n`);
   log.info(`listening on ${localUrl}`);
 
@@ -84,6 +95,10 @@ export const startGateway: StartService = async (context) => {
     async stop() {
       rmSync(home.gatewayAddress, { force: true });
       stopInvalidating();
+      await loaded?.then(
+        (running) => running.close(),
+        () => {},
+      );
       await overview.close();
       await Promise.all([notifier.close(), server.close()]);
       feed.close();

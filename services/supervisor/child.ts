@@ -40,6 +40,7 @@ export class Child {
   restarts = 0;
   readonly #stopping = new AbortController();
   #supervising: Promise<void> = Promise.resolve();
+  #isRestartAsked = false;
 
   constructor(
     readonly spec: ChildSpec,
@@ -51,6 +52,13 @@ export class Child {
     return new Promise((resolve, reject) => {
       this.#supervising = this.#supervise(resolve).then(resolve, reject);
     });
+  }
+
+  /** For a change of configuration. It does not count as a failure. */
+  async restart(): Promise<void> {
+    if (!this.process) return;
+    this.#isRestartAsked = true;
+    await terminate(this.process, { signal: 'SIGTERM', graceMs: STOP_GRACE_MS });
   }
 
   async stop(): Promise<void> {
@@ -69,6 +77,11 @@ export class Child {
         onReady();
       });
       if (signal.aborted) return;
+      if (this.#isRestartAsked) {
+        this.#isRestartAsked = false;
+        failures = 0;
+        continue;
+      }
       if (!everReady)
         throw new OverdeckError(
           'FAILED',

@@ -1,5 +1,6 @@
-import { watch } from 'node:fs';
-import { basename, join } from 'node:path';
+import { type FSWatcher, watch } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '#shared/contract/errors.ts';
 import { freePort, probePort } from '#shared/exec/free-port.ts';
 import { type Settings, saveIdentity } from '#shared/home/config.ts';
@@ -7,6 +8,7 @@ import { ensurePrivateFolder } from '#shared/home/files.ts';
 import { writeJsonFile } from '#shared/home/json-file.ts';
 import { readLinks, readUplink } from '#shared/home/links.ts';
 import { uplinkSocket } from '#shared/home/paths.ts';
+import { Lane } from '#shared/time/lane.ts';
 import { Child, type ChildParts } from './child.ts';
 import { natsConfig } from './nats-config.ts';
 import { openUplinkPort } from './uplink-port.ts';
@@ -18,13 +20,14 @@ export interface PreparedNats {
   release(): void;
 }
 
-/** Writes the home's NATS configuration, and keeps it in step with the machines that may link to this one. */
+/** Writes the home's NATS configuration, and keeps it in step with this machine's hub and with its own machines. */
 export async function prepareNatsServer(settings: Settings, program: string, parts: ChildParts): Promise<PreparedNats> {
-  const { home, identity } = settings;
+  const { home } = settings;
   await claimPorts(settings);
   ensurePrivateFolder(home.nats);
-  const login = readUplink(home);
-  const uplink = login && { ...login, ...(await openUplinkPort(uplinkSocket(home, login.hub))) };
+  let login = readUplink(home);
+  const openUplink = async () => login && { ...login, ...(await openUplinkPort(uplinkSocket(home, login.hub))) };
+  let uplink = await openUplink();
   const file = join(home.nats, 'nats.conf');
   const write = (): void => writeJsonFile(file, natsConfig(settings, readLinks(home), uplink));
   write();
@@ -39,19 +42,30 @@ export async function prepareNatsServer(settings: Settings, program: string, par
     },
     parts,
   );
-  const watcher = watch(home.nats, (_, name) => {
-    if (name !== basename(home.links)) return;
-    try {
-      write();
-      if (child.process) process.kill(child.process.pid, 'SIGHUP');
-    } catch (error) {
-      parts.log.error(`NATS on ${identity.machine} did not take the new list of machines: ${messageOf(error)}`);
-    }
-  });
+  const takeLinks = async (): Promise<void> => {
+    write();
+    if (child.process) process.kill(child.process.pid, 'SIGHUP');
+  };
+  // A reload cannot change whose leaf a server is.
+  const takeUplink = async (): Promise<void> => {
+    if (isDeepStrictEqual(login, readUplink(home))) return;
+    login = readUplink(home);
+    uplink?.close();
+    uplink = await openUplink();
+    write();
+    await child.restart();
+  };
+  const changes = new Lane('NATS');
+  const follow = (path: string, take: () => Promise<void>): FSWatcher =>
+    watch(dirname(path), (_, name) => {
+      if (name !== basename(path)) return;
+      changes.run(take).catch((error: unknown) => parts.log.error(`NATS did not take ${path}: ${messageOf(error)}`));
+    });
+  const watchers = [follow(home.links, takeLinks), follow(home.uplink, takeUplink)];
   return {
     child,
     release() {
-      watcher.close();
+      for (const watcher of watchers) watcher.close();
       uplink?.close();
     },
   };

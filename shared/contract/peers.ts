@@ -29,8 +29,12 @@ export interface RelayStatus {
   connected: boolean;
   problem: string | null;
   sharesNames: boolean;
+  /** Where a browser gets a code for `odctl pair`. */
+  pairingUrl: string | null;
   /** The newest sign, since the gateway started, that something on the way has interfered. */
   tampering: { time: string; message: string } | null;
+  /** The hub that this machine has joined by pairing. */
+  hub: { id: string; name: string; path: Path | null; problem: string | null } | null;
   /** The newest `relay join` since the gateway started. */
   join: { status: 'waiting' | 'done' | 'failed'; hub: string; error: string | null } | null;
 }

@@ -1,4 +1,4 @@
-import { OverdeckError } from './errors.ts';
+import { type ErrorCode, OverdeckError } from './errors.ts';
 import { LIMITS } from './limits.ts';
 
 export interface Size {
@@ -75,3 +75,7 @@ export const TOKEN_PROTOCOL_PREFIX = 'bearer.';
 
 /** The WebSocket close codes of a terminal. After `refused`, connecting again in the same way is of no use. */
 export const TERMINAL_CLOSE = { ended: 4000, refused: 4001 } as const;
+
+export function isRefusal(code: ErrorCode): boolean {
+  return code === 'INVALID' || code === 'FORBIDDEN' || code === 'NOT_FOUND' || code === 'TOO_LARGE';
+}

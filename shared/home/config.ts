@@ -42,6 +42,18 @@ const configSchema = z.strictObject({
   authorityPort: port.optional(),
   edge: z.string().min(1).optional(),
   seatGrantHelper: z.tuple([z.string().min(1)], z.string()).optional(),
+  webrtc: z
+    .union([
+      z.boolean(),
+      z.strictObject({
+        address: z.union([z.ipv4(), z.ipv6()]).optional(),
+        ports: z
+          .tuple([port, port])
+          .refine(([first, last]) => first <= last, 'give the lower port first')
+          .optional(),
+      }),
+    ])
+    .default(true),
   stream: z
     .strictObject({
       maxAgeDays: z.number().positive().default(30),

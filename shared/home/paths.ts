@@ -33,6 +33,8 @@ export interface Home {
   tmuxSocket: string;
   /** What provider credentials are sealed under. */
   authorityKey: string;
+  /** The identity of this machine's sealed links. */
+  linkKey: string;
   /** Where the edge reaches the authority, and where an SSH tunnel reaches the edge. */
   authoritySocket: string;
   edgeSocket: string;
@@ -64,6 +66,7 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     stoppedMark: join(run, 'stopped'),
     tmuxSocket: socketPath(join(run, 'tmux.sock')),
     authorityKey: join(root, 'authority.key'),
+    linkKey: join(root, 'link.key'),
     authoritySocket: socketPath(join(run, 'authority.sock')),
     edgeSocket: socketPath(join(run, 'edge.sock')),
   };
@@ -72,6 +75,11 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
 /** One for each hub, so that an earlier hub cannot take the link from the present one. */
 export function uplinkSocket({ run }: Home, hub: string): string {
   return socketPath(join(run, `uplink-${hub}.sock`));
+}
+
+/** On a hub, where the gateway offers the leaf link of a paired machine. */
+export function leafSocket({ run }: Home, machine: string): string {
+  return socketPath(join(run, `leaf-${machine}.sock`));
 }
 
 function socketPath(preferred: string): string {

@@ -43,6 +43,16 @@ export type Purpose = z.infer<typeof purposeSchema>;
 
 const refusalSchema = z.object({ refused: z.object({ code: z.string(), message: z.string() }) });
 
+/** Any name, made fit to be a label. */
+export function toLabel(name: string): string {
+  return (
+    name
+      .replace(/[^\w.-]+/g, '-')
+      .replace(/^\W+/, '')
+      .slice(0, 64) || 'peer'
+  );
+}
+
 export function say(channel: SealedChannel, message: object): void {
   channel.send(toJsonBytes(message));
 }

@@ -3,7 +3,7 @@ import { OverdeckError } from '#shared/contract/errors.ts';
 import { age } from '#shared/time/age.ts';
 import { openInBrowser } from '../browser.ts';
 import type { Context } from '../context.ts';
-import { note, oneLine, print, table } from '../output.ts';
+import { note, oneLine, printQrCode, table } from '../output.ts';
 
 interface OpenFlags {
   phone?: boolean;
@@ -24,13 +24,13 @@ export function addBoardCommands(program: Command, context: Context): void {
       if (!origin) {
         throw new OverdeckError(
           'FAILED',
-          'only this machine can reach the gateway. Start it with `odctl up --listen ADDRESS`, or with `--public-url URL` behind `tailscale serve`.',
+          'only this machine can reach the gateway. Start it with `odctl up --listen ADDRESS`, or with `--public-url URL` behind `tailscale serve`. With a relay, use `odctl browser-link`.',
         );
       }
       const url = `${origin}${path}`;
       context.show({ url, expiresAt }, () => `This link signs one browser in, within five minutes:\n${url}`);
       if (context.json) return;
-      if (phone) print((await import('uqr')).renderUnicodeCompact(url, { border: 2 }));
+      if (phone) await printQrCode(url);
       else if (!(await openInBrowser(url))) note('found no browser to open here. Paste the link into one.');
     });
 

@@ -5,33 +5,28 @@ import type { Bus } from '#shared/bus/connect.ts';
 import { serviceClient } from '#shared/bus/rpc-link.ts';
 import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import { PROTOCOL } from '#shared/contract/fleet.ts';
-import { runScript } from '#shared/exec/script.ts';
 import type { Logger } from '#shared/home/log.ts';
-import type { SshConnection } from '#shared/ssh/connection.ts';
-import type { KeptConnection } from '#shared/ssh/kept-connection.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
-import { script } from '../scripts/index.ts';
+import type { Section } from '../probe/read.ts';
 import type { Membership } from '../store/schema.ts';
 import type { StoredHost } from '../store/stored-host.ts';
 import { EventCopier } from './event-copier.ts';
 import type { MemberRouter } from './member.ts';
-import { openTunnel, type Tunnel } from './tunnel.ts';
-import { eventPageSchema, type Hello, helloSchema, LONG_POLL_MS } from './wire.ts';
+import type { Way } from './ways.ts';
+import { eventPageSchema, type Hello, helloSchema, LONG_POLL_MS, probeLinesSchema } from './wire.ts';
 
 /** From the start of one try to the next: slow once a machine has been away for `patienceMs`, or if the cause is not the line. */
 const RETRY = { quickMs: 2000, slowMs: 10_000, patienceMs: 5 * 60_000 };
 const GREETING = { withinMs: 15_000, everyMs: 50 };
 const CALL_TIMEOUT_MS = 6000;
-const REVIVE_TIMEOUT_MS = 90_000;
 
 export interface LinkParts {
   host: StoredHost;
-  connection: KeptConnection;
+  way: Way;
   bus: Bus;
-  /** The hub's machine id. */
-  hub: string;
-  leafPort: number;
   log: Logger;
+  /** Told when it becomes linked, or unlinked. */
+  onChange(): void;
 }
 
 /** Keeps one machine linked to the hub's bus, and its events flowing. */
@@ -65,6 +60,13 @@ export class Link {
     if (hello) await this.#copier.reached(hello.head, timeoutMs);
   }
 
+  /** Runs the probe there, and gives its lines. */
+  async probe(sections: Section[], timeoutMs: number): Promise<string[]> {
+    if (this.problem !== null) throw new OverdeckError('UNAVAILABLE', this.problem);
+    const input = { sections, roots: this.parts.host.record.roots };
+    return this.#check(probeLinesSchema, this.#member(timeoutMs + CALL_TIMEOUT_MS).probe.query(input));
+  }
+
   close(): void {
     this.#closing.abort();
   }
@@ -85,7 +87,7 @@ export class Link {
   }
 
   async #stayLinked(): Promise<never> {
-    const tunnel = await this.#openTunnel(await this.parts.connection.get({ asked: false }));
+    const tunnel = await this.parts.way.openTunnel(this.#closing.signal);
     const signal = tunnel.lost;
     this.#closing.signal.addEventListener('abort', tunnel.close, { signal });
     try {
@@ -108,27 +110,6 @@ export class Link {
     }
   }
 
-  async #openTunnel(connection: SshConnection): Promise<Tunnel> {
-    const open = (): Promise<Tunnel> => openTunnel(connection, this.machine.socket, this.parts.leafPort);
-    return open().catch(async () => {
-      connection.lost.throwIfAborted();
-      this.#closing.signal.throwIfAborted();
-      await runScript(connection, script('revive'), {
-        args: [this.machine.home, this.parts.hub],
-        timeoutMs: REVIVE_TIMEOUT_MS,
-      }).catch((error: unknown) => {
-        throw (
-          connection.lost.reason ??
-          this.#needsJoin(`${messageOf(error).replace(/^odctl: |\.$/g, '')}.`, 'links it again')
-        );
-      });
-      return open().catch((error: unknown) => {
-        const advice = 'Its sshd must forward to Unix sockets: see AllowTcpForwarding and AllowStreamLocalForwarding.';
-        throw connection.lost.reason ?? new OverdeckError('FAILED', `${messageOf(error)}. ${advice}`);
-      });
-    });
-  }
-
   /** The leaf finds the tunnel within a second, and its services answer a moment later. */
   async #greet(signal: AbortSignal): Promise<Hello> {
     const deadlineMs = performance.now() + GREETING.withinMs;
@@ -139,18 +120,14 @@ export class Link {
       if (hello) throw this.#mismatch(hello);
       await new Wakeup().next(GREETING.everyMs, signal);
     }
-    throw this.#needsJoin('Overdeck does not answer there.', 'repairs it');
+    throw this.parts.way.advise('Overdeck does not answer there.', 'repairs it');
   }
 
   #mismatch({ protocol, version }: Hello): OverdeckError {
     const problem = `it has Overdeck ${version} with protocol ${protocol}, and the hub ${packageJson.version} with protocol ${PROTOCOL}.`;
     return protocol < PROTOCOL
-      ? this.#needsJoin(problem, 'upgrades it')
+      ? this.parts.way.advise(problem, 'upgrades it')
       : new OverdeckError('FAILED', `${problem} Upgrade the hub to ${version}.`);
-  }
-
-  #needsJoin(problem: string, effect: string): OverdeckError {
-    return new OverdeckError('FAILED', `${problem} \`odctl fleet join ${this.parts.host.record.name}\` ${effect}.`);
   }
 
   #hello(timeoutMs: number, signal?: AbortSignal): Promise<Hello> {
@@ -165,7 +142,7 @@ export class Link {
   async #check<T>(schema: z.ZodType<T>, answer: Promise<T>): Promise<T> {
     const { data } = schema.safeParse(await answer);
     if (data) return data;
-    throw this.#needsJoin('its answer makes no sense to this hub.', 'repairs it');
+    throw this.parts.way.advise('its answer makes no sense to this hub.', 'repairs it');
   }
 
   #report(problem: string | null, version: string | null = null): void {
@@ -176,6 +153,7 @@ export class Link {
     this.#changed.wake();
     if (state === this.#announced) return;
     this.#announced = state;
+    this.parts.onChange();
     const machineId = this.machine.id;
     try {
       if (problem !== null) host.update({}, { type: 'host.unlinked', machineId, reason: problem });

@@ -1,9 +1,13 @@
+import { z } from 'zod';
 import packageJson from '#package.json' with { type: 'json' };
 import { procedure, router } from '#shared/bus/procedures.ts';
 import type { EventStream, Position } from '#shared/bus/stream.ts';
 import { PROTOCOL } from '#shared/contract/fleet.ts';
 import { STORED_PREFIX } from '#shared/contract/subjects.ts';
+import { localShell } from '#shared/exec/script.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
+import { inShell, type ProbeRunner, probe } from '../probe/probe.ts';
+import { SECTIONS, type Section } from '../probe/read.ts';
 import { type EventPage, type Hello, LONG_POLL_MS, MAX_PAGE, positionSchema } from './wire.ts';
 
 export type MemberRouter = ReturnType<typeof createMemberRouter>;
@@ -40,6 +44,18 @@ export function createMemberRouter(stream: EventStream, machine: string) {
       const { epoch, last } = await stream.ensure();
       return { protocol: PROTOCOL, version: packageJson.version, head: { epoch, seq: last } };
     }),
+
+    /** The lines of a probe, for a hub that cannot log in here. The hub reads them as it does any host's. */
+    probe: procedure('read')
+      .input(z.object({ sections: z.array(z.string()), roots: z.array(z.string()) }))
+      .query(async ({ input }) => {
+        const sections = input.sections.filter((name): name is Section => Object.hasOwn(SECTIONS, name));
+        const lines: string[] = [];
+        const recording: ProbeRunner = (run) =>
+          inShell(localShell)({ ...run, onLine: (line) => lines.push(line) && run.onLine(line) });
+        await probe(recording, { sections, roots: input.roots, onSection: () => {} });
+        return lines;
+      }),
 
     /** The events after a position. If there are none, it waits a little for one. */
     events: procedure('read')

@@ -24,6 +24,8 @@ export const eventPageSchema = z.object({
 });
 export type EventPage = z.infer<typeof eventPageSchema>;
 
+export const probeLinesSchema = z.array(z.string()).max(100_000);
+
 /** All that goes into a NATS subject or header. */
 const addressSchema = z.object({
   id: z.string().regex(/^[\w-]{1,64}$/),

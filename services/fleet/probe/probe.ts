@@ -3,7 +3,7 @@ import { runScript, type Shell } from '#shared/exec/script.ts';
 import { script } from '../scripts/index.ts';
 import { type Line, SECTIONS, type Section, toLine } from './read.ts';
 
-const TIMEOUT_MS = 25_000;
+export const PROBE_TIMEOUT_MS = 25_000;
 const MAX_LINES_PER_KEY = 1000;
 
 export interface SectionResult {
@@ -14,6 +14,23 @@ export interface SectionResult {
   isWhole: boolean;
 }
 
+/** Runs the script somewhere and passes on its lines. It may stop early once `enough` aborts. */
+export type ProbeRunner = (run: {
+  sections: Section[];
+  roots: string[];
+  enough: AbortSignal;
+  onLine(line: string): void;
+}) => Promise<unknown>;
+
+export function inShell(shell: Shell): ProbeRunner {
+  return ({ sections, roots, ...reading }) =>
+    runScript(shell, script('probe'), {
+      args: [sections.join(' '), ...roots],
+      timeoutMs: PROBE_TIMEOUT_MS,
+      ...reading,
+    });
+}
+
 export interface ProbeOptions {
   sections: Section[];
   roots: string[];
@@ -22,7 +39,7 @@ export interface ProbeOptions {
 }
 
 /** Runs the probe script once. Rejects if the script could not be run to its end, or with what `onSection` threw. */
-export async function probe(shell: Shell, { sections, roots, onSection }: ProbeOptions): Promise<void> {
+export async function probe(run: ProbeRunner, { sections, roots, onSection }: ProbeOptions): Promise<void> {
   const lines = new Map<string, Line[]>();
   /** The jobs that are still running in each section that has not been reported. */
   const running = new Map(sections.map((section): [string, string[]] => [section, []]));
@@ -63,9 +80,8 @@ export async function probe(shell: Shell, { sections, roots, onSection }: ProbeO
     }
   };
 
-  const args = [sections.join(' '), ...roots];
-  await runScript(shell, script('probe'), { args, timeoutMs: TIMEOUT_MS, enough: enough.signal, onLine }).finally(() =>
-    deadlines.forEach(clearTimeout),
-  );
+  await run({ sections, roots, enough: enough.signal, onLine }).finally(() => deadlines.forEach(clearTimeout));
+  // Lines that were gathered elsewhere come all at once, after that end has waited out the deadlines.
+  sections.forEach(report);
   if (failures.length > 0) throw failures[0];
 }

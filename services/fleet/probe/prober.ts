@@ -1,12 +1,11 @@
 import { messageOf } from '#shared/contract/errors.ts';
 import { PROBE_INTERVAL_MS } from '#shared/contract/fleet.ts';
-import type { Shell } from '#shared/exec/script.ts';
 import type { Logger } from '#shared/home/log.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 import type { HostEvent } from '../store/fleet-store.ts';
 import type { StoredHost } from '../store/stored-host.ts';
 import { merge, notableChanges, reviewDisks } from './changes.ts';
-import { probe, type SectionResult } from './probe.ts';
+import { type ProbeRunner, probe, type SectionResult } from './probe.ts';
 import type { Section } from './read.ts';
 
 const MIN_GAP_MS = 1000;
@@ -18,7 +17,7 @@ const COSTLY_INTERVAL_MS = 5 * 60_000;
 export interface ProberParts {
   host: StoredHost;
   sections: Section[];
-  shell(options: { asked: boolean }): Promise<Shell>;
+  reach(options: { asked: boolean }): Promise<ProbeRunner>;
   /** While this is false, it probes only when asked. */
   isWanted(): boolean;
   log: Logger;
@@ -78,10 +77,10 @@ export class Prober {
     const sections = this.parts.sections.filter((section) => withCostly || !COSTLY.includes(section));
     this.#dueAtMs = startedAtMs + PROBE_INTERVAL_MS;
     try {
-      const shell = await this.parts.shell({ asked });
+      const run = await this.parts.reach({ asked });
       // Making the connection may have nudged us.
       this.#dueAtMs = startedAtMs + PROBE_INTERVAL_MS;
-      await probe(shell, { sections, roots: host.record.roots, onSection: (result) => this.#record(result, isFirst) });
+      await probe(run, { sections, roots: host.record.roots, onSection: (result) => this.#record(result, isFirst) });
       if (withCostly) this.#costlyDueAtMs = startedAtMs + COSTLY_INTERVAL_MS;
       host.sample();
     } catch (error) {

@@ -11,6 +11,8 @@ export interface Membership {
   home: string;
   socket: string;
   version: string | null;
+  /** It joined by pairing. The hub cannot log in there, so `home` and `socket` are empty. */
+  isPaired?: true;
 }
 
 export const hosts = sqliteTable('hosts', {

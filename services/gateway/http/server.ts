@@ -19,7 +19,7 @@ import type { Routing } from '../routing.ts';
 import type { SignIn } from '../sign-in.ts';
 import type { Tokens } from '../tokens.ts';
 import { requireBearer, requireOwnOrigin } from './guard.ts';
-import { relayTerminal } from './terminal-socket.ts';
+import { serveTerminalSocket } from './terminal-socket.ts';
 
 const MAX_UNSENT_BYTES = 1024 * 1024;
 const MAX_CONNECTIONS = 1024;
@@ -103,7 +103,7 @@ export async function createServer({
   });
 
   app.get('/terminal', { websocket: true }, (socket, { raw, query }) =>
-    relayTerminal(socket, { query, caller: callerOf(raw), routing }),
+    serveTerminalSocket(socket, { query, caller: callerOf(raw), routing }),
   );
 
   await app.register(fastifyTRPCPlugin, {

@@ -32,7 +32,7 @@ export interface NotifierParts {
   record: NotificationRecord;
   pages: Pages;
   channels: NoticeChannel[];
-  boardUrl: string;
+  boardUrl(): string;
   machine: Machine;
   log: Logger;
 }
@@ -71,7 +71,7 @@ export class Notifier {
       need: 'finished',
       title: `A test from Overdeck on ${machine.name}`,
       body: 'Notifications reach you here.',
-      url: `${boardUrl}/`,
+      url: `${boardUrl()}/`,
       time: new Date().toISOString(),
       session: { id: 'test', name: 'test', engine: 'shell', machine: machine.id, machineName: machine.name },
     };
@@ -102,7 +102,7 @@ export class Notifier {
       need,
       title: `${name} ${HEADLINES[need]} on ${machineName}`,
       body: cut(summary, BODY_CHARS),
-      url: `${boardUrl}/#/session/${id}`,
+      url: `${boardUrl()}/#/session/${id}`,
       time: since,
       session: { id, name, engine, machine, machineName },
     };

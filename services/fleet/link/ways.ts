@@ -1,0 +1,69 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { runScript } from '#shared/exec/script.ts';
+import type { Settings } from '#shared/home/config.ts';
+import { leafSocket } from '#shared/home/paths.ts';
+import type { KeptConnection } from '#shared/ssh/kept-connection.ts';
+import { script } from '../scripts/index.ts';
+import type { Membership } from '../store/schema.ts';
+import { openTunnel, type Tunnel } from './tunnel.ts';
+
+const REVIVE_TIMEOUT_MS = 90_000;
+
+type Remedy = 'links it again' | 'repairs it' | 'upgrades it';
+
+/** How the hub gets to a machine's leaf. */
+export interface Way {
+  openTunnel(closing: AbortSignal): Promise<Tunnel>;
+  /** The problem, and then what the user can do about it. */
+  advise(problem: string, remedy: Remedy): OverdeckError;
+}
+
+export function bySsh(name: string, machine: Membership, kept: KeptConnection, { identity }: Settings): Way {
+  const advise: Way['advise'] = (problem, remedy) =>
+    new OverdeckError('FAILED', `${problem} \`odctl fleet join ${name}\` ${remedy}.`);
+  return {
+    advise,
+    async openTunnel(closing) {
+      const connection = await kept.get({ asked: false });
+      const { lost } = connection;
+      const open = async (): Promise<Tunnel> =>
+        openTunnel(await connection.openSocket(machine.socket), identity.bus.leafPort ?? 0, lost);
+      return open().catch(async () => {
+        lost.throwIfAborted();
+        closing.throwIfAborted();
+        const revival = { args: [machine.home, identity.machine], timeoutMs: REVIVE_TIMEOUT_MS };
+        await runScript(connection, script('revive'), revival).catch((error: unknown) => {
+          throw lost.reason ?? advise(`${messageOf(error).replace(/^odctl: |\.$/g, '')}.`, 'links it again');
+        });
+        return open().catch((error: unknown) => {
+          const advice =
+            'Its sshd must forward to Unix sockets: see AllowTcpForwarding and AllowStreamLocalForwarding.';
+          throw lost.reason ?? new OverdeckError('FAILED', `${messageOf(error)}. ${advice}`);
+        });
+      });
+    },
+  };
+}
+
+/** The gateway holds the sealed link, and offers a socket for as long as that is up. */
+export function byRelay(machine: Membership, { home, identity }: Settings): Way {
+  return {
+    advise: (problem, remedy) =>
+      new OverdeckError(
+        'FAILED',
+        `${problem} ${remedy === 'upgrades it' ? 'Upgrade it' : 'Run `odctl doctor`'} there.`,
+      ),
+    async openTunnel() {
+      const socket = connect(leafSocket(home, machine.id));
+      await once(socket, 'connect').catch(() => {
+        throw new OverdeckError(
+          'UNAVAILABLE',
+          'it has no link through the relay. See `odctl relay status`, here and there.',
+        );
+      });
+      return openTunnel(socket, identity.bus.leafPort ?? 0);
+    },
+  };
+}

@@ -1,0 +1,127 @@
+import { rmSync } from 'node:fs';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import type { RelayStatus } from '#shared/contract/peers.ts';
+import type { Pipe } from '#shared/e2ee/channel.ts';
+import { CODE_LIFE_MS, newCode, spellCode } from '#shared/e2ee/code.ts';
+import type { Identity } from '#shared/e2ee/identity.ts';
+import type { Settings } from '#shared/home/config.ts';
+import { writeJsonFile } from '#shared/home/json-file.ts';
+import { readUplink, type Uplink } from '#shared/home/links.ts';
+import { uplinkSocket } from '#shared/home/paths.ts';
+import { Dialler } from '#shared/relay/dialler.ts';
+import { toLabel } from '#shared/relay/dialogue.ts';
+import { offerCode } from '#shared/relay/pairing.ts';
+import type { WebRtc } from '#shared/relay/webrtc.ts';
+import { acceptLeaf } from './leaf.ts';
+import type { Peer, Peers } from './peers.ts';
+
+export interface MembershipParts {
+  settings: Settings;
+  identity: Identity;
+  peers: Peers;
+  webRtc?: WebRtc;
+  dial(machine: string): Pipe;
+  onTampered(message: string): void;
+}
+
+/** This machine as the member of another's deck, which it has joined by pairing. */
+export class Membership {
+  /** The newest `join`. */
+  progress: RelayStatus['join'] = null;
+  #link: { hub: Peer; dialler: Dialler } | null = null;
+  #offered: Pipe | null = null;
+
+  constructor(private readonly parts: MembershipParts) {
+    const hub = parts.peers.all().find(({ kind }) => kind === 'hub');
+    if (hub && hub.machine === readUplink(parts.settings.home)?.hub) this.#follow(hub);
+    // Another hub has taken this machine over by SSH.
+    else if (hub) parts.peers.unpin(hub);
+  }
+
+  get hub(): RelayStatus['hub'] {
+    if (!this.#link) return null;
+    const { path, problem } = this.#link.dialler.status;
+    return { id: this.#link.hub.machine ?? '', name: this.#link.hub.name, path, problem };
+  }
+
+  /** Resolves once the hub waits for the code. `progress` tells what comes of it. */
+  join(hub: string): Promise<{ code: string; expiresAt: string }> {
+    const { settings, identity, dial } = this.parts;
+    if (hub === settings.machine.id)
+      throw new OverdeckError(
+        'INVALID',
+        `${hub} is this machine. Give the id that \`odctl relay status\` prints on the hub.`,
+      );
+    this.#offered?.close();
+    this.#offered = dial(hub);
+    const pipe = this.#offered;
+    const progress: NonNullable<RelayStatus['join']> = { status: 'waiting', hub, error: null };
+    this.progress = progress;
+    const code = newCode();
+    return new Promise((resolve, reject) => {
+      const expiresAt = new Date(Date.now() + CODE_LIFE_MS).toISOString();
+      const onWaiting = (): void => resolve({ code: spellCode(code), expiresAt });
+      const { id: machine, name } = settings.machine;
+      offerCode(pipe, { identity, label: toLabel(name), hub, code, machine, onWaiting })
+        .then(({ hub: { key }, hubName, password }) => {
+          if (!password) throw new OverdeckError('FAILED', 'the hub gave no login for its bus.');
+          this.#enrol({ key, name: toLabel(hubName) }, { hub, password });
+          progress.status = 'done';
+        })
+        .catch((error: unknown) => {
+          Object.assign(progress, { status: 'failed', error: messageOf(error) });
+          reject(error);
+        });
+    });
+  }
+
+  leave(): void {
+    if (!this.#link) return;
+    this.#link.dialler.close();
+    this.parts.peers.unpin(this.#link.hub);
+    this.#link = null;
+    rmSync(this.parts.settings.home.uplink, { force: true });
+  }
+
+  nudge(): void {
+    this.#link?.dialler.nudge();
+  }
+
+  close(): void {
+    this.#offered?.close();
+    this.#link?.dialler.close();
+  }
+
+  #enrol({ key, name }: Pick<Peer, 'key' | 'name'>, uplink: Uplink): void {
+    const { peers, settings } = this.parts;
+    this.leave();
+    const hub = peers.pin({ key, name, kind: 'hub', scope: null, machine: uplink.hub });
+    // The supervisor sees the file change, and starts NATS again as that hub's leaf.
+    writeJsonFile(settings.home.uplink, uplink);
+    this.#follow(hub);
+  }
+
+  #follow(hub: Peer): void {
+    const { settings, identity, webRtc, dial, peers, onTampered } = this.parts;
+    const id = hub.machine ?? '';
+    const dialler = new Dialler({
+      identity,
+      hubKey: hub.key,
+      webRtc,
+      dial: () => dial(id),
+      // The leaf link is all that a hub opens, so what it says first needs no reading.
+      onStream: (stream) =>
+        void stream.next().then(
+          () => acceptLeaf(stream, uplinkSocket(settings.home, id)),
+          () => {},
+        ),
+    });
+    let { tampering } = dialler.status;
+    dialler.watch((status) => {
+      if (status.path) peers.markSeen(hub);
+      if (status.tampering && status.tampering !== tampering) onTampered(status.tampering);
+      ({ tampering } = status);
+    });
+    this.#link = { hub, dialler };
+  }
+}

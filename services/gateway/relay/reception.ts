@@ -1,0 +1,49 @@
+import { toOverdeckError } from '#shared/contract/errors.ts';
+import type { Path } from '#shared/contract/peers.ts';
+import { type Pipe, SealedChannel } from '#shared/e2ee/channel.ts';
+import type { Identity } from '#shared/e2ee/identity.ts';
+import { Tampered } from '#shared/e2ee/tampered.ts';
+import { hear, type Request, refuse, requestSchema } from '#shared/relay/dialogue.ts';
+
+/** Anyone who knows a machine's id can ring it, and each handshake takes some milliseconds of the gateway's one thread. */
+const HANDSHAKES = { perSecond: 20, inOneBurst: 100 };
+const MAX_UNPROVEN = 64;
+
+export interface ReceptionParts {
+  identity: Identity;
+  /** Takes the channel over, or throws the reason to refuse it. */
+  onRequest(channel: SealedChannel, request: Request, path: Path): void;
+  onTampered(sign: Tampered): void;
+}
+
+/** Answers whoever rings, up to their first sealed words. */
+export class Reception {
+  readonly #unproven = new Set<Pipe>();
+  #allowance = { handshakes: HANDSHAKES.inOneBurst, atMs: performance.now() };
+
+  constructor(private readonly parts: ReceptionParts) {}
+
+  async receive(pipe: Pipe, path: Path): Promise<void> {
+    if (!this.#mayShakeHands()) return pipe.close();
+    pipe.onClose((reason) => reason instanceof Tampered && this.parts.onTampered(reason));
+    // The oldest goes, since an honest peer speaks at once.
+    if (this.#unproven.add(pipe).size > MAX_UNPROVEN) this.#unproven.values().next().value?.close();
+    let channel: SealedChannel | undefined;
+    try {
+      channel = await SealedChannel.answer(pipe, this.parts.identity);
+      this.parts.onRequest(channel, await hear(channel, requestSchema), path);
+    } catch (error) {
+      if (channel) refuse(channel, toOverdeckError(error));
+    } finally {
+      this.#unproven.delete(pipe);
+    }
+  }
+
+  #mayShakeHands(): boolean {
+    const atMs = performance.now();
+    const earned = ((atMs - this.#allowance.atMs) / 1000) * HANDSHAKES.perSecond;
+    const handshakes = Math.min(HANDSHAKES.inOneBurst, this.#allowance.handshakes + earned);
+    this.#allowance = { handshakes: handshakes < 1 ? handshakes : handshakes - 1, atMs };
+    return handshakes >= 1;
+  }
+}

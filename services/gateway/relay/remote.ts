@@ -1,0 +1,240 @@
+import type { TRPCClient } from '@trpc/client';
+import type { AnyTRPCRouter } from '@trpc/server';
+import type { FleetRouter } from '#services/fleet/router.ts';
+import { serviceClient } from '#shared/bus/rpc-link.ts';
+import { OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import type { Path, PeerView, RelayStatus } from '#shared/contract/peers.ts';
+import type { SealedChannel } from '#shared/e2ee/channel.ts';
+import { Group } from '#shared/e2ee/group.ts';
+import { fingerprintOf, type Identity } from '#shared/e2ee/identity.ts';
+import { leafSocket } from '#shared/home/paths.ts';
+import type { Request } from '#shared/relay/dialogue.ts';
+import { nodeWebRtc } from '#shared/relay/node.ts';
+import { toInvitationUrl } from '#shared/relay/pairing.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import type { Store } from '#shared/store/open.ts';
+import type { Routing } from '../routing.ts';
+import type { SessionList } from '../session-list.ts';
+import { Admission, type Terms } from './admission.ts';
+import { openIdentity } from './identity-file.ts';
+import { offerLeaf } from './leaf.ts';
+import { Line } from './line.ts';
+import { Links } from './links.ts';
+import { Membership } from './membership.ts';
+import { type Peer, Peers } from './peers.ts';
+import { Reception } from './reception.ts';
+import { type RelaySetting, readRelaySetting, writeRelaySetting } from './setting.ts';
+import { followNames } from './shared-names.ts';
+import { Streams } from './streams.ts';
+
+const FLEET_TIMEOUT_MS = 10_000;
+
+export interface RemoteParts {
+  context: ServiceContext;
+  store: Store;
+  router: AnyTRPCRouter;
+  routing: Routing;
+  sessionList: SessionList;
+}
+
+/** All that reaches this machine through a relay, and the way in which it reaches a hub through one. */
+export class Remote {
+  readonly membership: Membership;
+  readonly #identity: Identity;
+  readonly #peers: Peers;
+  readonly #group: Group;
+  readonly #links: Links;
+  readonly #reception: Reception;
+  readonly #admission: Admission;
+  readonly #fleet: TRPCClient<FleetRouter>;
+  readonly #names: ReturnType<typeof followNames>;
+  #line: Line | null = null;
+  #tampering: RelayStatus['tampering'] = null;
+
+  constructor(private readonly parts: RemoteParts) {
+    const { context, store } = parts;
+    const { home, config, machine, bus, log } = context;
+    const identity = openIdentity(home);
+    const peers = new Peers(store);
+    const webRtc = config.webrtc === false ? undefined : nodeWebRtc(config.webrtc === true ? {} : config.webrtc);
+    const caller = { name: 'gateway', scope: 'admin' } as const;
+    this.#identity = identity;
+    this.#peers = peers;
+    this.#group = new Group(identity);
+    this.#fleet = serviceClient({ bus, machine: machine.id, service: 'fleet', caller, timeoutMs: FLEET_TIMEOUT_MS });
+    this.#admission = new Admission({ hub: machine, peers, fleet: this.#fleet, cutOff: (peer) => this.#cutOff(peer) });
+    this.#reception = new Reception({
+      identity,
+      onRequest: (...request) => this.#obey(...request),
+      onTampered: ({ message }) => this.#noteTampering(message),
+    });
+    const streams = new Streams({
+      ...parts,
+      log,
+      webRtc,
+      group: this.#group,
+      iceServers: () => this.#line?.iceServers ?? [],
+      onDataChannel: (pipe) => void this.#reception.receive(pipe, 'direct'),
+    });
+    this.#links = new Links({
+      onStream: (stream, peer) => void streams.serve(stream, peer),
+      onLinked: (peer, link) => {
+        const stopOffering = peer.machine ? offerLeaf(link, leafSocket(home, peer.machine), log) : null;
+        return () => {
+          stopOffering?.();
+          peers.markSeen(peer);
+        };
+      },
+    });
+    this.#names = followNames(() => this.#line, { ...context, ...parts });
+    const setting = readRelaySetting(store);
+    if (setting) this.#keep(this.#newLine(setting));
+    this.membership = new Membership({
+      settings: context,
+      identity,
+      peers,
+      webRtc,
+      dial: (hub) => this.#requireLine().dial(hub),
+      onTampered: (message) => this.#noteTampering(message),
+    });
+  }
+
+  status(): RelayStatus {
+    const line = this.#line;
+    return {
+      url: line?.setting.url ?? null,
+      machine: this.parts.context.machine.id,
+      connected: line?.problem === null,
+      problem: line?.problem ?? null,
+      sharesNames: line?.setting.sharesNames ?? false,
+      pairingUrl: line && this.#pairingUrl(line),
+      tampering: this.#tampering,
+      hub: this.membership.hub,
+      join: this.membership.progress,
+    };
+  }
+
+  /** Nothing changes unless the relay lets this machine in. */
+  async connect(setting: RelaySetting, token?: string): Promise<void> {
+    const line = this.#newLine(setting);
+    await line.connect(token);
+    writeRelaySetting(this.parts.store, setting);
+    this.#line?.close();
+    this.#keep(line);
+  }
+
+  /** The peers stay paired. */
+  disconnect(): void {
+    writeRelaySetting(this.parts.store, null);
+    this.#links.end(new OverdeckError('UNAVAILABLE', 'the hub has left its relay.'));
+    this.#line?.shareNames([]);
+    this.#line?.close();
+    this.#line = null;
+  }
+
+  invite(terms: Terms): { url: string; expiresAt: string } {
+    const relay = this.#requireLine().setting.url;
+    const { secret, expiresAt } = this.#admission.invite(terms);
+    const hub = { id: this.parts.context.machine.id, key: this.#identity.key };
+    return { url: toInvitationUrl({ relay, hub, secret }), expiresAt };
+  }
+
+  async pair(code: string, terms: Terms & { kind: 'browser' | 'machine' }): Promise<PeerView> {
+    return this.#view(await this.#admission.pair(code, terms, this.#pairingUrl(this.#requireLine())));
+  }
+
+  peers(): PeerView[] {
+    return this.#peers.all().map((peer) => this.#view(peer));
+  }
+
+  async remove(named: string): Promise<PeerView> {
+    const peer = this.#peers.find(named);
+    if (peer.kind === 'hub') this.membership.leave();
+    else this.#unpin(peer);
+    if (peer.kind === 'machine')
+      await this.#fleet.remove.mutate({ name: peer.name }).catch((error: unknown) => {
+        if (toOverdeckError(error).code !== 'NOT_FOUND') throw error;
+      });
+    return this.#view(peer);
+  }
+
+  /** Unpins the machines that have been removed from the fleet. */
+  async followFleet(): Promise<void> {
+    const joined = await this.#fleet.machines.query({ catchUp: [] });
+    for (const peer of this.#peers.all())
+      if (peer.kind === 'machine' && !joined.some(({ id }) => id === peer.machine)) this.#unpin(peer);
+  }
+
+  close(): void {
+    this.#names.close();
+    this.membership.close();
+    this.#links.end(new OverdeckError('UNAVAILABLE', 'the hub is stopping.'));
+    this.#line?.close();
+  }
+
+  #obey(channel: SealedChannel, request: Request, path: Path): void {
+    if (request.type === 'claim') this.#admission.claim(channel, request);
+    else if (request.type === 'offer') this.#admission.offers.hold({ ...request, channel });
+    else this.#links.attach(this.#recognise(channel), channel, request, path);
+  }
+
+  #recognise({ theirKey }: SealedChannel): Peer {
+    const peer = this.#peers.withKey(theirKey);
+    if (!peer || peer.kind === 'hub')
+      throw new OverdeckError(
+        'UNAUTHORIZED',
+        `${this.parts.context.machine.name} has removed this peer. Pair it again.`,
+      );
+    this.#peers.markSeen(peer);
+    return peer;
+  }
+
+  #unpin(peer: Peer): void {
+    this.#peers.unpin(peer);
+    this.#cutOff(peer);
+    this.#group.changeKey();
+  }
+
+  #cutOff(peer: Peer): void {
+    this.#links.end(new OverdeckError('UNAVAILABLE', 'the hub has cut this peer off.'), peer);
+  }
+
+  #newLine(setting: RelaySetting): Line {
+    const { machine, log } = this.parts.context;
+    return new Line(setting, {
+      identity: this.#identity,
+      machine,
+      log,
+      onRing: (pipe) => void this.#reception.receive(pipe, 'relay'),
+      onConnected: () => {
+        this.#names.tell();
+        this.membership.nudge();
+      },
+    });
+  }
+
+  #keep(line: Line): void {
+    this.#line = line;
+    void line.keep();
+  }
+
+  #requireLine(): Line {
+    if (this.#line) return this.#line;
+    throw new OverdeckError('FAILED', 'this machine has no relay. Run `odctl relay connect URL` first.');
+  }
+
+  #pairingUrl({ setting }: Line): string {
+    return `${setting.url}/#/pair/${this.parts.context.machine.id}`;
+  }
+
+  #noteTampering(message: string): void {
+    if (message !== this.#tampering?.message) this.parts.context.log.warn(message);
+    this.#tampering = { time: new Date().toISOString(), message };
+  }
+
+  #view(peer: Peer): PeerView {
+    const { key, name, kind, scope, pairedAt, lastSeenAt } = peer;
+    const paths = kind === 'hub' ? [this.membership.hub?.path ?? []].flat() : this.#links.pathsOf(peer);
+    return { id: fingerprintOf(key), name, kind, scope, pairedAt, lastSeenAt, paths };
+  }
+}

@@ -20,8 +20,11 @@ export async function buildBoard(): Promise<string[]> {
       modulePreload: { polyfill: false },
       // The first versions with `light-dark()`, which the style sheets use as it is.
       target: ['chrome123', 'firefox120', 'safari17.5'],
-      // "use client" is for servers that render React, and means nothing here.
-      rolldownOptions: { checks: { moduleLevelDirective: false } },
+      rolldownOptions: {
+        input: ['clients/web/index.html', 'clients/web/relay.html'],
+        // "use client" is for servers that render React, and means nothing here.
+        checks: { moduleLevelDirective: false },
+      },
     },
   })) as Rolldown.RolldownOutput;
   const built = [...output.map(({ fileName }) => fileName), ...readdirSync('clients/web/public')];

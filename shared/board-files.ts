@@ -11,7 +11,7 @@ declare module 'fastify' {
 
 /** This code runs from dist/chunks. */
 const BOARD_FOLDER = join(import.meta.dirname, '..', 'web');
-const FIXED_FILES = ['icon.svg', 'manifest.webmanifest', 'service-worker.js'];
+const FIXED_FILES = ['icon.svg', 'icon-192.png', 'icon-512.png', 'manifest.webmanifest', 'service-worker.js'];
 
 export const SECURITY_HEADERS = {
   'content-security-policy': [

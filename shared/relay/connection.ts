@@ -22,7 +22,7 @@ const MAX_CIRCUITS = 512;
 /** What the browser's WebSocket and that of `ws` have in common. */
 export interface Socket {
   binaryType: string;
-  send(data: string | Uint8Array): void;
+  send(data: string | Uint8Array<ArrayBuffer>): void;
   close(): void;
   addEventListener(type: 'message' | 'error' | 'close', listener: (event: object) => void): void;
 }

@@ -1,5 +1,6 @@
-import { CloudOff } from 'lucide-react';
+import { CloudOff, ShieldAlert } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
+import { useAccess } from '../link/access.ts';
 import { useDeck } from '../link/deck.ts';
 import { PAGES } from '../pages/index.ts';
 import { RestoreDialog } from '../rescue/restore-dialog.tsx';
@@ -14,14 +15,17 @@ import { useKeys } from './keys.ts';
 import { MorePages } from './more-pages.tsx';
 import { openOverlay, useOverlay } from './overlay.ts';
 import { Palette } from './palette.tsx';
+import { PathBadge } from './path-badge.tsx';
 import { useRoute } from './route.ts';
 import { Sidebar } from './sidebar.tsx';
 import { Toasts } from './toasts.tsx';
+import { useIsPhone } from './viewport.ts';
 
 export function App(): ReactNode {
   const route = useRoute();
   const page = PAGES.find(({ path }) => path === route.page) ?? PAGES[0];
   const isLoaded = useDeck(({ caller }) => caller !== null);
+  const isPhone = useIsPhone();
   const waiting = useDeck(({ inbox }) => inbox.length);
   useEffect(() => {
     document.title = waiting > 0 ? `(${waiting}) Overdeck` : 'Overdeck';
@@ -36,6 +40,8 @@ export function App(): ReactNode {
     <div className="app" data-has-tabs={page.nav !== undefined}>
       <Sidebar current={page} />
       <main>
+        {isPhone && <PathBadge />}
+        <Tampering />
         <Trouble />
         <Boundary key={page.path}>{isLoaded && <page.Component params={route.params} />}</Boundary>
       </main>
@@ -49,6 +55,7 @@ export function App(): ReactNode {
 /** Says so when the hub, or the machine of the open session, does not answer. The strip tells of the others. */
 function Trouble(): ReactNode {
   const isLost = useDeck(({ link }) => link === 'lost');
+  const cause = useAccess(({ sealed }) => sealed?.problem);
   const [openSession = ''] = useRoute().params;
   const machine = useDeck(({ machines, sessions }) =>
     machines.find(({ id, problem }, index) => problem && (index === 0 || id === sessions.get(openSession)?.machine)),
@@ -60,12 +67,35 @@ function Trouble(): ReactNode {
       {isLost ? (
         <span>
           <strong>Offline.</strong> This page may be out of date. It is reconnecting, and will catch up by itself.
+          {cause && (
+            <>
+              {' '}
+              <Sentence text={cause} />
+            </>
+          )}
         </span>
       ) : (
         <span>
           <strong>This may be out of date.</strong> <Sentence text={machine?.problem ?? ''} />
         </span>
       )}
+    </p>
+  );
+}
+
+/** It stays until the page is loaded again, though the link goes on. */
+function Tampering(): ReactNode {
+  const sign = useAccess(({ sealed }) => sealed?.tampering);
+  if (!sign) return null;
+  return (
+    <p className="trouble" role="alert">
+      <ShieldAlert />
+      <span>
+        <strong>
+          <Sentence text={sign} />
+        </strong>{' '}
+        What was changed was not used. Check who runs the relay.
+      </span>
     </p>
   );
 }

@@ -1,6 +1,6 @@
 import { ArrowRight, Keyboard, LogOut, type LucideIcon, Plus, SunMoon } from 'lucide-react';
+import { signOut } from '../link/access.ts';
 import { mayOperate, useDeck } from '../link/deck.ts';
-import { signOut } from '../link/sign-in.ts';
 import { PAGES } from '../pages/index.ts';
 import { openOverlay } from './overlay.ts';
 import { nextTheme } from './preferences.ts';

@@ -8,6 +8,7 @@ import { NeedIcon } from '../ui/status.tsx';
 import { Age } from '../ui/text.tsx';
 import { MORE_PAGES } from './more-pages.tsx';
 import { openOverlay } from './overlay.ts';
+import { PathBadge } from './path-badge.tsx';
 import { nextTheme, usePreferences } from './preferences.ts';
 import { sessionHash, useRoute } from './route.ts';
 import { useIsPhone } from './viewport.ts';
@@ -78,6 +79,7 @@ export function Sidebar({ current }: { current: Page }): ReactNode {
         </section>
       )}
       <footer>
+        {!isPhone && <PathBadge />}
         <small className="clip" title="The hub">
           {useDeck(({ machines }) => machines[0]?.name)}
         </small>

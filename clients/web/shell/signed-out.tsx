@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { useAccess } from '../link/sign-in.ts';
+import { useAccess } from '../link/access.ts';
 import { ErrorNote } from '../ui/text.tsx';
 
 export function SignedOut(): ReactNode {

@@ -1,14 +1,8 @@
-import {
-  decodeFrame,
-  encodeFrame,
-  type PaneFrame,
-  TERMINAL_CLOSE,
-  type ViewerFrame,
-} from '#shared/contract/terminal.ts';
-import { GatewaySocket, retryDelayMs } from '../link/client.ts';
+import { decodeFrame, encodeFrame, type PaneFrame, type ViewerFrame } from '#shared/contract/terminal.ts';
+import { type PaneSocket, useAccess } from '../link/access.ts';
+import { retryDelayMs } from '../link/client.ts';
 
 const ACK_AFTER = { frames: 64, bytes: 64 * 1024 };
-const MAX_UNSENT_BYTES = 1024 * 1024;
 
 export type LinkStatus = { state: 'connecting' | 'live' | 'lost' } | { state: 'refused'; reason: string };
 
@@ -20,7 +14,7 @@ export interface PaneListener {
 
 /** The socket of one terminal. It connects again by itself, and each connection starts with a whole screen. */
 export class PaneLink {
-  #socket: WebSocket | null = null;
+  #socket: PaneSocket | null = null;
   #retry: number | undefined;
   #failures = 0;
 
@@ -34,9 +28,7 @@ export class PaneLink {
 
   /** Input is dropped while the link is down. Kept for later, it would land on a screen that its author never saw. */
   send(frame: ViewerFrame): void {
-    const socket = this.#socket;
-    if (socket?.readyState === WebSocket.OPEN && socket.bufferedAmount < MAX_UNSENT_BYTES)
-      socket.send(encodeFrame(frame));
+    this.#socket?.send(encodeFrame(frame));
   }
 
   close(): void {
@@ -47,14 +39,11 @@ export class PaneLink {
   }
 
   #connect(): void {
-    const { session, watch } = this.view;
-    const socket = new GatewaySocket(`/terminal?session=${encodeURIComponent(session)}${watch ? '&watch' : ''}`);
-    this.#socket = socket;
     let drawn = { frames: 0, bytes: 0 };
     let isLive = false;
 
-    socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) => {
-      const frame = decodeFrame(new Uint8Array(data));
+    const onFrame = (data: Uint8Array): void => {
+      const frame = decodeFrame(data);
       const acknowledge = (): void => {
         drawn = { frames: drawn.frames + 1, bytes: drawn.bytes + data.byteLength };
         if (socket !== this.#socket || (drawn.frames < ACK_AFTER.frames && drawn.bytes < ACK_AFTER.bytes)) return;
@@ -68,11 +57,12 @@ export class PaneLink {
       this.#failures = 0;
       this.listener.onStatus({ state: 'live' });
     };
-    socket.onclose = ({ code, reason }) => {
+    const onClose = (refusal: string | null): void => {
       if (socket !== this.#socket) return;
-      if (code === TERMINAL_CLOSE.refused) return this.listener.onStatus({ state: 'refused', reason });
-      this.listener.onStatus({ state: 'lost' });
-      this.#retry = window.setTimeout(() => this.#connect(), retryDelayMs(this.#failures++));
+      this.listener.onStatus(refusal === null ? { state: 'lost' } : { state: 'refused', reason: refusal });
+      if (refusal === null) this.#retry = window.setTimeout(() => this.#connect(), retryDelayMs(this.#failures++));
     };
+    const socket = useAccess.getState().transport?.openPane(this.view, { onFrame, onClose }) ?? null;
+    this.#socket = socket;
   }
 }

@@ -1,0 +1,41 @@
+import type { OperationLink } from '@trpc/client';
+import { create } from 'zustand';
+import type { GatewayRouter } from '#services/gateway/router.ts';
+import type { LinkStatus } from '#shared/relay/dialler.ts';
+
+export interface PaneSocket {
+  /** What cannot be sent is dropped. */
+  send(frame: Uint8Array<ArrayBuffer>): void;
+  close(): void;
+}
+
+export interface PaneSocketListener {
+  onFrame(frame: Uint8Array): void;
+  /** With a refusal, connecting again is of no use. It is never called before `openPane` has returned. */
+  onClose(refusal: string | null): void;
+}
+
+/** How the board reaches its hub: at the gateway with a token, or through a relay on a sealed link. */
+export interface Transport {
+  calls: OperationLink<GatewayRouter>;
+  openPane(view: { session: string; watch: boolean }, listener: PaneSocketListener): PaneSocket;
+  /** Closes it, and forgets what this browser got in with. */
+  forget(): void;
+}
+
+interface Access {
+  /** Null while the browser is signed out. */
+  transport: Transport | null;
+  /** Why it is, if there is more to say than that. */
+  problem: string | null;
+  /** Null unless the transport is a sealed link. */
+  sealed: LinkStatus | null;
+}
+
+export const useAccess = create<Access>(() => ({ transport: null, problem: null, sealed: null }));
+
+export function signOut(problem: string | null): void {
+  const { transport } = useAccess.getState();
+  useAccess.setState({ transport: null, problem });
+  transport?.forget();
+}

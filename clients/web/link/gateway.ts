@@ -1,0 +1,63 @@
+import { createWSClient, httpLink, splitLink, wsLink } from '@trpc/client';
+import type { GatewayRouter } from '#services/gateway/router.ts';
+import { LONG_CALL_MS } from '#shared/contract/limits.ts';
+import { SOCKET_PROTOCOL, TERMINAL_CLOSE, TOKEN_PROTOCOL_PREFIX } from '#shared/contract/terminal.ts';
+import { signOut, type Transport } from './access.ts';
+import { retryDelayMs } from './client.ts';
+
+/** Longer than the gateway's own deadline, so that its better message arrives first. */
+const CALL_TIMEOUT_MS = 60_000;
+/** These may take in a whole repository. */
+const LONG_CALLS = /^\/trpc\/(wip\.(restore|snapshot)|seats\.sweep)/;
+const MAX_UNSENT_BYTES = 1024 * 1024;
+
+/** To the gateway that served this page. */
+export function gatewayTransport(token: string, forgetToken: () => void): Transport {
+  class GatewaySocket extends WebSocket {
+    constructor(path: string | URL) {
+      super(new URL(path, location.origin.replace(/^http/, 'ws')), [SOCKET_PROTOCOL, TOKEN_PROTOCOL_PREFIX + token]);
+      this.binaryType = 'arraybuffer';
+    }
+  }
+  const sockets = createWSClient({
+    url: '/trpc',
+    WebSocket: GatewaySocket,
+    lazy: { enabled: true, closeMs: 10_000 },
+    keepAlive: { enabled: true, intervalMs: 5000, pongTimeoutMs: 5000 },
+    retryDelayMs,
+  });
+  // Commands go over HTTP, where they fail at once. On the socket they would wait, and might land minutes later.
+  const link = splitLink<GatewayRouter>({
+    condition: ({ type }) => type === 'subscription',
+    true: wsLink({ client: sockets }),
+    false: httpLink({
+      url: '/trpc',
+      headers: { authorization: `Bearer ${token}` },
+      async fetch(url, options) {
+        const timeoutMs = LONG_CALLS.test(String(url)) ? LONG_CALL_MS : CALL_TIMEOUT_MS;
+        const response = await fetch(url, { ...options, signal: AbortSignal.timeout(timeoutMs) });
+        if (response.status === 401) signOut("this browser's token is no longer valid.");
+        return response;
+      },
+    }),
+  });
+
+  return {
+    calls: link({}),
+    openPane({ session, watch }, { onFrame, onClose }) {
+      const socket = new GatewaySocket(`/terminal?session=${encodeURIComponent(session)}${watch ? '&watch' : ''}`);
+      socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) => onFrame(new Uint8Array(data));
+      socket.onclose = ({ code, reason }) => onClose(code === TERMINAL_CLOSE.refused ? reason : null);
+      return {
+        send(frame) {
+          if (socket.readyState === WebSocket.OPEN && socket.bufferedAmount < MAX_UNSENT_BYTES) socket.send(frame);
+        },
+        close: () => socket.close(),
+      };
+    },
+    forget() {
+      forgetToken();
+      void sockets.close();
+    },
+  };
+}

@@ -1,0 +1,70 @@
+import { messageOf } from '#shared/contract/errors.ts';
+import { newCode, spellCode } from '#shared/e2ee/code.ts';
+import { Identity } from '#shared/e2ee/identity.ts';
+import { claim, type Invitation, offerCode, type Pinned, readInvitationUrl } from '#shared/relay/pairing.ts';
+import { useAccess } from '../link/access.ts';
+import { ring, sealedTransport } from './transport.ts';
+
+const PAIRING_KEY = 'odctl.pairing';
+const PAIRING_LINK = /^#\/(link|pair)\//;
+
+/** A browser is paired with one hub on each relay. */
+interface Pairing {
+  secret: string;
+  hub: Pinned;
+}
+
+/** With the pairing that this browser holds, or one that the link in the address gives it. */
+export async function enter(): Promise<void> {
+  addEventListener('hashchange', () => PAIRING_LINK.test(location.hash) && location.reload());
+  addEventListener('storage', ({ key }) => key === PAIRING_KEY && location.reload());
+  const invitation = readInvitationUrl(location.href);
+  if (location.hash.startsWith('#/link/')) {
+    history.replaceState(null, '', '/');
+    const accepted = invitation ? accept(invitation) : Promise.reject('that link is not whole. Copy all of it.');
+    await accepted.catch((error: unknown) => useAccess.setState({ problem: messageOf(error) }));
+  }
+  const held = heldPairing();
+  if (held && held.hub.id === hubToPair()) history.replaceState(null, '', '/');
+  if (!held || hubToPair()) return;
+  const forget = (): void => localStorage.removeItem(PAIRING_KEY);
+  useAccess.setState({ transport: sealedTransport(new Identity(held.secret), held.hub, forget) });
+}
+
+/** The machine id in `#/pair/ID`. */
+export function hubToPair(): string | undefined {
+  return /^#\/pair\/([\w-]{1,64})$/.exec(location.hash)?.[1]?.toLowerCase();
+}
+
+/** Opens the board once the code has been typed on the hub. */
+export async function pairByCode(hub: string, showCode: (code: string) => void): Promise<void> {
+  const identity = new Identity();
+  const code = newCode();
+  const offer = { identity, label: deviceLabel(), hub, code, onWaiting: () => showCode(spellCode(code)) };
+  keep({ secret: identity.secret, hub: (await offerCode(await ring(identity, hub), offer)).hub });
+  history.replaceState(null, '', '/');
+  location.reload();
+}
+
+async function accept(invitation: Invitation): Promise<void> {
+  const { hub } = invitation;
+  const held = heldPairing();
+  const isSameHub = held?.hub.key === hub.key;
+  // Anyone can send a link, and their board would look just like the user's own.
+  if (held && !isSameHub && !confirm(`This browser is paired with ${held.hub.id}. Leave it for ${hub.id}?`)) return;
+  const identity = new Identity(isSameHub ? held.secret : undefined);
+  await claim(await ring(identity, hub.id), { identity, label: deviceLabel() }, invitation);
+  keep({ secret: identity.secret, hub });
+}
+
+function heldPairing(): Pairing | null {
+  return JSON.parse(localStorage.getItem(PAIRING_KEY) ?? 'null');
+}
+
+function keep(pairing: Pairing): void {
+  localStorage.setItem(PAIRING_KEY, JSON.stringify(pairing));
+}
+
+function deviceLabel(): string {
+  return /iPhone|iPad|Android/.exec(navigator.userAgent)?.[0].toLowerCase() ?? 'browser';
+}

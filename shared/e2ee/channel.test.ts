@@ -1,0 +1,80 @@
+import fc from 'fast-check';
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { SealedChannel } from './channel.ts';
+import { Identity } from './identity.ts';
+import { Tampered } from './tampered.ts';
+import { flipBit, IDENTITY, Wire } from './testing.ts';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+test('both ends learn the identity of the other and one session, with no timer left', async () => {
+  const { peer, hub } = await new Wire().shakeHands();
+  expect([peer.theirKey, hub.theirKey]).toEqual([IDENTITY.hub.key, IDENTITY.peer.key]);
+  expect(peer.session).toEqual(hub.session);
+  expect(vi.getTimerCount()).toBe(0);
+});
+
+async function dialStranger(wire: Wire, pinnedKey: string | null, stranger = new Identity()) {
+  const dialled = SealedChannel.dial(wire.pipes.peer, IDENTITY.peer, pinnedKey);
+  wire.deliver('hub');
+  await SealedChannel.answer(wire.pipes.hub, stranger);
+  wire.deliver('peer');
+  return dialled;
+}
+
+test('an answer by another key than the pinned one closes the pipe', async () => {
+  const wire = new Wire();
+  await expect(dialStranger(wire, IDENTITY.hub.key)).rejects.toThrow(Tampered);
+  expect(wire.pipes.peer.reason).toBeInstanceOf(Tampered);
+});
+
+test('with no pinned key, whoever answers is named', async () => {
+  const stranger = new Identity();
+  expect((await dialStranger(new Wire(), null, stranger)).theirKey).toBe(stranger.key);
+});
+
+test('a handshake that gets no answer closes the pipe', async () => {
+  const { pipes } = new Wire();
+  const failure = SealedChannel.answer(pipes.hub, IDENTITY.hub).catch((error) => error);
+  await vi.runAllTimersAsync();
+  expect(await failure).toMatchObject({ code: 'TIMEOUT' });
+  expect(pipes.hub.reason).toBe(await failure);
+});
+
+const MEDDLING: Record<string, (frames: Uint8Array[], at: number) => Uint8Array[]> = {
+  altered: (frames, at) => frames.with(at, flipBit(frames[at], 75)),
+  'cut short': (frames, at) => frames.with(at, frames[at].subarray(0, -1)),
+  dropped: (frames, at) => frames.toSpliced(at, 1),
+  replayed: (frames, at) => frames.toSpliced(at, 0, frames[at - 1]),
+  overtaken: (frames, at) => frames.with(at, frames[at + 1]).with(at + 1, frames[at]),
+};
+
+test.each(Object.keys(MEDDLING))('nothing is handed on from a frame that is %s, or after it', async (how) => {
+  const sent = [0, 1, 2, 3, 4, 5];
+  await fc.assert(
+    fc.asyncProperty(fc.integer({ min: 1, max: sent.length - 2 }), async (at) => {
+      const wire = new Wire();
+      const { peer, hub } = await wire.shakeHands();
+      const received = [];
+      hub.listen(({ plain }) => received.push(...plain));
+      for (const byte of sent) peer.send(Uint8Array.of(byte));
+      wire.inFlight.hub = MEDDLING[how](wire.inFlight.hub, at);
+      wire.deliver('hub');
+      expect(received).toEqual(sent.slice(0, at));
+      expect(hub.reason).toBeInstanceOf(Tampered);
+      expect(wire.pipes.hub.reason).toBe(hub.reason);
+    }),
+    { numRuns: 2 },
+  );
+});
+
+test('what came before a close is read first, and then its reason is thrown', async () => {
+  const wire = new Wire();
+  const { peer, hub } = await wire.shakeHands();
+  peer.send(Uint8Array.of(7));
+  wire.deliver('hub');
+  wire.pipes.hub.close();
+  expect((await hub.next()).plain).toEqual(Uint8Array.of(7));
+  await expect(hub.next()).rejects.toBe(wire.pipes.hub.reason);
+});

@@ -1,0 +1,54 @@
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { OverdeckError } from '../contract/errors.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { collect, Linked } from './testing.ts';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+async function openStream() {
+  const linked = await new Linked().changeWire();
+  return { linked, ...(await linked.openStream()) };
+}
+
+test('a close brings its reason, after all that was sent', async () => {
+  const { linked, peer, hub } = await openStream();
+  hub.send(Uint8Array.of(7));
+  hub.close(new OverdeckError('NOT_FOUND', 'no such\nsession.'));
+  hub.send(Uint8Array.of(8));
+  linked.wire.settle();
+  expect(await peer.next()).toEqual(Uint8Array.of(7));
+  await expect(peer.next()).rejects.toMatchObject({ code: 'NOT_FOUND', message: 'no such\nsession.' });
+});
+
+test('a request of one byte over the limit closes its stream, and not the link', async () => {
+  const { linked, peer, hub } = await openStream();
+  const received = collect(hub);
+  peer.send(new Uint8Array(LIMITS.requestBytes));
+  peer.send(new Uint8Array(LIMITS.requestBytes + 1));
+  linked.wire.settle();
+  expect(received.map(({ length }) => length)).toEqual([LIMITS.requestBytes]);
+  expect(peer.reason).toMatchObject({ code: 'TOO_LARGE' });
+  expect(linked.hub.endings).toEqual([]);
+});
+
+test('a listener that throws closes its stream, and not the link', async () => {
+  const { linked, peer, hub } = await openStream();
+  hub.listen(() => {
+    throw new OverdeckError('INVALID', 'that is no key.');
+  });
+  peer.send(Uint8Array.of(7));
+  linked.wire.settle();
+  expect(peer.reason).toMatchObject({ code: 'INVALID', message: 'that is no key.' });
+  expect([...linked.hub.detachments, ...linked.hub.endings]).toEqual([]);
+});
+
+test('a stream closes when more than the largest reply waits to be sent', async () => {
+  const { linked, hub } = await openStream();
+  linked.hub.link.records.detach();
+  hub.send(new Uint8Array(LIMITS.replyBytes));
+  hub.send(Uint8Array.of(7));
+  expect(hub.reason).toBeNull();
+  hub.send(Uint8Array.of(8));
+  expect(hub.reason?.message).toBe('the link fell behind.');
+});

@@ -36,6 +36,7 @@ export class Resumable {
   #received = 0;
   #owed = { records: 0, bytes: 0 };
   #silentBeats = 0;
+  #isFlushing = false;
   #isEnded = false;
   readonly #timers: Partial<Record<'ack' | 'beat' | 'expiry', ReturnType<typeof setTimeout>>> = {};
 
@@ -75,13 +76,17 @@ export class Resumable {
   }
 
   flush(): void {
+    // Taking a record can set off a send, whose record must not overtake it.
+    if (this.#isFlushing) return;
+    this.#isFlushing = true;
     while (this.#channel && this.#bytesInFlight < WINDOW.bytes) {
       const record = this.listener.nextRecord();
-      if (!record) return;
+      if (!record) break;
       this.#unacknowledged.push(record);
       this.#bytesInFlight += weightOf(record);
       this.#write(record);
     }
+    this.#isFlushing = false;
   }
 
   end(reason: OverdeckError): void {

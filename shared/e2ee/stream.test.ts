@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { OverdeckError } from '../contract/errors.ts';
 import { LIMITS } from '../contract/limits.ts';
+import { MAX_PIECE_BYTES } from './stream.ts';
 import { collect, Linked } from './testing.ts';
 
 beforeEach(() => void vi.useFakeTimers());
@@ -51,4 +52,28 @@ test('a stream closes when more than the largest reply waits to be sent', async 
   expect(hub.reason).toBeNull();
   hub.send(Uint8Array.of(8));
   expect(hub.reason?.message).toBe('the link fell behind.');
+});
+
+test.each([1, 3 * MAX_PIECE_BYTES])('what is sent once drained follows a message of %i bytes', async (size) => {
+  const { linked, peer, hub } = await openStream();
+  const received = collect(peer);
+  const rest = [2, 3];
+  hub.onDrained = () => {
+    if (rest.length > 0) hub.send(new Uint8Array(rest.shift()));
+  };
+  hub.send(new Uint8Array(size));
+  linked.wire.settle();
+  expect(received.map(({ length }) => length)).toEqual([size, 2, 3]);
+});
+
+test('a stream whose sender throws once drained is closed, and loses nothing', async () => {
+  const { linked, peer, hub } = await openStream();
+  const received = collect(peer);
+  hub.onDrained = () => {
+    throw new OverdeckError('NOT_FOUND', 'the pane is gone.');
+  };
+  hub.send(Uint8Array.of(7));
+  linked.wire.settle();
+  expect(received).toEqual([Uint8Array.of(7)]);
+  expect(peer.reason).toMatchObject({ code: 'NOT_FOUND' });
 });

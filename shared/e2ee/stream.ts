@@ -1,5 +1,5 @@
 import { concatBytes, utf8ToBytes } from '@noble/hashes/utils.js';
-import { isErrorCode, OverdeckError } from '../contract/errors.ts';
+import { isErrorCode, OverdeckError, toOverdeckError } from '../contract/errors.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { cut } from '../contract/text.ts';
 import { NO_BYTES } from './bytes.ts';
@@ -24,7 +24,7 @@ export interface Piece {
 export class Stream extends Conduit<Uint8Array> {
   readonly unsent: Piece[] = [];
   unsentBytes = 0;
-  /** Told when the link has taken all that was sent. */
+  /** Told when the link has taken all that was sent. It may send more, and closes the stream if it throws. */
   onDrained: () => void = () => {};
   #partial = { parts: [] as Uint8Array[], bytes: 0 };
   #isClosedThere = false;
@@ -36,13 +36,15 @@ export class Stream extends Conduit<Uint8Array> {
     super();
   }
 
+  /** The message is not copied, so it must not be changed afterwards. */
   send(message: Uint8Array): void {
     if (this.unsentBytes > LIMITS.replyBytes) this.close(new OverdeckError('UNAVAILABLE', 'the link fell behind.'));
     if (this.reason) return;
+    const parts: Piece[] = [];
     let at = 0;
     for (; message.length - at > MAX_PIECE_BYTES; at += MAX_PIECE_BYTES)
-      this.queue({ kind: PIECE.part, bytes: message.subarray(at, at + MAX_PIECE_BYTES) });
-    this.queue({ kind: PIECE.last, bytes: message.subarray(at) });
+      parts.push({ kind: PIECE.part, bytes: message.subarray(at, at + MAX_PIECE_BYTES) });
+    this.queue(...parts, { kind: PIECE.last, bytes: message.subarray(at) });
   }
 
   /** The other end receives what the event holds, as it does any message. */
@@ -50,16 +52,21 @@ export class Stream extends Conduit<Uint8Array> {
     if (!this.reason) this.queue({ kind: PIECE.event, bytes: NO_BYTES, event });
   }
 
-  queue(piece: Piece): void {
-    this.unsent.push(piece);
-    this.unsentBytes += sizeOf(piece);
+  /** The link hears of them only once all are in, so nothing that it sets off can come between them. */
+  queue(...pieces: Piece[]): void {
+    this.unsent.push(...pieces);
+    for (const piece of pieces) this.unsentBytes += sizeOf(piece);
     this.link.onUnsent();
   }
 
   takeUnsent(): Piece | undefined {
     const piece = this.unsent.shift();
     if (piece) this.unsentBytes -= sizeOf(piece);
-    if (this.unsent.length === 0) this.onDrained();
+    try {
+      if (this.unsent.length === 0) this.onDrained();
+    } catch (error) {
+      this.close(toOverdeckError(error));
+    }
     return piece;
   }
 

@@ -1,8 +1,9 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { OverdeckError } from '../contract/errors.ts';
 import { LIMITS } from '../contract/limits.ts';
+import { Group } from './group.ts';
 import { MAX_PIECE_BYTES } from './stream.ts';
-import { collect, Linked } from './testing.ts';
+import { collect, IDENTITY, Linked } from './testing.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -76,4 +77,16 @@ test('a stream whose sender throws once drained is closed, and loses nothing', a
   linked.wire.settle();
   expect(received).toEqual([Uint8Array.of(7)]);
   expect(peer.reason).toMatchObject({ code: 'NOT_FOUND' });
+});
+
+test.each([
+  ['events', (stream, event) => stream.sendEvent(event)],
+  ['empty messages', (stream) => stream.send(new Uint8Array())],
+])('%s do not pile up without end for a reader that is away', async (_, send) => {
+  const { linked, hub } = await openStream();
+  const event = new Group(IDENTITY.hub).seal('id', Uint8Array.of(7));
+  linked.hub.link.records.detach();
+  for (let count = 0; count < 40_000; count++) send(hub, event);
+  expect(hub.reason?.message).toBe('the link fell behind.');
+  expect(hub.unsent.length).toBeLessThan(40_000);
 });

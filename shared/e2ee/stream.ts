@@ -12,6 +12,7 @@ export const PIECE = { open: 1, part: 2, last: 3, event: 4, close: 5 } as const;
 /** Well within what any data channel and any relay carries. */
 export const MAX_PIECE_BYTES = 16 * 1024;
 
+const MAX_UNSENT = { bytes: LIMITS.replyBytes, pieces: 32_768 };
 const MAX_REASON_CHARS = 4000;
 
 export interface Piece {
@@ -38,7 +39,7 @@ export class Stream extends Conduit<Uint8Array> {
 
   /** The message is not copied, so it must not be changed afterwards. */
   send(message: Uint8Array): void {
-    if (this.unsentBytes > LIMITS.replyBytes) this.close(new OverdeckError('UNAVAILABLE', 'the link fell behind.'));
+    this.#closeIfBehind();
     if (this.reason) return;
     const parts: Piece[] = [];
     let at = 0;
@@ -49,6 +50,7 @@ export class Stream extends Conduit<Uint8Array> {
 
   /** The other end receives what the event holds, as it does any message. */
   sendEvent(event: GroupEvent): void {
+    this.#closeIfBehind();
     if (!this.reason) this.queue({ kind: PIECE.event, bytes: NO_BYTES, event });
   }
 
@@ -86,6 +88,11 @@ export class Stream extends Conduit<Uint8Array> {
   protected hangUp({ code, message }: OverdeckError): void {
     if (this.#isClosedThere) this.unsent.length = 0;
     else this.queue({ kind: PIECE.close, bytes: utf8ToBytes(`${code} ${cut(message, MAX_REASON_CHARS)}`) });
+  }
+
+  #closeIfBehind(): void {
+    if (this.unsentBytes > MAX_UNSENT.bytes || this.unsent.length > MAX_UNSENT.pieces)
+      this.close(new OverdeckError('UNAVAILABLE', 'the link fell behind.'));
   }
 
   #closeAsTold(reason: Uint8Array): void {

@@ -9,7 +9,7 @@ export const FRAME_TYPE = { hello: 1, welcome: 2, sealed: 3 } as const;
 
 /** The type, the counter, and the length of the ciphertext. */
 const HEADER_BYTES = 9;
-const TAG_BYTES = 16;
+export const TAG_BYTES = 16;
 const MAX_COUNTER = 2 ** 32 - 1;
 
 export interface Opened {

@@ -1,7 +1,7 @@
 import { chacha20poly1305 } from '@noble/ciphers/chacha.js';
 import { concatBytes, randomBytes } from '@noble/hashes/utils.js';
 import { readUint32, uint32 } from './bytes.ts';
-import { decrypt, nonceOf } from './cipher.ts';
+import { decrypt, nonceOf, TAG_BYTES } from './cipher.ts';
 import { type Identity, isSignedBy } from './identity.ts';
 import { Tampered } from './tampered.ts';
 
@@ -9,6 +9,9 @@ import { Tampered } from './tampered.ts';
 const AT = { counter: 64, ciphertext: 68 };
 const MAX_COUNTER = 2 ** 32 - 1;
 const REMEMBERED_EVENTS = 64;
+
+/** What sealing adds to an event. */
+export const SEAL_BYTES = AT.ciphertext + TAG_BYTES;
 
 export interface GroupEvent {
   /** A link sends this to its reader before the first event that needs it. */

@@ -90,3 +90,13 @@ test.each([
   expect(hub.reason?.message).toBe('the link fell behind.');
   expect(hub.unsent.length).toBeLessThan(40_000);
 });
+
+test('an event larger than a piece closes its stream, and is never sent', async () => {
+  const { linked, peer, hub } = await openStream();
+  const received = collect(peer);
+  const group = new Group(IDENTITY.hub);
+  for (const size of [MAX_PIECE_BYTES, MAX_PIECE_BYTES + 1]) hub.sendEvent(group.seal(`${size}`, new Uint8Array(size)));
+  linked.wire.settle();
+  expect(received.map(({ length }) => length)).toEqual([MAX_PIECE_BYTES]);
+  expect(peer.reason).toMatchObject({ code: 'TOO_LARGE' });
+});

@@ -4,7 +4,7 @@ import { LIMITS } from '../contract/limits.ts';
 import { cut } from '../contract/text.ts';
 import { NO_BYTES } from './bytes.ts';
 import { Conduit } from './conduit.ts';
-import type { GroupEvent } from './group.ts';
+import { type GroupEvent, SEAL_BYTES } from './group.ts';
 
 /** A message is any number of parts and then a last one, or else one group event. */
 export const PIECE = { open: 1, part: 2, last: 3, event: 4, close: 5 } as const;
@@ -48,8 +48,10 @@ export class Stream extends Conduit<Uint8Array> {
     this.queue(...parts, { kind: PIECE.last, bytes: message.subarray(at) });
   }
 
-  /** The other end receives what the event holds, as it does any message. */
+  /** The other end receives what the event holds, as it does any message. It has to fit in one piece. */
   sendEvent(event: GroupEvent): void {
+    if (event.sealed.length - SEAL_BYTES > MAX_PIECE_BYTES)
+      this.close(new OverdeckError('TOO_LARGE', `an event is over the limit of ${MAX_PIECE_BYTES} bytes.`));
     this.#closeIfBehind();
     if (!this.reason) this.queue({ kind: PIECE.event, bytes: NO_BYTES, event });
   }

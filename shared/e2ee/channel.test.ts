@@ -78,3 +78,31 @@ test('what came before a close is read first, and then its reason is thrown', as
   expect((await hub.next()).plain).toEqual(Uint8Array.of(7));
   await expect(hub.next()).rejects.toBe(wire.pipes.hub.reason);
 });
+
+test.each([
+  [65_536, 16],
+  [0, 8192],
+])('a pipe that nobody reads holds frames of %i bytes up to a count of %i', (size, most) => {
+  const { hub } = new Wire().pipes;
+  const frame = new Uint8Array(size);
+  for (let count = 0; count < most; count++) hub.receive(frame);
+  expect(hub.reason).toBeNull();
+  hub.receive(frame);
+  expect(hub.reason).toMatchObject({ code: 'TOO_LARGE' });
+});
+
+test('a channel that nobody reads holds a mebibyte, and what was read makes room', async () => {
+  const wire = new Wire();
+  const { peer, hub } = await wire.shakeHands();
+  const sendHalf = () => {
+    peer.send(new Uint8Array(1024), new Uint8Array(511 * 1024));
+    wire.deliver('hub');
+  };
+  sendHalf();
+  sendHalf();
+  await hub.next();
+  sendHalf();
+  expect(hub.reason).toBeNull();
+  sendHalf();
+  expect(hub.reason).toMatchObject({ code: 'TOO_LARGE' });
+});

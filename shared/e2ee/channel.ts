@@ -75,6 +75,10 @@ export class SealedChannel extends Conduit<Opened> {
     this.pipe.close(reason);
   }
 
+  protected override sizeOf({ plain, shared }: Opened): number {
+    return plain.length + shared.length;
+  }
+
   #guarded(step: () => void): void {
     try {
       step();

@@ -3,7 +3,7 @@ import { OverdeckError } from '../contract/errors.ts';
 import { RESUME_WITHIN_MS } from './resumable.ts';
 import { MAX_PIECE_BYTES } from './stream.ts';
 import { Tampered } from './tampered.ts';
-import { collect, Linked } from './testing.ts';
+import { collect, Linked, Wire } from './testing.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -82,4 +82,18 @@ test('an end is told to the other side at once, and is final', async () => {
   expect(() => linked.hub.link.open({})).toThrow(reason);
   await expect(linked.changeWire()).rejects.toThrow('it ended meanwhile');
   expect(vi.getTimerCount()).toBe(0);
+});
+
+test('a window of small records may arrive before the new channel is taken up', async () => {
+  const linked = await new Linked().changeWire();
+  const { peer, hub } = await linked.openStream();
+  const counts = { peer: linked.peer.link.records.detach(), hub: linked.hub.link.records.detach() };
+  for (let count = 0; count < 1000; count++) hub.send(Uint8Array.of(count));
+  const wire = new Wire();
+  const channels = await wire.shakeHands();
+  linked.hub.link.records.attach(channels.hub, counts.peer);
+  wire.deliver('peer');
+  linked.peer.link.records.attach(channels.peer, counts.hub);
+  expect([channels.peer.reason, peer.reason]).toEqual([null, null]);
+  expect(collect(peer)).toHaveLength(1000);
 });

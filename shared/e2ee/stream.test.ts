@@ -100,3 +100,13 @@ test('an event larger than a piece closes its stream, and is never sent', async 
   expect(received.map(({ length }) => length)).toEqual([MAX_PIECE_BYTES]);
   expect(peer.reason).toMatchObject({ code: 'TOO_LARGE' });
 });
+
+test('a stream that nobody reads holds two of the largest requests, and not three', async () => {
+  const { hub } = await openStream();
+  const request = new Uint8Array(LIMITS.requestBytes);
+  hub.receive(request);
+  hub.receive(request);
+  expect(hub.reason).toBeNull();
+  hub.receive(request);
+  expect(hub.reason).toMatchObject({ code: 'TOO_LARGE' });
+});

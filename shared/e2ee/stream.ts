@@ -34,7 +34,7 @@ export class Stream extends Conduit<Uint8Array> {
     readonly number: number,
     private readonly link: { maxMessageBytes: number; onUnsent(): void },
   ) {
-    super();
+    super(link.maxMessageBytes);
   }
 
   /** The message is not copied, so it must not be changed afterwards. */

@@ -137,3 +137,15 @@ test.each([
   say('00 01 00000001', `00 01 ${number}`);
   expect(hub.endings).toMatchObject([{ code: 'INVALID' }]);
 });
+
+test('a message in a great many tiny parts closes its stream', async () => {
+  const { hub, say } = await bareHub();
+  say('00 01 00000001', ...Array(100).fill('00 02 00000001 07'));
+  expect(hub.streams[0].reason).toMatchObject({ code: 'TOO_LARGE' });
+});
+
+test('a piece of an unknown kind is not taken for a message', async () => {
+  const { hub, say } = await bareHub();
+  say('00 01 00000001', '00 09 00000001 07');
+  await expect(hub.streams[0].next()).rejects.toMatchObject({ code: 'INVALID' });
+});

@@ -76,10 +76,13 @@ export class Stream extends Conduit<Uint8Array> {
 
   receivePiece({ kind, bytes }: Piece): void {
     if (kind === PIECE.close) this.#closeAsTold(bytes);
+    else if (kind !== PIECE.part && kind !== PIECE.last)
+      this.close(new OverdeckError('INVALID', 'a piece is of a kind that this release does not know.'));
     const { parts } = this.#partial;
     const { maxMessageBytes } = this.link;
     parts.push(bytes);
-    this.#partial.bytes += bytes.length || 1;
+    // Parts are sent full. Counting each as such bounds their number too.
+    this.#partial.bytes += Math.max(bytes.length, kind === PIECE.part ? MAX_PIECE_BYTES : 0);
     if (this.#partial.bytes > maxMessageBytes)
       this.close(new OverdeckError('TOO_LARGE', `a message is over the limit of ${maxMessageBytes} bytes.`));
     if (this.reason || kind === PIECE.part) return;

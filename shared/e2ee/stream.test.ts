@@ -110,3 +110,11 @@ test('a stream that nobody reads holds two of the largest requests, and not thre
   hub.receive(request);
   expect(hub.reason).toMatchObject({ code: 'TOO_LARGE' });
 });
+
+test('a stream that the other end closes drops what it had yet to send', async () => {
+  const { linked, peer, hub } = await openStream();
+  hub.send(new Uint8Array(40 * MAX_PIECE_BYTES));
+  peer.close();
+  linked.wire.deliver('hub');
+  expect([hub.unsent.length, hub.unsentBytes]).toEqual([0, 0]);
+});

@@ -91,8 +91,8 @@ export class Stream extends Conduit<Uint8Array> {
   }
 
   protected hangUp({ code, message }: OverdeckError): void {
-    if (this.#isClosedThere) this.unsent.length = 0;
-    else this.queue({ kind: PIECE.close, bytes: utf8ToBytes(`${code} ${cut(message, MAX_REASON_CHARS)}`) });
+    if (!this.#isClosedThere)
+      this.queue({ kind: PIECE.close, bytes: utf8ToBytes(`${code} ${cut(message, MAX_REASON_CHARS)}`) });
   }
 
   #closeIfBehind(): void {
@@ -103,6 +103,8 @@ export class Stream extends Conduit<Uint8Array> {
   #closeAsTold(reason: Uint8Array): void {
     const [, code, message = ''] = /^(\w+) (.*)$/s.exec(new TextDecoder().decode(reason)) ?? [];
     this.#isClosedThere = true;
+    this.unsent.length = 0;
+    this.unsentBytes = 0;
     this.close(new OverdeckError(isErrorCode(code) ? code : 'FAILED', message));
   }
 }

@@ -3,7 +3,7 @@ import { OverdeckError } from '../contract/errors.ts';
 import { RESUME_WITHIN_MS } from './resumable.ts';
 import { MAX_PIECE_BYTES } from './stream.ts';
 import { Tampered } from './tampered.ts';
-import { collect, Linked, Wire } from './testing.ts';
+import { collect, End, Linked, Wire } from './testing.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -96,4 +96,12 @@ test('a window of small records may arrive before the new channel is taken up', 
   linked.peer.link.records.attach(channels.peer, counts.hub);
   expect([channels.peer.reason, peer.reason]).toEqual([null, null]);
   expect(collect(peer)).toHaveLength(1000);
+});
+
+test('a count of more than was sent ends the link, even one that never had a channel', async () => {
+  const { link, endings } = new End('hub');
+  const channels = await new Wire().shakeHands();
+  expect(() => link.records.attach(channels.hub, 1)).toThrow('disagree');
+  expect(endings).toMatchObject([{ message: expect.stringContaining('disagree') }]);
+  expect(vi.getTimerCount()).toBe(0);
 });

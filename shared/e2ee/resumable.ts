@@ -130,7 +130,11 @@ export class Resumable {
   }
 
   #release(count: number): void {
-    if (count < 0 || count > this.#unacknowledged.length) throw lost('the two ends disagree on what was sent');
+    if (count < 0 || count > this.#unacknowledged.length) {
+      const reason = lost('the two ends disagree on what was sent');
+      this.end(reason);
+      throw reason;
+    }
     for (const record of this.#unacknowledged.splice(0, count)) this.#bytesInFlight -= weightOf(record);
     this.#acknowledged += count;
   }

@@ -149,3 +149,10 @@ test('a piece of an unknown kind is not taken for a message', async () => {
   say('00 01 00000001', '00 09 00000001 07');
   await expect(hub.streams[0].next()).rejects.toMatchObject({ code: 'INVALID' });
 });
+
+test('a purpose that cannot be written as JSON opens no stream', async () => {
+  const linked = await new Linked().changeWire();
+  expect(() => linked.peer.link.open({ input: 1n })).toThrow('BigInt');
+  linked.wire.settle();
+  expect(linked.hub.streams).toHaveLength(0);
+});

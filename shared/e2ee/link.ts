@@ -55,10 +55,11 @@ export class Link {
   /** `purpose` goes first, as JSON. */
   open(purpose: object): Stream {
     if (this.#ending) throw this.#ending;
+    const first = toJsonBytes(purpose);
     const stream = this.#add(this.#nextNumber, LIMITS.linkStreams);
     this.#nextNumber += 2;
     stream.queue({ kind: PIECE.open, bytes: NO_BYTES });
-    stream.send(toJsonBytes(purpose));
+    stream.send(first);
     return stream;
   }
 

@@ -1,4 +1,5 @@
 import { concatBytes, utf8ToBytes } from '@noble/hashes/utils.js';
+import { OverdeckError } from '../contract/errors.ts';
 
 export const NO_BYTES: Uint8Array = new Uint8Array();
 
@@ -9,7 +10,12 @@ export function toJsonBytes(value: unknown): Uint8Array {
 }
 
 export function fromJsonBytes(bytes: Uint8Array): unknown {
-  return JSON.parse(decoder.decode(bytes));
+  try {
+    return JSON.parse(decoder.decode(bytes));
+  } catch {
+    // The parser's own message quotes the text, which may hold a secret.
+    throw new OverdeckError('INVALID', 'the other end sent a message that is not JSON.');
+  }
 }
 
 /** Each part after its length in LEB128, so that no two lists give the same bytes. CPace calls this `lv_cat`. */

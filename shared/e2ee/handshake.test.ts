@@ -1,6 +1,7 @@
 import { concatBytes, hexToBytes } from '@noble/hashes/utils.js';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { withLengths } from './bytes.ts';
 import { answer, greet } from './handshake.ts';
 import { Identity } from './identity.ts';
 import { Tampered } from './tampered.ts';
@@ -57,4 +58,10 @@ test('an identity of small order, for which anyone can sign, is refused', () => 
   const neutral = '01'.padEnd(64, '0');
   const forger = { key: neutral, secret: '', sign: () => hexToBytes(neutral.padEnd(128, '0')) };
   expect(() => answer(IDENTITY.hub, greet(forger).hello)).toThrow(Tampered);
+});
+
+test('an ephemeral key of small order is refused, though it is signed', () => {
+  const body = concatBytes(hello.subarray(0, 33), new Uint8Array(32));
+  const signed = concatBytes(body, IDENTITY.peer.sign('hello', withLengths('', body)));
+  expect(() => answer(IDENTITY.hub, signed)).toThrow(/tampered.*small order/);
 });

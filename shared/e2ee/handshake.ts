@@ -60,7 +60,11 @@ function read(
   const theirKey = bytesToHex(frame.subarray(AT.identity, AT.ephemeral));
   if (!isSignedBy(theirKey, type, withLengths(before, frame.subarray(0, AT.signature)), frame.subarray(AT.signature)))
     throw new Tampered('an ephemeral key does not carry the signature of its identity');
-  return { theirKey, secret: x25519.getSharedSecret(ephemeral, frame.subarray(AT.ephemeral, AT.signature)) };
+  try {
+    return { theirKey, secret: x25519.getSharedSecret(ephemeral, frame.subarray(AT.ephemeral, AT.signature)) };
+  } catch {
+    throw new Tampered('an ephemeral key is of small order, and would hide nothing');
+  }
 }
 
 function derive(secret: Uint8Array, ...greetings: Uint8Array[]): Record<'session' | 'toHub' | 'toPeer', Uint8Array> {

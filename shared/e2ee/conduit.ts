@@ -45,7 +45,7 @@ export abstract class Conduit<Message> {
     while (this.#unread.length > 0) this.#hand(this.#takeUnread());
   }
 
-  /** Called at once if it is closed already. */
+  /** Called at once if it is closed already. It must not throw. */
   onClose(listener: (reason: OverdeckError) => void): void {
     if (this.reason) listener(this.reason);
     else this.#closeListeners.push(listener);

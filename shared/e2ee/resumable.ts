@@ -79,14 +79,11 @@ export class Resumable {
     // Taking a record can set off a send, whose record must not overtake it.
     if (this.#isFlushing) return;
     this.#isFlushing = true;
-    while (this.#channel && this.#bytesInFlight < WINDOW.bytes) {
-      const record = this.listener.nextRecord();
-      if (!record) break;
-      this.#unacknowledged.push(record);
-      this.#bytesInFlight += weightOf(record);
-      this.#write(record);
+    try {
+      this.#fillWindow();
+    } finally {
+      this.#isFlushing = false;
     }
-    this.#isFlushing = false;
   }
 
   end(reason: OverdeckError): void {
@@ -96,6 +93,16 @@ export class Resumable {
     this.detach();
     clearTimeout(this.#timers.expiry);
     this.listener.onEnded(reason);
+  }
+
+  #fillWindow(): void {
+    while (this.#channel && this.#bytesInFlight < WINDOW.bytes) {
+      const record = this.listener.nextRecord();
+      if (!record) return;
+      this.#unacknowledged.push(record);
+      this.#bytesInFlight += weightOf(record);
+      this.#write(record);
+    }
   }
 
   #write({ plain, shared }: Opened): void {

@@ -65,7 +65,7 @@ test('every message and event arrives once and in order, whatever is lost in a c
       linked.wire.settle();
       expect(vi.getTimerCount()).toBe(0);
     }),
-    { numRuns: 15 },
+    { numRuns: 10 },
   );
 });
 

@@ -18,6 +18,8 @@ export interface Home {
   nats: string;
   links: string;
   uplink: string;
+  /** The settings of `odctl relay serve`. */
+  relayConfig: string;
   knownHosts: string;
   log: string;
   run: string;
@@ -54,6 +56,7 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     nats: join(root, 'nats'),
     links: join(root, 'nats', 'links.json'),
     uplink: join(root, 'uplink.json'),
+    relayConfig: join(root, 'relay.json'),
     knownHosts: join(root, 'known_hosts'),
     log: join(root, 'overdeck.log'),
     run,

@@ -1,0 +1,27 @@
+import { isIP, isIPv6 } from 'node:net';
+
+export function isLoopback(host: string): boolean {
+  return /^(127(\.\d+){3}|\[?::1]?|localhost)$/i.test(host);
+}
+
+/** Whether nobody on the way can alter what that URL answers. */
+export function isPrivateChannel(url: string): boolean {
+  const parsed = URL.parse(url);
+  return parsed !== null && (parsed.protocol === 'https:' || isLoopback(parsed.hostname));
+}
+
+export function isAddressOrRange(text: string): boolean {
+  return isIP(text.replace(/\/\d{1,3}$/, '')) !== 0;
+}
+
+/** What a limit per address counts by. One IPv6 subscriber has a whole /64. Some proxies add the port. */
+export function subscriberOf(peer: string): string {
+  const address = peer.replace(/^\[(.*)](?::\d+)?$|^(?:::ffff:)?([\d.]+)(?::\d+)?$/i, '$1$2');
+  if (!isIPv6(address)) return isIP(address) ? address : 'unknown';
+  const [head = [], tail = []] = address.split('::').map((half) => half.split(':').filter(Boolean));
+  const groups = [...head, ...Array<string>(8 - head.length - tail.length).fill('0'), ...tail];
+  return groups
+    .slice(0, 4)
+    .map((group) => Number.parseInt(group, 16).toString(16))
+    .join(':');
+}

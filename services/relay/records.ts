@@ -1,0 +1,134 @@
+import { createHash, randomBytes } from 'node:crypto';
+import type { Bucket, Buckets } from '#shared/bus/bucket.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { fingerprintOf } from '#shared/e2ee/identity.ts';
+
+const DAY_MS = 86_400_000;
+const TOKEN_LIFE_MS = DAY_MS;
+const KEEP_COUNTERS_MS = 30 * DAY_MS;
+
+export interface MachineRecord {
+  key: string;
+  name: string;
+  /** `token`, or `oidc:` and the subject. */
+  enrolledBy: string;
+  enrolledAtMs: number;
+  /** Rises with each login, whatever the clocks of the instances say, and so tells which line is the newer. */
+  loginAtMs: number;
+}
+
+export interface Counts {
+  logins: number;
+  circuits: number;
+  bytes: number;
+}
+
+export interface MachineView {
+  id: string;
+  name: string;
+  fingerprint: string;
+  enrolledBy: string;
+  enrolledAt: string;
+  lastLoginAt: string;
+  agents: string[];
+  days: (Counts & { day: string })[];
+}
+
+export function sumOf(...all: (Partial<Counts> | undefined)[]): Counts {
+  const sum = (what: keyof Counts): number => all.reduce((total, counts) => total + (counts?.[what] ?? 0), 0);
+  return { logins: sum('logins'), circuits: sum('circuits'), bytes: sum('bytes') };
+}
+
+/** All that a relay stores. */
+export class Records {
+  private constructor(
+    readonly machines: Bucket<MachineRecord>,
+    private readonly agents: Bucket<string[]>,
+    /** By `<machine>.<day>`. */
+    private readonly counters: Bucket<Counts>,
+    /** By hash. */
+    private readonly tokens: Bucket<{ expiresAtMs: number }>,
+  ) {}
+
+  static async open(buckets: Buckets): Promise<Records> {
+    return new Records(
+      await buckets.bucket('relay_machines'),
+      await buckets.bucket('relay_agents'),
+      await buckets.bucket('relay_counters', KEEP_COUNTERS_MS),
+      await buckets.bucket('relay_tokens', TOKEN_LIFE_MS),
+    );
+  }
+
+  async makeToken(): Promise<{ token: string; expiresAt: string }> {
+    const token = `odrelay_${randomBytes(32).toString('base64url')}`;
+    const expiresAtMs = Date.now() + TOKEN_LIFE_MS;
+    await this.tokens.update(hashOf(token), () => ({ expiresAtMs }));
+    return { token, expiresAt: isoTime(expiresAtMs) };
+  }
+
+  async hasToken(token: string): Promise<boolean> {
+    return Date.now() < ((await this.tokens.get(hashOf(token)))?.expiresAtMs ?? 0);
+  }
+
+  /** True for one caller only. */
+  async spendToken(token: string): Promise<boolean> {
+    return (await this.tokens.update(hashOf(token), () => undefined)) !== undefined;
+  }
+
+  async setAgents(machine: string, names: string[]): Promise<void> {
+    if (await this.machines.get(machine))
+      await this.agents.update(machine, () => (names.length > 0 ? names : undefined));
+  }
+
+  async addToToday(machine: string, counts: Counts): Promise<void> {
+    const key = `${machine}.${isoTime(Date.now()).slice(0, 10)}`;
+    if (await this.machines.get(machine)) await this.counters.update(key, (sofar) => sumOf(sofar, counts));
+  }
+
+  async describeMachines(): Promise<MachineView[]> {
+    const [machines, agents, counters] = await Promise.all([
+      this.machines.list(),
+      this.agents.list(),
+      this.counters.list(),
+    ]);
+    const views = new Map<string, MachineView>();
+    for (const [id, { name, key, enrolledBy, enrolledAtMs, loginAtMs }] of byKey(machines)) {
+      const times = { enrolledAt: isoTime(enrolledAtMs), lastLoginAt: isoTime(loginAtMs) };
+      views.set(id, {
+        id,
+        name,
+        fingerprint: fingerprintOf(key),
+        enrolledBy,
+        ...times,
+        agents: agents.get(id) ?? [],
+        days: [],
+      });
+    }
+    for (const [key, counts] of byKey(counters)) {
+      const [id = '', day = ''] = key.split('.');
+      views.get(id)?.days.push({ day, ...counts });
+    }
+    return [...views.values()];
+  }
+
+  async removeMachine(id: string): Promise<void> {
+    if (!(await this.machines.list()).has(id))
+      throw new OverdeckError('NOT_FOUND', `no machine "${id}" is enrolled here. \`odctl relay machines\` lists them.`);
+    await this.machines.update(id, () => undefined);
+    await this.agents.update(id, () => undefined);
+    for (const key of (await this.counters.list()).keys())
+      if (key.startsWith(`${id}.`)) await this.counters.update(key, () => undefined);
+  }
+}
+
+function byKey<Value>(values: Map<string, Value>): [string, Value][] {
+  return [...values].sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+function hashOf(token: string): string {
+  return createHash('sha256').update(token).digest('hex');
+}
+
+function isoTime(ms: number): string {
+  return new Date(ms).toISOString();
+}

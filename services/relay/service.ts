@@ -1,0 +1,79 @@
+import type { WebSocket } from 'ws';
+import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import type { Logger } from '#shared/home/log.ts';
+import type { Home } from '#shared/home/paths.ts';
+import { atMost, Rounds } from '#shared/time/rounds.ts';
+import { Activity } from './activity.ts';
+import { Admission } from './admission.ts';
+import { Backlog } from './backlog.ts';
+import type { RelayConfig } from './config.ts';
+import { Conversation, type Relay } from './conversation.ts';
+import { Exchange } from './exchange.ts';
+import { iceServersOf } from './ice.ts';
+import { Line } from './line.ts';
+import { Quotas } from './quotas.ts';
+import { listen } from './server.ts';
+import { Siblings } from './siblings.ts';
+import { openStorage } from './storage.ts';
+
+const EVERY_MS = { review: 2000, saveAgents: 1000, saveCounts: 10_000, forgetAddresses: 10_000 };
+const LAST_SAVE_MS = 5000;
+
+export async function startRelay(
+  home: Home,
+  config: RelayConfig,
+  log: Logger,
+): Promise<{ url: string; stop(): Promise<void> }> {
+  const { limits } = config;
+  const onError = (error: unknown): void => log.error(`cannot use the records: ${messageOf(error)}`);
+  const iceServersFor = iceServersOf(home, config);
+  const storage = await openStorage(home, config, onError);
+  const { records, cluster } = storage;
+  const siblings = cluster && new Siblings(cluster);
+  const activity = new Activity(records);
+  const backlog = new Backlog(limits.backlogMegabytes * 1024 * 1024);
+  const quotas = new Quotas(limits);
+  const exchange = new Exchange({ records, activity, backlog, limits, siblings });
+  const relay: Relay = { limits, admission: new Admission(records, config), exchange, activity, iceServersFor, log };
+
+  const lines = new Set<Line>();
+  const onSocket = (socket: WebSocket, address: string): void => {
+    const line = new Line(socket, limits, backlog);
+    lines.add(line);
+    line.onClose(() => lines.delete(line));
+    try {
+      const quota = quotas.claim(address);
+      line.onClose(quota.release);
+      new Conversation(line, quota, relay).start();
+    } catch (error) {
+      line.close(toOverdeckError(error));
+    }
+  };
+  const listener = await listen(home, config, { onSocket, isHealthy: () => cluster?.isConnected ?? true });
+
+  const every = (everyMs: number, job: () => Promise<void>): Rounds =>
+    new Rounds({ everyMs, firstMs: everyMs, job, onError });
+  const saving = [
+    every(EVERY_MS.saveAgents, () => activity.saveAgents()),
+    every(EVERY_MS.saveCounts, () => activity.saveCounts()),
+  ];
+  const tidying = [
+    every(EVERY_MS.review, () => exchange.review()),
+    every(EVERY_MS.forgetAddresses, async () => quotas.forgetIdle()),
+  ];
+  log.info(`listening on ${listener.url}`);
+
+  return {
+    url: listener.url,
+    async stop() {
+      const closing = listener.close();
+      const reason = new OverdeckError('UNAVAILABLE', 'it is stopping. Try again in a moment.');
+      for (const line of lines) line.close(reason);
+      await closing;
+      siblings?.close();
+      await atMost(LAST_SAVE_MS, Promise.all(saving.map((rounds) => rounds.now())));
+      for (const rounds of [...saving, ...tidying]) rounds.close();
+      await storage.close();
+    },
+  };
+}

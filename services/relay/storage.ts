@@ -1,0 +1,26 @@
+import { join } from 'node:path';
+import type { Cluster } from '#shared/bus/cluster.ts';
+import { ensurePrivateFolder } from '#shared/home/files.ts';
+import type { Home } from '#shared/home/paths.ts';
+import { type RelayConfig, readSecret } from './config.ts';
+import { Records } from './records.ts';
+import { openSqliteBuckets } from './sqlite-buckets.ts';
+
+export interface Storage {
+  records: Records;
+  /** Null for a relay that works alone. */
+  cluster: Cluster | null;
+  close(): Promise<void>;
+}
+
+export async function openStorage(
+  home: Home,
+  { nats }: RelayConfig,
+  onError: (error: unknown) => void,
+): Promise<Storage> {
+  for (const folder of [home.root, home.data]) ensurePrivateFolder(folder);
+  const secret = nats?.secretFile && readSecret(home, nats.secretFile);
+  const cluster = nats ? await (await import('#shared/bus/cluster.ts')).Cluster.connect({ ...nats, secret }) : null;
+  const buckets = cluster ?? openSqliteBuckets(join(home.data, 'relay-server.db'), onError);
+  return { records: await Records.open(buckets), cluster, close: () => buckets.close() };
+}

@@ -11,6 +11,7 @@ import { addEventCommands } from './commands/events.ts';
 import { addFleetCommands } from './commands/fleet.ts';
 import { addHealthCommands } from './commands/health.ts';
 import { addInboxCommands } from './commands/inbox.ts';
+import { addPeerCommands, addRelayCommands } from './commands/relay.ts';
 import { addRelayServerCommands } from './commands/relay-server.ts';
 import { addSeatCommands } from './commands/seat.ts';
 import { addSessionCommands } from './commands/session.ts';
@@ -50,6 +51,8 @@ addAuthorityCommands(program, context);
 addSeatCommands(program, context);
 const relay = program.command('relay').description('reach the deck from anywhere, through a relay that holds no keys');
 addRelayServerCommands(relay, context);
+addRelayCommands(relay, context);
+addPeerCommands(program, context);
 addEventCommands(program, context);
 addAccessCommands(program, context);
 

@@ -52,6 +52,10 @@ export class Link {
     });
   }
 
+  get isEnded(): boolean {
+    return this.#ending !== null;
+  }
+
   /** `purpose` goes first, as JSON. */
   open(purpose: object): Stream {
     if (this.#ending) throw this.#ending;

@@ -50,6 +50,10 @@ export class Dialler {
     void this.#run();
   }
 
+  get hasLink(): boolean {
+    return this.#current?.link.isEnded === false;
+  }
+
   /** While the link changes paths, what is sent waits. With no link at all, this throws. */
   open(purpose: Purpose): Stream {
     if (this.#current) return this.#current.link.open(purpose);
@@ -107,16 +111,17 @@ export class Dialler {
       await new Wakeup().next(UPGRADE_AFTER_MS[this.#upgrades] ?? LAST_UPGRADE_AFTER_MS, lost);
       if (lost.aborted) break;
       this.#upgrades += 1;
-      const signalling = this.open({ for: 'webrtc' });
-      const giveUp = (): void => signalling.close();
+      let signalling: Stream | undefined;
+      const giveUp = (): void => signalling?.close();
       lost.addEventListener('abort', giveUp);
       try {
+        signalling = this.open({ for: 'webrtc' });
         return await this.#handshake(await offerDataChannel(signalling, webRtc));
       } catch (error) {
         if (error instanceof Tampered) this.#report({}, error);
       } finally {
         lost.removeEventListener('abort', giveUp);
-        signalling.close();
+        giveUp();
       }
     }
     return null;
@@ -124,6 +129,7 @@ export class Dialler {
 
   async #attach(channel: SealedChannel, path: Path): Promise<void> {
     try {
+      this.#closing.signal.throwIfAborted();
       const received = this.#current?.link.records.detach() ?? 0;
       say(channel, { type: 'attach', link: this.#current?.id ?? null, turn: ++this.#turn, received } satisfies Request);
       const attached = await hear(channel, attachedSchema);

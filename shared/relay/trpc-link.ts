@@ -55,7 +55,7 @@ function subscribe(dialler: Dialler, operation: Operation, observer: Observer): 
     if (result.type === 'stopped') observer.complete();
   };
   const lose = (cause: OverdeckError): void =>
-    cause.code === 'TOO_LARGE' ? observer.error(TRPCClientError.from(cause)) : wait(cause);
+    dialler.hasLink ? observer.error(TRPCClientError.from(cause)) : wait(cause);
   const begin = (): void => {
     if (hangUp) return;
     if (dialler.status.path) hangUp = exchange(dialler, { ...operation, input }, lose, take);

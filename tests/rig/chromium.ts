@@ -19,17 +19,22 @@ export async function launchChromium(): Promise<Browser> {
   return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
 }
 
-/** A browser profile of its own, signed in as a user would be: by the link from `odctl open`. */
+/** A browser profile of its own, signed in as a user would be: by the link that `command` prints. */
 export async function openBoard(
   browser: Browser,
   deck: Deck,
-  options: BrowserContextOptions & { flags?: string[]; prepare?: (page: Page) => unknown } = {},
+  options: BrowserContextOptions & {
+    command?: 'open' | 'browser-link' | null;
+    flags?: string[];
+    prepare?: (page: Page) => unknown;
+  } = {},
 ): Promise<Page> {
-  const { flags = [], prepare, ...context } = options;
+  const { command = 'open', flags = [], prepare, ...context } = options;
   const page = await (await browser.newContext({ ...SCREENS.desktop, ...context })).newPage();
   page.setDefaultTimeout(60_000);
   await prepare?.(page);
-  await page.goto((await deck.json('open', ...flags)).url);
+  if (!command) return page;
+  await page.goto((await deck.json(command, ...flags)).url);
   await page.getByRole('heading', { name: 'Inbox' }).waitFor();
   return page;
 }

@@ -1,5 +1,4 @@
 import { type ChildProcess, execFile, execFileSync, spawn, spawnSync } from 'node:child_process';
-import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import {
   appendFileSync,
@@ -23,6 +22,7 @@ import { shellQuote } from '#shared/exec/quote.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import { AGENTS, prepareAgents } from './agents.ts';
 import { bridge } from './bridge.ts';
+import { claimCable, ip, subnet } from './cables.ts';
 import type { Deck } from './deck.ts';
 import { VENDOR_BIN } from './paths.ts';
 
@@ -209,6 +209,15 @@ export class SshHost {
     return (server.address() as AddressInfo).port;
   }
 
+  /** Makes a loopback port here answer at the same loopback port there, cable or no cable. */
+  async lend(port: number): Promise<void> {
+    const socket = { path: join(this.folder, `lent-${port}.sock`) };
+    const loopback = { host: '127.0.0.1', port };
+    this.#bridges.push(await bridge(socket, loopback));
+    const listening = `until grep -qi ':${port.toString(16).padStart(4, '0')} ' /proc/net/tcp; do sleep 0.05; done`;
+    await this.sh(`${bridgeThere(loopback, socket)} >/dev/null 2>&1 & ${listening}`);
+  }
+
   async dispose(): Promise<void> {
     await this.powerOff();
     for (const server of this.#bridges) server.close();
@@ -250,25 +259,4 @@ export function generateKey(file: string, ...flags: string[]): string {
 export function userKey(deck: Deck): string {
   const file = join(deck.folder, '.ssh', 'id_ed25519');
   return existsSync(file) ? file : generateKey(file);
-}
-
-function ip(...args: string[]): string {
-  return execFileSync(requireProgram('ip'), args, { encoding: 'utf8', stdio: 'pipe' });
-}
-
-function subnet(cable: number): string {
-  return `10.${cable >> 8}.${cable & 255}`;
-}
-
-/** Test files share one network namespace. The kernel refuses a second device of the same name, so each number is taken once. */
-function claimCable(): number {
-  for (;;) {
-    const cable = randomInt(1, 65_000);
-    try {
-      ip('link', 'add', `od${cable}claim`, 'type', 'veth', 'peer', 'name', `od${cable}held`);
-      return cable;
-    } catch (error) {
-      if (!/File exists/.test(String(error))) throw error;
-    }
-  }
 }

@@ -1,0 +1,58 @@
+// For a program that manages a deck through its relay, as a paired browser does.
+import { createTRPCClient } from '@trpc/client';
+import type { GatewayRouter } from '#services/gateway/router.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { Pipe } from '#shared/e2ee/channel.ts';
+import { Identity } from '#shared/e2ee/identity.ts';
+import { visit } from '#shared/relay/connection.ts';
+import { Dialler } from '#shared/relay/dialler.ts';
+import { nodeWebRtc, socketOpener, type WebRtcSettings } from '#shared/relay/node.ts';
+import { claim, type Pinned, readInvitationUrl } from '#shared/relay/pairing.ts';
+import { sealedLink } from '#shared/relay/trpc-link.ts';
+import type { Client } from './client.ts';
+
+/** Plain JSON. Keep it as you would a token: `secret` is the peer's private key. */
+export interface Pairing {
+  relay: string;
+  /** A PEM certificate to trust for the relay. */
+  ca?: string;
+  hub: Pinned;
+  secret: string;
+}
+
+/** Spends a link that `odctl browser-link` has printed. */
+export async function pairByLink(url: string, { ca }: { ca?: string } = {}): Promise<Pairing> {
+  const invitation = readInvitationUrl(url.trim());
+  if (!invitation) throw new OverdeckError('INVALID', 'that is not a whole link from `odctl browser-link`.');
+  const identity = new Identity();
+  const pairing = { relay: invitation.relay, ca, hub: invitation.hub, secret: identity.secret };
+  await claim(await ring(pairing, identity), { identity, label: 'manager' }, invitation);
+  return pairing;
+}
+
+/** Resolves once the hub has answered. The link then mends itself until `link.close()`. */
+export async function connectPaired(
+  pairing: Pairing,
+  { webRtc = {} }: { webRtc?: WebRtcSettings | false } = {},
+): Promise<{ client: Client; link: Dialler }> {
+  const identity = new Identity(pairing.secret);
+  const link = new Dialler({
+    identity,
+    hubKey: pairing.hub.key,
+    dial: () => ring(pairing, identity),
+    webRtc: webRtc ? nodeWebRtc(webRtc) : undefined,
+  });
+  await new Promise<void>((resolve, reject) => {
+    const stopWatching = link.watch(({ path, problem, isRefused }) => {
+      stopWatching();
+      if (path) return resolve();
+      link.close();
+      reject(new OverdeckError(isRefused ? 'UNAUTHORIZED' : 'UNAVAILABLE', problem ?? ''));
+    });
+  });
+  return { client: createTRPCClient<GatewayRouter>({ links: [sealedLink(link)] }), link };
+}
+
+function ring({ relay, ca, hub }: Pairing, identity: Identity): Promise<Pipe> {
+  return visit({ url: relay, identity, openSocket: socketOpener(ca) }, hub.id);
+}

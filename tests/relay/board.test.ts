@@ -1,0 +1,123 @@
+import { afterAll, expect, test } from 'vitest';
+import { Identity } from '#shared/e2ee/identity.ts';
+import { accessibilityFaults, button, sharedChromium, terminalShows, visit } from '#tests/rig/board.ts';
+import { claimCable, ip, subnet } from '#tests/rig/cables.ts';
+import { SCREENS } from '#tests/rig/chromium.ts';
+import { sharedRelayedDeck } from '#tests/rig/fixtures.ts';
+import { eventually } from '#tests/rig/listeners.ts';
+import type { RelayedDeck } from '#tests/rig/relayed.ts';
+
+/** The hub offers WebRTC at this address alone, so there is a direct way only while the address exists. */
+const cable = claimCable();
+const address = `${subnet(cable)}.1`;
+const setDirectWay = (change: 'add' | 'delete') => ip('address', change, `${address}/24`, 'dev', `od${cable}claim`);
+for (const end of ['claim', 'held']) ip('link', 'set', `od${cable}${end}`, 'up');
+afterAll(() => ip('link', 'delete', `od${cable}claim`));
+
+const open = sharedChromium();
+let relayed: RelayedDeck;
+sharedRelayedDeck(
+  (started) => {
+    relayed = started;
+  },
+  { config: { webrtc: { address } } },
+);
+
+test('Chromium pairs by a code, answers an agent, and types across an upgrade to WebRTC and a fall back', async () => {
+  const { deck, middlebox } = relayed;
+  const page = await open(deck, { command: null });
+  await page.goto(middlebox.url);
+  await page.getByLabel(/machine id/).fill((await deck.json('relay', 'status')).machine);
+  expect(await accessibilityFaults(page)).toEqual([]);
+  await button(page, 'Get a code').click();
+  const code = await page.getByLabel('Pairing code').textContent();
+  await deck.start('claude', 'planted-name');
+  await deck.ok('pair', code.toLowerCase(), '--name', 'phone');
+  await page.getByText('Through the relay').waitFor();
+
+  const ask = [{ text: 'Which planted-question?', options: ['Red', 'planted-option'] }];
+  await deck.send('planted-name', deck.model.script({ ask }), 'waiting');
+  await page.getByRole('article').locator('[aria-disabled="false"]', { hasText: 'planted-option' }).click();
+  const { id } = await deck.waitFor('planted-name', 'idle');
+  expect(deck.model.heard('tool')).toContain('planted-option');
+  expect(JSON.stringify((await deck.events(id)).find(({ type }) => type === 'session.question.closed'))).toContain(
+    '"phone"',
+  );
+
+  await visit(page, `session/${id}/terminal`);
+  await terminalShows(page, 'planted-option');
+  await page.locator('.xterm').click();
+  await page.keyboard.type('planted-keys');
+  let typed = 'planted-keys';
+  const typeUntilPathIs = async (path: string) => {
+    await eventually(`the path is ${path}`, async () => {
+      const keys = ` ${typed.length}`;
+      typed += keys;
+      await page.keyboard.type(keys, { delay: 20 });
+      return (await page.locator('.path').getAttribute('data-path')) === path;
+    });
+    expect((await deck.json('peers')).find(({ name }) => name === 'phone').paths).toEqual([path]);
+  };
+  await typeUntilPathIs('relay');
+  setDirectWay('add');
+  await typeUntilPathIs('direct');
+  setDirectWay('delete');
+  await typeUntilPathIs('relay');
+  await page.keyboard.type(' done');
+  await terminalShows(page, 'done');
+  await page.keyboard.press('Enter');
+  await expect.poll(() => deck.model.heard('user')).toContain(`${typed} done`);
+
+  expect(
+    relayed.leaked('planted-name', 'planted-question', 'planted-option', 'planted-keys', deck.project, address, code),
+  ).toEqual([]);
+  expect(relayed.leaked((await deck.json('relay', 'status')).machine)).toHaveLength(1);
+});
+
+test('a phone pairs by a link, reaches every page, is warned of tampering, and is signed out by peers rm', async () => {
+  const { deck, middlebox } = relayed;
+  const page = await open(deck, { ...SCREENS.phone, command: 'browser-link', flags: ['--name', 'pocket'] });
+  expect(page.url()).toBe(`${middlebox.url}/`);
+  await page.getByText('Through the relay').waitFor();
+  for (const name of ['Sessions', 'Fleet', 'Rescue', 'Authority', 'Seats']) {
+    await visit(page, name.toLowerCase());
+    await page.getByRole('heading', { name, exact: true }).waitFor();
+  }
+  await page.reload();
+  await page.getByRole('heading', { name: 'Seats', exact: true }).waitFor();
+  expect(await page.getByRole('alert').allTextContents()).toEqual([]);
+  await expect
+    .poll(async () => (await deck.json('peers')).find(({ name }) => name === 'pocket').paths)
+    .toEqual(['relay']);
+
+  const devtools = await page.context().newCDPSession(page);
+  const { installabilityErrors } = await devtools.send('Page.getInstallabilityErrors');
+  expect(installabilityErrors.map(({ errorId }) => errorId).filter((id) => id !== 'in-incognito')).toEqual([]);
+
+  middlebox.meddle.toVisitor = (frame) => [frame, frame];
+  await page.getByRole('alert').getByText('a frame was replayed').waitFor();
+  relayed.reset();
+  await page.getByText('Through the relay').waitFor();
+  expect(await accessibilityFaults(page)).toEqual([]);
+
+  await deck.ok('peers', 'rm', 'pocket');
+  await page.getByText('has removed this peer').waitFor();
+  expect(await page.evaluate('Object.keys(localStorage)')).not.toContain('odctl.pairing');
+});
+
+test('a link that is spent or cut short says so, and one from another hub is not followed unasked', async () => {
+  const { deck } = relayed;
+  const { url } = await deck.json('browser-link');
+  const [first, second] = await Promise.all([open(deck, { command: null }), open(deck, { command: null })]);
+  await first.goto(url);
+  await first.getByRole('heading', { name: 'Inbox' }).waitFor();
+  await second.goto(url);
+  await second.getByText('already used').waitFor();
+  await second.goto(url.slice(0, -1));
+  await second.getByText('not whole').waitFor();
+
+  const asked = first.waitForEvent('dialog').then(async (dialog) => (await dialog.dismiss()) ?? dialog.message());
+  await first.goto(url.replace(/link\/.*\//, `link/other/${new Identity().key}/`));
+  expect(await asked).toContain('Leave it for other?');
+  await first.getByRole('heading', { name: 'Inbox' }).waitFor();
+});

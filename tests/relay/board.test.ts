@@ -1,18 +1,16 @@
 import { afterAll, expect, test } from 'vitest';
 import { Identity } from '#shared/e2ee/identity.ts';
 import { accessibilityFaults, button, sharedChromium, terminalShows, visit } from '#tests/rig/board.ts';
-import { claimCable, ip, subnet } from '#tests/rig/cables.ts';
+import { localNetwork } from '#tests/rig/cables.ts';
 import { SCREENS } from '#tests/rig/chromium.ts';
 import { sharedRelayedDeck } from '#tests/rig/fixtures.ts';
 import { eventually } from '#tests/rig/listeners.ts';
 import type { RelayedDeck } from '#tests/rig/relayed.ts';
 
-/** The hub offers WebRTC at this address alone, so there is a direct way only while the address exists. */
-const cable = claimCable();
-const address = `${subnet(cable)}.1`;
-const setDirectWay = (change: 'add' | 'delete') => ip('address', change, `${address}/24`, 'dev', `od${cable}claim`);
-for (const end of ['claim', 'held']) ip('link', 'set', `od${cable}${end}`, 'up');
-afterAll(() => ip('link', 'delete', `od${cable}claim`));
+// The hub offers WebRTC at one address alone, so there is a direct way only while that address exists.
+const network = localNetwork();
+const { address } = network;
+afterAll(network.remove);
 
 const open = sharedChromium();
 let relayed: RelayedDeck;
@@ -25,7 +23,8 @@ sharedRelayedDeck(
 
 test('Chromium pairs by a code, answers an agent, and types across an upgrade to WebRTC and a fall back', async () => {
   const { deck, middlebox } = relayed;
-  const page = await open(deck, { command: null });
+  // Without this permission Chromium uses the default route alone, and there is none here.
+  const page = await open(deck, { command: null, permissions: ['microphone'] });
   await page.goto(middlebox.url);
   await page.getByLabel(/machine id/).fill((await deck.json('relay', 'status')).machine);
   expect(await accessibilityFaults(page)).toEqual([]);
@@ -59,9 +58,9 @@ test('Chromium pairs by a code, answers an agent, and types across an upgrade to
     expect((await deck.json('peers')).find(({ name }) => name === 'phone').paths).toEqual([path]);
   };
   await typeUntilPathIs('relay');
-  setDirectWay('add');
+  network.setAddress('add');
   await typeUntilPathIs('direct');
-  setDirectWay('delete');
+  network.setAddress('delete');
   await typeUntilPathIs('relay');
   await page.keyboard.type(' done');
   await terminalShows(page, 'done');

@@ -121,8 +121,9 @@ test('a direct link needs no relay, and peers rm cuts it at once', async () => {
   expect(await deck.ok('peers')).toMatch(/^[\da-f]{12} +stolen +browser +operate +direct /m);
 
   expect(await deck.ok('peers', 'rm', 'STOLEN')).toBe('Removed stolen.\n');
-  expect(await failureOf(client.status.query())).toMatchObject({ code: 'UNAVAILABLE' });
+  const lateCall = failureOf(client.status.query());
   await relay.start();
+  expect(await lateCall).toMatchObject({ code: 'UNAVAILABLE' });
   await eventually('it is told why', () => link.status.isRefused);
   await expect(connectPaired(pairing)).rejects.toThrow('has removed this peer');
   await deck.start('shell', 'after');

@@ -22,3 +22,19 @@ export function claimCable(): number {
     }
   }
 }
+
+/** A cable with both ends here, for Chromium, whose WebRTC does not use loopback. It has no address at first. */
+export function localNetwork(): { address: string; setAddress(change: 'add' | 'delete'): void; remove(): void } {
+  const cables = [claimCable(), claimCable()];
+  const [near, far] = cables.map((cable) => `od${cable}`);
+  const address = `${subnet(cables[0])}.1`;
+  ip('link', 'add', near, 'type', 'veth', 'peer', 'name', far);
+  for (const end of [near, far]) ip('link', 'set', end, 'up');
+  return {
+    address,
+    setAddress: (change) => void ip('address', change, `${address}/24`, 'dev', near),
+    remove() {
+      for (const device of [near, ...cables.map((cable) => `od${cable}claim`)]) ip('link', 'delete', device);
+    },
+  };
+}

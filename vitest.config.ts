@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['{shared,services,clients,tests}/**/*.test.ts'],
+    globalSetup: ['tests/rig/hold-port.ts'],
     setupFiles: ['tests/rig/setup.ts'],
     // These only bound a hang. No test passes or fails on how long something takes.
     testTimeout: 240_000,

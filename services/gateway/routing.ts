@@ -24,7 +24,7 @@ type Offered<Router extends AnyTRPCRouter> = {
 interface Forwarding {
   place: 'any machine' | 'the hub';
   timeoutMs?: number;
-  /** Makes the call, in place of simply sending its input. */
+  /** Makes the call, in place of simply sending its input. It acts before any service has checked the scope, so it needs `operate`. */
   through?(machines: Machines, call: Forwarded): Promise<unknown>;
   /** Runs after a call that succeeds, before the caller hears. */
   afterwards?(): Promise<unknown>;
@@ -64,7 +64,7 @@ export class Routing {
     return <const Names extends Offered<Router>>(offered: Names): Pick<Procedures<Router>, keyof Names & string> => {
       const entries = Object.entries(offered).map(([path, kind]) => {
         const type = kind as 'query' | 'mutation';
-        const forwarded = procedure('read')
+        const forwarded = procedure(through ? 'operate' : 'read')
           .input((input: unknown) => input)
           [type](async ({ input: raw, ctx: { caller }, signal }) => {
             const { machine, input } =

@@ -24,6 +24,7 @@ test('a join opens no port to the network, and joining again repairs it while it
   const sockets = (await host.sh('ss -Htuan')).trim().split('\n');
   const beyondLoopback = sockets.map((line) => line.split(/ +/)[4]).filter((local) => !local?.startsWith('127.'));
   expect(new Set(beyondLoopback.map((local) => local?.split(':').at(-1)))).toEqual(new Set([`${SSH_PORT}`]));
+  expect(sockets.join('\n')).toContain('127.0.0.1:31415 ');
 
   const { pid } = await deck.start('shell', 'survivor', '--machine', 'repaired');
   await deck.ok('session', 'send', 'survivor', 'echo from-login-$FROM_LOGIN');
@@ -50,7 +51,7 @@ test('a protocol mismatch names the side to upgrade, and joining again upgrades 
   let current = PROTOCOL;
   const becomes = async (protocol: number, advice: RegExp) => {
     await host.odctl('down');
-    await host.sh(`sed -i 's/^var PROTOCOL = ${current};/var PROTOCOL = ${protocol};/' .odctl/app/*/dist/chunks/*.js`);
+    await host.sh(`sed -i 's/\\bprotocol:${current},/protocol:${protocol},/' .odctl/app/*/dist/chunks/*.js`);
     current = protocol;
     await host.odctl('up', '--detach');
     await expect.poll(() => linked(deck, host.name, false)).toMatch(advice);

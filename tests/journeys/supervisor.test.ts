@@ -66,7 +66,7 @@ test('each process that is killed comes back, and a subscriber misses nothing', 
 test('a supervisor that is killed leaves no orphans', async () => {
   const deck = await (await ownDeck()).up();
   const [supervisor, ...children] = await processesOf(deck);
-  expect(children).toHaveLength(2);
+  expect(children).toHaveLength(3);
   process.kill(supervisor.pid, 'SIGKILL');
   await expect.poll(() => children.filter(({ pid }) => identify(pid))).toEqual([]);
   await deck.up();

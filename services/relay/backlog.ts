@@ -1,5 +1,5 @@
 /** Four times what the ends of a link leave unacknowledged, so only a circuit that ignores its window gets here. */
-export const MAX_QUEUE_BYTES = 2 * 1024 * 1024;
+const MAX_QUEUE_BYTES = 2 * 1024 * 1024;
 /** What it costs to keep a frame, however short it is. */
 const LEAST_FRAME_BYTES = 256;
 
@@ -21,11 +21,11 @@ export class Backlog {
 /** Frames of one circuit that cannot be sent yet. Its owner must end the circuit if they are dropped. */
 export class FrameQueue {
   readonly #frames: Uint8Array[] = [];
+  #maxBytes = MAX_QUEUE_BYTES;
   #bytes = 0;
 
   constructor(
     private readonly backlog: Backlog,
-    private readonly maxBytes: number,
     private readonly onDropped: () => void,
   ) {}
 
@@ -37,7 +37,12 @@ export class FrameQueue {
     // A copy of its own, since a view would keep alive the whole buffer that it was read into.
     this.#frames.push(new Uint8Array(frame));
     this.#resize(this.#bytes + weightOf(frame));
-    if (this.#bytes > this.maxBytes) this.overflow();
+    if (this.#bytes > this.#maxBytes) this.overflow();
+  }
+
+  limitTo(maxBytes: number): void {
+    this.#maxBytes = maxBytes;
+    if (this.#bytes > maxBytes) this.overflow();
   }
 
   shift(): Uint8Array | undefined {

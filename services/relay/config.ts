@@ -11,8 +11,9 @@ const text = z.string().min(1);
 const count = z.number().int().positive();
 const webAddress = z.url({ protocol: /^https?$/, error: 'give an address that starts with http:// or https://' });
 
-const iceUrls = (scheme: 'stun' | 'turn'): z.ZodArray<z.ZodString> =>
-  z.array(z.string().regex(new RegExp(`^${scheme}s?:[^\\s/]+$`), `write it as ${scheme}:HOST:PORT`)).max(8);
+// node-datachannel 0.33 refuses all servers if one of them is `stuns:`.
+const stunUrl = z.string().regex(/^stun:[^\s/]+$/, 'write it as stun:HOST:PORT');
+const turnUrl = z.string().regex(/^turns?:[^\s/]+$/, 'write it as turn:HOST:PORT');
 
 const oidcSchema = z
   .strictObject({
@@ -53,8 +54,8 @@ const configSchema = z.strictObject({
     .union([z.boolean(), z.array(text.refine(isAddressOrRange, 'give an IP address or a range')).min(1)])
     .default(false),
   publicUrl: webAddress.optional(),
-  stun: iceUrls('stun').default([]),
-  turn: z.strictObject({ urls: iceUrls('turn').min(1), secretFile: text }).optional(),
+  stun: z.array(stunUrl).max(8).default([]),
+  turn: z.strictObject({ urls: z.array(turnUrl).min(1).max(8), secretFile: text }).optional(),
   oidc: oidcSchema.optional(),
   nats: z
     .strictObject({

@@ -8,7 +8,7 @@ import type { Admission } from './admission.ts';
 import { breach } from './circuits.ts';
 import type { Limits } from './config.ts';
 import type { Exchange } from './exchange.ts';
-import type { IceServersFor } from './ice.ts';
+import type { FreshIceServers } from './ice.ts';
 import type { Line } from './line.ts';
 import { overLimit, type Quota } from './quotas.ts';
 
@@ -17,7 +17,7 @@ export interface Relay {
   admission: Admission;
   exchange: Exchange;
   activity: Activity;
-  iceServersFor: IceServersFor;
+  iceServers: FreshIceServers;
   log: Logger;
 }
 
@@ -113,7 +113,7 @@ export class Conversation {
   }
 
   #sayReady(): void {
-    const iceServers = this.#machine === null ? [] : this.relay.iceServersFor(this.#machine);
+    const iceServers = this.#machine === null ? [] : this.relay.iceServers();
     this.line.circuits.say({ type: 'ready', iceServers });
   }
 }

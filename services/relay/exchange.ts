@@ -9,6 +9,7 @@ import { overLimit } from './quotas.ts';
 import type { Records } from './records.ts';
 import type { Siblings } from './siblings.ts';
 
+/** For a machine that is away. */
 const MAX_HELD_BYTES = 64 * 1024;
 /** Word that a machine has logged in at another instance can be lost, so those who wait also ask again. */
 const ASK_AGAIN_MS = 1000;
@@ -16,6 +17,13 @@ const ASK_AGAIN_MS = 1000;
 interface Presence {
   line: Line;
   loginAtMs: number;
+}
+
+interface Call {
+  caller: Pipe;
+  /** What the caller has sent so far. */
+  held: FrameQueue;
+  join(callee: Pipe): void;
 }
 
 interface ExchangeOptions {
@@ -31,6 +39,8 @@ export class Exchange {
   readonly #present = new Map<string, Presence>();
   /** The machines that callers are waiting for. */
   readonly #awaited = new Map<string, { callers: number; arrival: Wakeup }>();
+  #arrivals = 0;
+  #reviewed = '';
 
   constructor(private readonly options: ExchangeOptions) {
     options.siblings?.onLogin((machine, loginAtMs) => this.#noteLogin(machine, loginAtMs));
@@ -44,7 +54,10 @@ export class Exchange {
       return;
     }
     this.#present.set(machine, presence);
-    const withdraw = this.options.siblings?.offer(machine, loginAtMs, (caller) => this.#ring(line, caller));
+    this.#arrivals += 1;
+    const withdraw = this.options.siblings?.offer(machine, loginAtMs, (caller) =>
+      splice(caller, this.#ring(machine, line)),
+    );
     line.onClose(() => {
       this.#present.delete(machine);
       withdraw?.();
@@ -54,9 +67,10 @@ export class Exchange {
   /** From here on, what the caller sends reaches the machine in order, or else the caller is hung up on. */
   connect(caller: Pipe, machine: string): void {
     const { backlog, activity } = this.options;
-    const held = new FrameQueue(backlog, MAX_HELD_BYTES, () => caller.close(away(machine)));
+    const held = new FrameQueue(backlog, () =>
+      caller.close(new OverdeckError('TOO_LARGE', `too much was sent before "${machine}" answered. Dial again.`)),
+    );
     const join = (callee: Pipe): void => {
-      activity.count(machine, 'circuits');
       for (const frame of held.takeAll()) {
         activity.count(machine, 'bytes', frame.length);
         callee.send(frame);
@@ -64,27 +78,30 @@ export class Exchange {
       splice(caller, callee, (bytes) => activity.count(machine, 'bytes', bytes));
     };
     caller.listen((frame) => held.push(frame));
-    this.#reach(machine, caller, join)
+    this.#reach(machine, { caller, held, join })
       .catch((error: unknown) => caller.close(error instanceof OverdeckError ? error : outOfOrder()))
       .finally(() => held.takeAll());
   }
 
   /** Cuts the lines of machines that were removed, or that have logged in elsewhere unnoticed. */
   async review(): Promise<void> {
-    // Taken first: a machine that enrols during the listing may be missing from it.
-    const present = [...this.#present];
-    if (present.length === 0) return;
-    const records = await this.options.records.machines.list();
-    for (const [machine, { line, loginAtMs }] of present) {
-      const record = records.get(machine) ?? (await this.options.records.machines.get(machine));
+    const { machines } = this.options.records;
+    // Counted, since a machine may be removed between its admission and its arrival here.
+    const state = `${this.#arrivals} ${await machines.stamp()}`;
+    if (state === this.#reviewed) return;
+    const records = await machines.list();
+    for (const [machine, { line, loginAtMs }] of this.#present) {
+      // One that enrolled or logged in during the listing may be missing from it.
+      const record = records.get(machine) ?? (await machines.get(machine));
       if (!record)
         line.close(new OverdeckError('UNAUTHORIZED', 'its operator removed this machine. Enrol it with a new token.'));
       else if (record.loginAtMs > loginAtMs) line.close(superseded());
     }
+    this.#reviewed = state;
   }
 
-  /** Joins without a pause if the machine is here, so that only what is sent to an absent one has to be held. */
-  async #reach(machine: string, caller: Pipe, join: (callee: Pipe) => void): Promise<void> {
+  /** Nothing is awaited, and so nothing is held, if the machine is here. */
+  async #reach(machine: string, { caller, held, join }: Call): Promise<void> {
     const { records, siblings, limits } = this.options;
     const deadlineMs = performance.now() + limits.awaySeconds * 1000;
     if (!this.#present.has(machine) && !(await records.machines.get(machine)))
@@ -92,24 +109,23 @@ export class Exchange {
         'NOT_FOUND',
         `no machine "${machine}" is enrolled here. Run \`odctl relay connect\` on it.`,
       );
-    for (;;) {
+    do {
       const here = this.#present.get(machine);
-      const callee = here ? this.#open(here.line) : await siblings?.ring(machine);
+      const callee = here ? this.#ring(machine, here.line) : await siblings?.ring(machine);
       if (callee) return join(callee);
+      held.limitTo(MAX_HELD_BYTES);
       const leftMs = deadlineMs - performance.now();
-      if (caller.reason || leftMs <= 0) throw away(machine);
+      if (leftMs <= 0) throw away(machine);
       if (!this.#present.has(machine)) await this.#arrivalOf(machine, Math.min(leftMs, ASK_AGAIN_MS));
-    }
+    } while (!caller.reason);
   }
 
-  #open({ circuits }: Line): Pipe {
-    if (circuits.counts.rung < this.options.limits.circuitsPerMachine) return circuits.ring();
-    throw overLimit('that machine has too many circuits', 'circuitsPerMachine');
-  }
-
-  /** For a caller at another instance, which does the counting. */
-  #ring(line: Line, caller: Pipe): void {
-    splice(caller, this.#open(line));
+  #ring(machine: string, { circuits }: Line): Pipe {
+    const { limits, activity } = this.options;
+    if (circuits.counts.rung >= limits.circuitsPerMachine)
+      throw overLimit('that machine has too many circuits', 'circuitsPerMachine');
+    activity.count(machine, 'circuits');
+    return circuits.ring();
   }
 
   async #arrivalOf(machine: string, timeoutMs: number): Promise<void> {
@@ -127,7 +143,7 @@ export class Exchange {
   }
 }
 
-/** Each gets what the other sends, and they close together. */
+/** Each gets what the other sends, and they close together. Only the caller's instance counts the bytes. */
 function splice(one: Pipe, other: Pipe, count?: (bytes: number) => void): void {
   const forward = (from: Pipe, to: Pipe): void => {
     from.listen((frame) => {

@@ -5,15 +5,18 @@ import { type RelayConfig, readSecret } from './config.ts';
 
 const CREDENTIAL_LIFE_SECONDS = 3600;
 
-export type IceServersFor = (machine: string) => IceServer[];
+export type FreshIceServers = () => IceServer[];
 
-/** TURN credentials have the form that coturn checks under `use-auth-secret` (draft-uberti-behave-turn-rest-00). */
-export function iceServersOf(home: Home, { stun, turn }: RelayConfig): IceServersFor {
+/**
+ * TURN credentials have the form that coturn checks under `use-auth-secret`. The username is the expiry alone:
+ * the optional `:name` after it is left out, since node-datachannel 0.33 pastes it unescaped into a URL.
+ */
+export function iceServersOf(home: Home, { stun, turn }: RelayConfig): FreshIceServers {
   const stunServers = stun.length > 0 ? [{ urls: stun }] : [];
   if (!turn) return () => stunServers;
   const secret = readSecret(home, turn.secretFile);
-  return (machine) => {
-    const username = `${Math.floor(Date.now() / 1000) + CREDENTIAL_LIFE_SECONDS}:${machine}`;
+  return () => {
+    const username = String(Math.floor(Date.now() / 1000) + CREDENTIAL_LIFE_SECONDS);
     const credential = createHmac('sha1', secret).update(username).digest('base64');
     return [...stunServers, { urls: turn.urls, username, credential }];
   };

@@ -1,5 +1,5 @@
 import type { WebSocket } from 'ws';
-import { type Backlog, FrameQueue, MAX_QUEUE_BYTES } from './backlog.ts';
+import { type Backlog, FrameQueue } from './backlog.ts';
 
 /** Beyond this, frames wait in the queue of their circuit, where they can be taken in turns or dropped. */
 const SOCKET_BYTES = 64 * 1024;
@@ -49,7 +49,7 @@ export class Outbox {
   #queueOf(circuit: number): FrameQueue {
     const known = this.#waiting.get(circuit);
     if (known) return known.frames;
-    const frames = new FrameQueue(this.backlog, MAX_QUEUE_BYTES, () => {
+    const frames = new FrameQueue(this.backlog, () => {
       this.#waiting.delete(circuit);
       this.onDropped(circuit);
     });

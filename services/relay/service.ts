@@ -26,7 +26,7 @@ export async function startRelay(
 ): Promise<{ url: string; stop(): Promise<void> }> {
   const { limits } = config;
   const onError = (error: unknown): void => log.error(`cannot use the records: ${messageOf(error)}`);
-  const iceServersFor = iceServersOf(home, config);
+  const iceServers = iceServersOf(home, config);
   const storage = await openStorage(home, config, onError);
   const { records, cluster } = storage;
   const siblings = cluster && new Siblings(cluster);
@@ -34,7 +34,7 @@ export async function startRelay(
   const backlog = new Backlog(limits.backlogMegabytes * 1024 * 1024);
   const quotas = new Quotas(limits);
   const exchange = new Exchange({ records, activity, backlog, limits, siblings });
-  const relay: Relay = { limits, admission: new Admission(records, config), exchange, activity, iceServersFor, log };
+  const relay: Relay = { limits, admission: new Admission(records, config), exchange, activity, iceServers, log };
 
   const lines = new Set<Line>();
   const onSocket = (socket: WebSocket, address: string): void => {

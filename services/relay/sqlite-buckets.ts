@@ -69,6 +69,10 @@ class SqliteBucket<Value> implements Bucket<Value> {
     return new Map(rows.map(({ key, value }) => [key, value as Value]));
   }
 
+  async stamp(): Promise<number> {
+    return this.db.get<{ data_version: number }>('PRAGMA data_version').data_version;
+  }
+
   async update(key: string, change: (value: Value | undefined) => Value | undefined): Promise<Value | undefined> {
     const replace = (): Value | undefined => {
       const before = this.#read(key);

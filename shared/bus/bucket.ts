@@ -2,6 +2,8 @@
 export interface Bucket<Value> {
   get(key: string): Promise<Value | undefined>;
   list(): Promise<Map<string, Value>>;
+  /** Cheap to ask, and the same as before only if no other process has written meanwhile. */
+  stamp(): Promise<number>;
   /**
    * Replaces a value in one step, and returns the one before. `undefined` stands for no value, both ways.
    * `change` may be called more than once, and may throw to leave the value as it is.

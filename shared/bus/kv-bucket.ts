@@ -20,6 +20,7 @@ export class KvBucket<Value> implements Bucket<Value> {
 
   async list(): Promise<Map<string, Value>> {
     const values = new Map<string, Value>();
+    if ((await this.kv.status()).values === 0) return values;
     const entries = await this.kv.history();
     let isComplete = false;
     const deadline = setTimeout(() => entries.stop(), LIST_TIMEOUT_MS);
@@ -34,8 +35,12 @@ export class KvBucket<Value> implements Bucket<Value> {
       clearTimeout(deadline);
     }
     // The library also ends a listing, as if it were whole, when the server falls silent.
-    if (isComplete || (await this.kv.status()).values === 0) return values;
+    if (isComplete) return values;
     throw new OverdeckError('UNAVAILABLE', 'NATS broke off a listing. Try again.');
+  }
+
+  async stamp(): Promise<number> {
+    return (await this.kv.status()).streamInfo.state.last_seq;
   }
 
   async update(key: string, change: (value: Value | undefined) => Value | undefined): Promise<Value | undefined> {

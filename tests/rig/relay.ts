@@ -7,6 +7,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { type ClientOptions, WebSocket } from 'ws';
 import type { MachineView } from '#services/relay/records.ts';
+import { withRelayRecords } from '#services/supervisor/relay.ts';
 import type { OverdeckError } from '#shared/contract/errors.ts';
 import type { Pipe } from '#shared/e2ee/channel.ts';
 import { Identity } from '#shared/e2ee/identity.ts';
@@ -165,7 +166,8 @@ export async function logIn(
 }
 
 export async function enrol(relay: Relay, id = 'hub'): Promise<Client> {
-  return logIn(relay, { machine: { id, token: await relay.token() } });
+  const { token } = await withRelayRecords(relay.home, (records) => records.makeToken());
+  return logIn(relay, { machine: { id, token } });
 }
 
 /** Both ends of a new circuit. */

@@ -7,6 +7,7 @@ import { benchLatency } from './latency.ts';
 import { benchLink } from './link.ts';
 import { benchProbe } from './probe.ts';
 import { benchProxy } from './proxy.ts';
+import { benchRelayLinks } from './relay-links.ts';
 import { benchSeat } from './seat.ts';
 import { benchSnapshot } from './snapshot.ts';
 import { benchTranscript } from './transcript.ts';
@@ -22,6 +23,7 @@ const BENCHMARKS = {
   snapshot: benchSnapshot,
   proxy: benchProxy,
   seat: benchSeat,
+  'relay-links': benchRelayLinks,
 };
 const chosen = process.argv.slice(2);
 

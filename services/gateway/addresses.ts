@@ -1,5 +1,6 @@
 import { isIP, isIPv6 } from 'node:net';
 import { networkInterfaces } from 'node:os';
+import { isLoopback } from '#shared/contract/loopback.ts';
 import type { Certificate } from '#shared/home/certificate.ts';
 import type { Config } from '#shared/home/config.ts';
 
@@ -19,10 +20,9 @@ export function addressesOf(
   const urlOf = (scheme: string, host: string): string =>
     new URL(`${scheme}://${isIPv6(host) ? `[${host}]` : host}:${port}`).origin;
   const isWildcard = listen === '0.0.0.0' || listen === '::';
-  const isLoopback = /^(127\.|::1$|localhost$)/i.test(listen);
   const names = certificate?.names ?? [];
   const outside = (isIP(listen) ? undefined : listen) ?? names[0] ?? (isWildcard ? firstOutsideAddress() : listen);
-  const guessed = outside && !isLoopback ? urlOf(certificate ? 'https' : 'http', outside) : null;
+  const guessed = outside && !isLoopback(listen) ? urlOf(certificate ? 'https' : 'http', outside) : null;
   const given = config.publicUrl ? new URL(config.publicUrl) : null;
   return {
     localUrl: urlOf('http', isWildcard ? '127.0.0.1' : listen),

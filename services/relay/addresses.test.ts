@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { isLoopback, subscriberOf } from './addresses.ts';
+import { isLoopback } from '#shared/contract/loopback.ts';
+import { subscriberOf } from './addresses.ts';
 
 test.each([
   ['192.0.2.7', '192.0.2.7'],

@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { isPrivateChannel } from '#shared/contract/loopback.ts';
 import { readTextIfPresent } from '#shared/home/files.ts';
 import { readJsonFile } from '#shared/home/json-file.ts';
 import type { Home } from '#shared/home/paths.ts';
 import { RELAY_PORT } from '#shared/relay/wire.ts';
-import { isAddressOrRange, isPrivateChannel } from './addresses.ts';
+import { isAddressOrRange } from './addresses.ts';
 
 const text = z.string().min(1);
 const count = z.number().int().positive();

@@ -4,7 +4,7 @@ import { OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import { cut } from '#shared/contract/text.ts';
 import { Conduit } from '#shared/e2ee/conduit.ts';
 import { type FromClient, fromClientSchema, MAX_FRAME_BYTES } from '#shared/relay/wire.ts';
-import { Allowance } from './allowance.ts';
+import { Allowance } from '#shared/time/allowance.ts';
 import type { Backlog } from './backlog.ts';
 import { breach, Circuits } from './circuits.ts';
 import type { Limits } from './config.ts';

@@ -1,7 +1,7 @@
 import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import { z } from 'zod';
 import { OverdeckError } from '#shared/contract/errors.ts';
-import { isPrivateChannel } from './addresses.ts';
+import { isPrivateChannel } from '#shared/contract/loopback.ts';
 import type { OidcConfig } from './config.ts';
 
 const TIMEOUT_MS = 5000;

@@ -1,6 +1,6 @@
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { Allowance } from '#shared/time/allowance.ts';
 import { subscriberOf } from './addresses.ts';
-import { Allowance } from './allowance.ts';
 import type { Limits } from './config.ts';
 
 const MINUTE_MS = 60_000;

@@ -6,10 +6,11 @@ import { fastify } from 'fastify';
 import type { WebSocket } from 'ws';
 import { SECURITY_HEADERS, serveBoardFiles } from '#shared/board-files.ts';
 import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { isLoopback } from '#shared/contract/loopback.ts';
 import { readCertificate } from '#shared/home/certificate.ts';
 import type { Home } from '#shared/home/paths.ts';
 import { MAX_FRAME_BYTES, RELAY_PATH } from '#shared/relay/wire.ts';
-import { isLoopback, subscriberOf } from './addresses.ts';
+import { subscriberOf } from './addresses.ts';
 import type { RelayConfig } from './config.ts';
 
 const HTTP_TIMEOUT_MS = 15_000;

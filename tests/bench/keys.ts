@@ -47,16 +47,21 @@ export async function throughGateway(deck: Deck, session: string): Promise<Press
   const socket = new WebSocket(`${url.replace('http', 'ws')}/terminal?session=${session}`, {
     headers: { authorization: `Bearer ${token}` },
   });
+  return typeInto(socket, (frame) => socket.send(frame));
+}
+
+/** `frames` emits each frame of a terminal as a `message`. */
+export async function typeInto(frames: EventEmitter, send: (frame: Uint8Array) => void): Promise<Press> {
   // As the board does.
   let drawn = { frames: 0, bytes: 0 };
-  socket.on('message', (data: Buffer) => {
+  frames.on('message', (data: Buffer) => {
     drawn = { frames: drawn.frames + 1, bytes: drawn.bytes + data.length };
     if (drawn.frames < ACK_EVERY && drawn.bytes < ACK_EVERY * 1024) return;
-    socket.send(encodeFrame({ type: 'ack', frames: drawn.frames }));
+    send(encodeFrame({ type: 'ack', frames: drawn.frames }));
     drawn = { frames: 0, bytes: 0 };
   });
-  await once(socket, 'message');
-  return timer(socket, 'message', (key) => socket.send(encodeFrame({ type: 'keys', bytes: Buffer.from(key) })));
+  await once(frames, 'message');
+  return timer(frames, 'message', (key) => send(encodeFrame({ type: 'keys', bytes: Buffer.from(key) })));
 }
 
 export function timer(output: EventEmitter, event: string, send: (key: string) => void): Press {

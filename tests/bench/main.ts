@@ -7,6 +7,7 @@ import { benchLatency } from './latency.ts';
 import { benchLink } from './link.ts';
 import { benchProbe } from './probe.ts';
 import { benchProxy } from './proxy.ts';
+import { benchRelayEcho } from './relay-echo.ts';
 import { benchRelayLinks } from './relay-links.ts';
 import { benchSeat } from './seat.ts';
 import { benchSnapshot } from './snapshot.ts';
@@ -23,6 +24,7 @@ const BENCHMARKS = {
   snapshot: benchSnapshot,
   proxy: benchProxy,
   seat: benchSeat,
+  'relay-echo': benchRelayEcho,
   'relay-links': benchRelayLinks,
 };
 const chosen = process.argv.slice(2);

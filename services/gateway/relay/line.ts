@@ -55,7 +55,11 @@ export class Line {
       this.problem = message;
       if (performance.now() - startedAtMs > RETRY_MS.most) failures = 0;
       const backoffMs = Math.min(RETRY_MS.first * 2 ** failures, RETRY_MS.most);
-      await new Wakeup().next(code === 'UNAUTHORIZED' ? RETRY_MS.afterRefusal : backoffMs, signal);
+      // A conflict is a copy of this home, and the two would keep pushing each other out.
+      await new Wakeup().next(
+        code === 'UNAUTHORIZED' || code === 'CONFLICT' ? RETRY_MS.afterRefusal : backoffMs,
+        signal,
+      );
     }
   }
 

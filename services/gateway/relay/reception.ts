@@ -4,9 +4,10 @@ import { type Pipe, SealedChannel } from '#shared/e2ee/channel.ts';
 import type { Identity } from '#shared/e2ee/identity.ts';
 import { Tampered } from '#shared/e2ee/tampered.ts';
 import { hear, type Request, refuse, requestSchema } from '#shared/relay/dialogue.ts';
+import { Allowance } from '#shared/time/allowance.ts';
 
 /** Anyone who knows a machine's id can ring it, and each handshake takes some milliseconds of the gateway's one thread. */
-const HANDSHAKES = { perSecond: 20, inOneBurst: 100 };
+const HANDSHAKES = { allowed: 100, withinMs: 5000 };
 const MAX_UNPROVEN = 64;
 
 export interface ReceptionParts {
@@ -19,12 +20,12 @@ export interface ReceptionParts {
 /** Answers whoever rings, up to their first sealed words. */
 export class Reception {
   readonly #unproven = new Set<Pipe>();
-  #allowance = { handshakes: HANDSHAKES.inOneBurst, atMs: performance.now() };
+  readonly #handshakes = new Allowance(HANDSHAKES.allowed, HANDSHAKES.withinMs);
 
   constructor(private readonly parts: ReceptionParts) {}
 
   async receive(pipe: Pipe, path: Path): Promise<void> {
-    if (!this.#mayShakeHands()) return pipe.close();
+    if (!this.#handshakes.take()) return pipe.close();
     pipe.onClose((reason) => reason instanceof Tampered && this.parts.onTampered(reason));
     // The oldest goes, since an honest peer speaks at once.
     if (this.#unproven.add(pipe).size > MAX_UNPROVEN) this.#unproven.values().next().value?.close();
@@ -37,13 +38,5 @@ export class Reception {
     } finally {
       this.#unproven.delete(pipe);
     }
-  }
-
-  #mayShakeHands(): boolean {
-    const atMs = performance.now();
-    const earned = ((atMs - this.#allowance.atMs) / 1000) * HANDSHAKES.perSecond;
-    const handshakes = Math.min(HANDSHAKES.inOneBurst, this.#allowance.handshakes + earned);
-    this.#allowance = { handshakes: handshakes < 1 ? handshakes : handshakes - 1, atMs };
-    return handshakes >= 1;
   }
 }

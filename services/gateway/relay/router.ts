@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { procedure } from '#shared/bus/procedures.ts';
+import { isPrivateChannel } from '#shared/contract/loopback.ts';
 import { PEER_SCOPES } from '#shared/contract/peers.ts';
 import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import type { Remote } from './remote.ts';
@@ -8,11 +9,8 @@ const admin = procedure('admin');
 
 const relayUrl = z
   .url({ protocol: /^https?$/, error: 'give an address such as https://relay.example.com', abort: true })
+  .refine(isPrivateChannel, 'a relay beyond loopback needs https://')
   .transform((text) => new URL(text))
-  .refine(
-    ({ protocol, hostname }) => protocol === 'https:' || /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname),
-    'a relay beyond loopback needs https://',
-  )
   .refine(({ pathname }) => pathname === '/', 'give the address of the relay without a path')
   .transform(({ origin }) => origin);
 

@@ -5,6 +5,7 @@ import type { Page } from 'playwright-core';
 import { launchChromium, openBoard, SCREENS } from '#tests/rig/chromium.ts';
 import { eventually } from '#tests/rig/listeners.ts';
 import { ROOT } from '#tests/rig/paths.ts';
+import { Relay } from '#tests/rig/relay.ts';
 import { SshHost } from '#tests/rig/ssh-host.ts';
 import { createDemoDeck, playScenes } from './scenes.ts';
 import { fillAuthority, playSeats } from './seat-scenes.ts';
@@ -14,6 +15,7 @@ const FOLDER = join(ROOT, '.cache', 'screenshots');
 const SETTLE_MS = 1500;
 
 const deck = await (await createDemoDeck()).up();
+const relay = await Relay.create();
 const browser = await launchChromium();
 const [builder, nas] = [new SshHost(deck, 'builder'), new SshHost(deck, 'nas')];
 const [forge, spot] = [new SshHost(deck, 'forge', { agents: true }), new SshHost(deck, 'spot', { agents: true })];
@@ -107,6 +109,14 @@ try {
   await eventually('it is missed', async () => (await deck.json('fleet', 'ls'))[0].stale);
   await shoot('fleet-cut', at('fleet'));
   await shoot('sessions-cut', at('sessions'));
+  await deck.client.relay.connect.mutate({ url: (await relay.start()).url, token: await relay.token() });
+  const atGateway = new Map([...pages].map(([, page]) => [page, page.url()]));
+  await shoot('pair', (page) => page.goto(relay.url));
+  await shoot('pair-code', async (page) => page.goto((await deck.json('relay', 'status')).pairingUrl));
+  await shoot('paired', async (page) => page.goto((await deck.json('browser-link')).url));
+  await relay.stop();
+  await shoot('paired-offline', (page) => page.reload());
+  for (const [page, url] of atGateway) await page.goto(url);
   await deck.ok('down');
   await shoot('offline', at(''));
   await deck.up();
@@ -117,5 +127,5 @@ try {
   console.log(`The screenshots are in ${FOLDER}`);
 } finally {
   await browser.close();
-  for (const part of [deck, builder, nas, forge, spot]) await part.dispose();
+  for (const part of [deck, relay, builder, nas, forge, spot]) await part.dispose();
 }

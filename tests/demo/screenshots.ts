@@ -114,8 +114,6 @@ try {
   await shoot('pair', (page) => page.goto(relay.url));
   await shoot('pair-code', async (page) => page.goto((await deck.json('relay', 'status')).pairingUrl));
   await shoot('paired', async (page) => page.goto((await deck.json('browser-link')).url));
-  await relay.stop();
-  await shoot('paired-offline', (page) => page.reload());
   for (const [page, url] of atGateway) await page.goto(url);
   await deck.ok('down');
   await shoot('offline', at(''));

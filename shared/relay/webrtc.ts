@@ -19,6 +19,7 @@ interface DataChannel {
   binaryType: string;
   send(data: Uint8Array): void;
   addEventListener(type: string, listener: (event: { data: ArrayBuffer }) => void): void;
+  close(): void;
 }
 
 /** What the browser's RTCPeerConnection and that of node-datachannel have in common. */
@@ -62,7 +63,11 @@ function negotiate(signalling: Stream, connection: PeerConnection, role: Descrip
     let isOpen = false;
     const pipe = new Pipe({
       write: (frame, shared) => channel?.send(concatBytes(frame, shared)),
-      hangUp: () => connection.close(),
+      hangUp() {
+        // node-datachannel leaves out a channel that never opened, which then keeps the process alive.
+        channel?.close();
+        connection.close();
+      },
     });
     const fail = (why: string): void => pipe.close(new OverdeckError('UNAVAILABLE', `WebRTC failed: ${why}.`));
     const deadline = setTimeout(fail, NEGOTIATION_MS, 'no way was found');

@@ -83,6 +83,13 @@ export class Membership {
     rmSync(this.parts.settings.home.uplink, { force: true });
   }
 
+  /** Ends the link, which may be direct, and goes on trying for a new one. */
+  relink(): void {
+    if (!this.#link) return;
+    this.#link.dialler.close();
+    this.#follow(this.#link.hub);
+  }
+
   nudge(): void {
     this.#link?.dialler.nudge();
   }

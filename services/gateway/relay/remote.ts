@@ -130,6 +130,7 @@ export class Remote {
     this.#line?.shareNames([]);
     this.#line?.close();
     this.#line = null;
+    this.membership.relink();
   }
 
   invite(terms: Terms): { url: string; expiresAt: string } {

@@ -1,0 +1,33 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { Deck } from '#tests/rig/deck.ts';
+import { linked } from '#tests/rig/fleet.ts';
+import { RelayedDeck } from '#tests/rig/relayed.ts';
+
+const config = { webrtc: { address: '127.0.0.1' } };
+let relayed: RelayedDeck;
+let cabin: Deck;
+
+const idOf = async ({ client }: Deck) => (await client.relay.status.query()).machine;
+const paths = async () => (await relayed.deck.client.peers.list.query()).flatMap((peer) => peer.paths);
+
+async function join(machine: Deck, hub: Deck, name: string): Promise<void> {
+  const { code } = await machine.client.relay.join.mutate({ hub: await idOf(hub) });
+  await hub.client.peers.pair.mutate({ code, kind: 'machine', name });
+}
+
+beforeAll(async () => {
+  [relayed, cabin] = await Promise.all([RelayedDeck.start({ config }), Deck.create({ config })]);
+  await cabin.up();
+  await cabin.client.relay.connect.mutate({ url: relayed.relay.url, token: await relayed.relay.token() });
+  await join(cabin, relayed.deck, 'cabin');
+});
+afterAll(() => Promise.all([cabin.dispose(), relayed.dispose()]));
+
+test('a machine that leaves its relay ends its direct link too, and is back when it connects again', async () => {
+  await expect.poll(paths).toEqual(['direct']);
+  await cabin.client.relay.disconnect.mutate();
+  await expect.poll(paths).toEqual([]);
+  await cabin.client.relay.connect.mutate({ url: relayed.relay.url });
+  await expect.poll(paths).toEqual(['direct']);
+  await linked(relayed.deck, 'cabin');
+});

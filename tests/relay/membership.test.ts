@@ -31,3 +31,11 @@ test('a machine that leaves its relay ends its direct link too, and is back when
   await expect.poll(paths).toEqual(['direct']);
   await linked(relayed.deck, 'cabin');
 });
+
+test('a hub cannot join its own machine until each has removed the other', async () => {
+  const { deck } = relayed;
+  await expect(join(deck, cabin, 'desk')).rejects.toThrow('odctl fleet rm cabin');
+  await deck.client.fleet.remove.mutate({ name: 'cabin' });
+  await expect(join(deck, cabin, 'desk')).rejects.toThrow('odctl peers rm');
+  expect(await cabin.client.peers.list.query()).toMatchObject([{ kind: 'hub' }]);
+});

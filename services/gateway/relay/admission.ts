@@ -85,9 +85,15 @@ export class Admission {
   }
 
   async #admitMachine({ channel }: Offer, machine: string, wanted: string): Promise<Peer> {
-    const { peers, fleet } = this.parts;
+    const { hub, peers, fleet } = this.parts;
     peers.requireRoom({ name: wanted, key: channel.theirKey });
-    const isPairedAgain = peers.withKey(channel.theirKey)?.machine === machine;
+    const known = peers.withKey(channel.theirKey);
+    if (known?.kind === 'hub')
+      throw new OverdeckError(
+        'CONFLICT',
+        `${known.name} is the hub of ${hub.name}. To swap them, first run \`odctl peers rm ${known.name}\` on ${hub.name}.`,
+      );
+    const isPairedAgain = known?.machine === machine;
     const { name, password } = await fleet.admit.mutate({ name: wanted, machineId: machine, isPairedAgain });
     return this.#pin(channel, { name, kind: 'machine', scope: null, machine }, password);
   }

@@ -46,11 +46,17 @@ export class Membership {
 
   /** Resolves once the hub waits for the code. `progress` tells what comes of it. */
   join(hub: string): Promise<{ code: string; expiresAt: string }> {
-    const { settings, identity, dial } = this.parts;
+    const { settings, identity, peers, dial } = this.parts;
     if (hub === settings.machine.id)
       throw new OverdeckError(
         'INVALID',
         `${hub} is this machine. Give the id that \`odctl relay status\` prints on the hub.`,
+      );
+    const own = peers.all().find(({ kind, machine }) => kind === 'machine' && machine === hub);
+    if (own)
+      throw new OverdeckError(
+        'CONFLICT',
+        `${hub} is a machine of this deck. To make it the hub, first run \`odctl fleet rm ${own.name}\`.`,
       );
     this.#offered?.close();
     this.#offered = dial(hub);

@@ -145,7 +145,7 @@ test('the relay learns the names of the sessions only while the user allows it',
 });
 
 test('relay connect says what is wrong, and keeps the relay that works', async () => {
-  const { deck, middlebox } = relayed;
+  const { deck, relay, middlebox } = relayed;
   const stranger = await ownRelay();
   const cases = [
     [['http://relay.example'], 2, 'needs https://'],
@@ -162,8 +162,12 @@ test('relay connect says what is wrong, and keeps the relay that works', async (
     });
   expect(await deck.json('relay', 'status')).toMatchObject({ url: middlebox.url, connected: true });
 
+  const shared = async () => (await relay.machines())[0].agents;
+  await deck.client.relay.connect.mutate({ url: middlebox.url, shareNames: true });
+  await expect.poll(shared).not.toEqual([]);
   const asSaved = `\uFEFF${await stranger.token()}\r\n\r\n`;
   expect((await deck.run(['relay', 'connect', stranger.url], { input: asSaved })).stdout).toContain('Connected to');
+  await expect.poll(shared).toEqual([]);
   await deck.ok('relay', 'disconnect');
   expect((await deck.run(['browser-link'])).stderr).toContain('odctl relay connect URL');
 });

@@ -119,6 +119,7 @@ export class Remote {
     const line = this.#newLine(setting);
     await line.connect(token);
     writeRelaySetting(this.parts.store, setting);
+    if (this.#line?.setting.url !== setting.url) this.#line?.shareNames([]);
     this.#line?.close();
     this.#keep(line);
   }

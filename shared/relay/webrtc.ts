@@ -62,7 +62,14 @@ function negotiate(signalling: Stream, connection: PeerConnection, role: Descrip
     let channel: DataChannel | undefined;
     let isOpen = false;
     const pipe = new Pipe({
-      write: (frame, shared) => channel?.send(concatBytes(frame, shared)),
+      write(frame, shared) {
+        try {
+          channel?.send(concatBytes(frame, shared));
+        } catch {
+          // It can close before it says so.
+          fail('the channel was closed');
+        }
+      },
       hangUp() {
         // node-datachannel leaves out a channel that never opened, which then keeps the process alive.
         channel?.close();

@@ -1,4 +1,8 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { Identity } from '#shared/e2ee/identity.ts';
+import { Dialler } from '#shared/relay/dialler.ts';
+import { nodeWebRtc } from '#shared/relay/node.ts';
+import { offerDataChannel } from '#shared/relay/webrtc.ts';
 import { Deck } from '#tests/rig/deck.ts';
 import { linked } from '#tests/rig/fleet.ts';
 import { RelayedDeck } from '#tests/rig/relayed.ts';
@@ -38,4 +42,14 @@ test('a hub cannot join its own machine until each has removed the other', async
   await deck.client.fleet.remove.mutate({ name: 'cabin' });
   await expect(join(deck, cabin, 'desk')).rejects.toThrow('odctl peers rm');
   expect(await cabin.client.peers.list.query()).toMatchObject([{ kind: 'hub' }]);
+});
+
+test('a hub that leaves its relay during an upgrade takes no link on the new data channel', async () => {
+  const { link, pairing } = await relayed.manager();
+  const pipe = await offerDataChannel(link.open({ for: 'webrtc' }), nodeWebRtc(config.webrtc));
+  await relayed.deck.client.relay.disconnect.mutate();
+  const late = new Dialler({ identity: new Identity(pairing.secret), hubKey: pairing.hub.key, dial: () => pipe });
+  const status = await new Promise((resolve) => late.watch(resolve));
+  late.close();
+  expect(status).toMatchObject({ path: null });
 });

@@ -127,7 +127,7 @@ export class Remote {
   /** The peers stay paired. */
   disconnect(): void {
     writeRelaySetting(this.parts.store, null);
-    this.#links.end(new OverdeckError('UNAVAILABLE', 'the hub has left its relay.'));
+    this.#links.end(leftItsRelay());
     this.#line?.shareNames([]);
     this.#line?.close();
     this.#line = null;
@@ -175,6 +175,8 @@ export class Remote {
   }
 
   #obey(channel: SealedChannel, request: Request, path: Path): void {
+    // A data channel outlives the link that it was negotiated on.
+    if (!this.#line) throw leftItsRelay();
     if (request.type === 'claim') this.#admission.claim(channel, request);
     else if (request.type === 'offer') this.#admission.offers.hold({ ...request, channel });
     else this.#links.attach(this.#recognise(channel), channel, request, path);
@@ -239,4 +241,8 @@ export class Remote {
     const paths = kind === 'hub' ? [this.membership.hub?.path ?? []].flat() : this.#links.pathsOf(peer);
     return { id: fingerprintOf(key), name, kind, scope, pairedAt, lastSeenAt, paths };
   }
+}
+
+function leftItsRelay(): OverdeckError {
+  return new OverdeckError('UNAVAILABLE', 'the hub has left its relay.');
 }

@@ -38,7 +38,7 @@ export async function prepareNatsServer(settings: Settings, program: string, par
       command: [program, '--config', file],
       readyLine: /\[INF\] Server is ready/,
       // While its hub is away, a leaf complains every second. The hub says why the link is down.
-      logLine: /^(?!.*(\[INF\]|Plaintext passwords| - lid:\d+ - ))/,
+      logLine: /^(?!.*(\[INF\]|Plaintext passwords| - lid:\d+ - |Error trying to connect as leafnode))/,
     },
     parts,
   );

@@ -22,9 +22,11 @@ export function socketOpener(ca?: string | null): (url: string) => Socket {
 /** The library is native and large, so it is loaded at the first use. A copy that a hub installed over SSH lacks it. */
 export function nodeWebRtc({ address, ports }: WebRtcSettings = {}): WebRtc {
   return async (iceServers) => {
-    const { RTCPeerConnection } = await import('node-datachannel/polyfill').catch((cause: unknown) => {
+    const { RTCPeerConnection, RTCError } = await import('node-datachannel/polyfill').catch((cause: unknown) => {
       throw new OverdeckError('UNAVAILABLE', 'this copy of Overdeck cannot load node-datachannel.', { cause });
     });
+    // Version 0.33 reports a channel's error through this global, and would throw for the lack of it.
+    Object.assign(globalThis, { RTCError });
     const settings: object = {
       iceServers,
       ...(address && { bindAddress: address }),

@@ -39,6 +39,7 @@ describe.each(AGENTS)('%s', (engine) => {
 
   test('it is working until its background sub-agent is done', async () => {
     const { name, id } = await deck.start(engine, `${engine}-parent`);
+    await deck.waitFor(name, 'idle');
     const child = new Gate();
     await deck.send(
       name,
@@ -53,7 +54,7 @@ describe.each(AGENTS)('%s', (engine) => {
 
     child.open();
     await deck.waitFor(name, 'idle');
-    expect(await statesOf(id)).toEqual(['working', 'idle']);
+    expect(await statesOf(id)).toEqual(['idle', 'working', 'idle']);
     expect(outline(await deck.events(id)).filter((line) => line.startsWith('subagent'))).toEqual([
       'subagent.started',
       'subagent.ended',

@@ -1,10 +1,12 @@
 import { afterAll, expect, test } from 'vitest';
+import { FRAME_TYPE } from '#shared/e2ee/cipher.ts';
 import { Identity } from '#shared/e2ee/identity.ts';
 import { accessibilityFaults, button, sharedChromium, terminalShows, visit } from '#tests/rig/board.ts';
 import { localNetwork } from '#tests/rig/cables.ts';
 import { SCREENS } from '#tests/rig/chromium.ts';
 import { sharedRelayedDeck } from '#tests/rig/fixtures.ts';
 import { eventually } from '#tests/rig/listeners.ts';
+import { meddleOnce } from '#tests/rig/middlebox.ts';
 import type { RelayedDeck } from '#tests/rig/relayed.ts';
 
 // The hub offers WebRTC at one address alone, so there is a direct way only while that address exists.
@@ -93,9 +95,8 @@ test('a phone pairs by a link, reaches every page, is warned of tampering, and i
   const { installabilityErrors } = await devtools.send('Page.getInstallabilityErrors');
   expect(installabilityErrors.map(({ errorId }) => errorId).filter((id) => id !== 'in-incognito')).toEqual([]);
 
-  middlebox.meddle.toVisitor = (frame) => [frame, frame];
+  middlebox.meddle.toVisitor = meddleOnce(FRAME_TYPE.sealed, (frame) => [frame, frame]);
   await page.getByRole('alert').getByText('a frame was replayed').waitFor();
-  relayed.reset();
   await page.getByText('Through the relay').waitFor();
   expect(await accessibilityFaults(page)).toEqual([]);
 

@@ -6,23 +6,13 @@ import { answer, greet, type Handshaken } from '#shared/e2ee/handshake.ts';
 import { Identity } from '#shared/e2ee/identity.ts';
 import { sharedRelayedDeck } from '#tests/rig/fixtures.ts';
 import { eventually } from '#tests/rig/listeners.ts';
-import type { Meddler } from '#tests/rig/middlebox.ts';
+import { type Meddler, meddleOnce } from '#tests/rig/middlebox.ts';
 import type { RelayedDeck } from '#tests/rig/relayed.ts';
 
 let relayed: RelayedDeck;
 sharedRelayedDeck((started) => {
   relayed = started;
 });
-
-/** Meddles with the next frame of a type, and with no other. */
-function once(type: number, meddler: Meddler): Meddler {
-  let isDone = false;
-  return (frame) => {
-    if (isDone || frame[0] !== type) return [frame];
-    isDone = true;
-    return meddler(frame);
-  };
-}
 
 function swapTwo(): Meddler {
   const frames: Buffer[] = [];
@@ -36,11 +26,11 @@ const swapEphemeralKey: Meddler = (frame) => [
 ];
 
 const MEDDLINGS: [string, () => Meddler, string][] = [
-  ['alters', () => once(FRAME_TYPE.sealed, flipLastBit), 'was altered'],
-  ['replays', () => once(FRAME_TYPE.sealed, (frame) => [frame, frame]), 'was replayed'],
+  ['alters', () => meddleOnce(FRAME_TYPE.sealed, flipLastBit), 'was altered'],
+  ['replays', () => meddleOnce(FRAME_TYPE.sealed, (frame) => [frame, frame]), 'was replayed'],
   ['reorders', swapTwo, 'out of order'],
-  ['cuts short', () => once(FRAME_TYPE.sealed, (frame) => [frame.subarray(0, 12)]), 'was altered'],
-  ['drops', () => once(FRAME_TYPE.sealed, () => []), 'was dropped'],
+  ['cuts short', () => meddleOnce(FRAME_TYPE.sealed, (frame) => [frame.subarray(0, 12)]), 'was altered'],
+  ['drops', () => meddleOnce(FRAME_TYPE.sealed, () => []), 'was dropped'],
 ];
 
 /** What the hub has noticed since it was last asked. */
@@ -87,8 +77,8 @@ test('a relay that swaps an ephemeral key is caught at either end', async () => 
   const { middlebox } = relayed;
   const { client, link } = await relayed.manager();
   const noticed = await hubNotices();
-  middlebox.meddle.toMachine = once(FRAME_TYPE.hello, swapEphemeralKey);
-  middlebox.meddle.toVisitor = once(FRAME_TYPE.welcome, swapEphemeralKey);
+  middlebox.meddle.toMachine = meddleOnce(FRAME_TYPE.hello, swapEphemeralKey);
+  middlebox.meddle.toVisitor = meddleOnce(FRAME_TYPE.welcome, swapEphemeralKey);
   middlebox.cut();
   await expect.poll(noticed).toContain('does not carry the signature');
   await expect.poll(() => link.status.tampering).toContain('does not carry the signature');

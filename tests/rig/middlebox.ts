@@ -7,6 +7,16 @@ import { HEADER_BYTES } from '#shared/relay/wire.ts';
 /** Given the payload of a circuit's frame, returns those to deliver in its place. */
 export type Meddler = (payload: Buffer) => Uint8Array[];
 
+/** Meddles with the next frame of a type, and with no other. */
+export function meddleOnce(type: number, meddler: Meddler): Meddler {
+  let isDone = false;
+  return (frame) => {
+    if (isDone || frame[0] !== type) return [frame];
+    isDone = true;
+    return meddler(frame);
+  };
+}
+
 /** Stands before a real relay and is, to its clients, the relay: it records all that passes, and can change it. */
 export class Middlebox {
   url = '';

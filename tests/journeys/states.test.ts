@@ -115,6 +115,7 @@ describe.each(AGENTS)('%s', (engine) => {
 
 test('claude is working until its background shell is done', async () => {
   const { name, id } = await deck.start('claude', 'background');
+  await deck.waitFor(name, 'idle');
   await deck.send(
     name,
     deck.model.script({ run: 'touch started; until [ -e released ]; do sleep 0.1; done', background: true }),
@@ -125,7 +126,7 @@ test('claude is working until its background shell is done', async () => {
   expect(await deck.show(name)).toMatchObject({ state: 'working', backgroundTasks: 1 });
   writeFileSync(join(deck.project, 'released'), '');
   await deck.waitFor(name, 'idle');
-  expect(await statesOf(id)).toEqual(['working', 'waiting', 'working', 'idle']);
+  expect(await statesOf(id)).toEqual(['idle', 'working', 'waiting', 'working', 'idle']);
 });
 
 test('the model and effort follow the launch options, the footer and the transcript', async () => {

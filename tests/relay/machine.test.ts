@@ -36,8 +36,8 @@ test('a machine with no route to the hub joins by pairing, works as any other, a
     /odctl pair (\S+)/.exec(await host.sh('cat said || true')),
   );
   expect(await deck.ok('pair', code, '--machine', '--name', 'cabin')).toContain('--machine cabin');
+  expect((await deck.client.fleet.show.query({ name: 'cabin' })).machine?.problem).toBeNull();
   expect(await joining).toContain('Joined');
-  await linked(deck, 'cabin');
   expect(await deck.json('fleet', 'probe', 'cabin')).toMatchObject({ reachable: true, os: 'Linux' });
   expect(await deck.json('peers')).toMatchObject([{ name: 'cabin', kind: 'machine', scope: null, paths: ['relay'] }]);
 

@@ -9,6 +9,7 @@ import { peerTable, relayDetails } from '../peer-views.ts';
 import { readSecret } from '../stdin.ts';
 
 const JOIN_POLL_MS = 200;
+const FIRST_LINK_TIMEOUT_MS = 20_000;
 
 interface TermFlags {
   name?: string;
@@ -84,7 +85,7 @@ export function addPeerCommands(program: Command, context: Context): void {
     .action(async (words: string[], { machine, ...terms }: TermFlags & { machine?: boolean }) => {
       const kind = machine ? 'machine' : 'browser';
       const peer = await context.client.peers.pair.mutate({ ...terms, kind, code: words.join('') });
-      const next = machine ? `Try \`odctl session start shell --machine ${peer.name}\`.` : `It may ${peer.scope}.`;
+      const next = machine ? await awaitFirstLink(context, peer.name) : `It may ${peer.scope}.`;
       context.show(peer, () => `Paired ${peer.name}. ${next}`);
     });
 
@@ -100,4 +101,13 @@ export function addPeerCommands(program: Command, context: Context): void {
     .action(async (peer: string) =>
       context.show(await context.client.peers.remove.mutate({ peer }), ({ name }) => `Removed ${name}.`),
     );
+}
+
+/** Gives the user's next step. The pairing stands even if the link does not come. */
+async function awaitFirstLink({ client }: Context, name: string): Promise<string> {
+  for (const dueAtMs = performance.now() + FIRST_LINK_TIMEOUT_MS; ; await sleep(JOIN_POLL_MS)) {
+    const problem = (await client.fleet.show.query({ name })).machine?.problem;
+    if (!problem) return `Try \`odctl session start shell --machine ${name}\`.`;
+    if (performance.now() > dueAtMs) return `It is not linked yet: ${problem}`;
+  }
 }

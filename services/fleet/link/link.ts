@@ -62,7 +62,8 @@ export class Link {
 
   /** Runs the probe there, and gives its lines. */
   async probe(sections: Section[], timeoutMs: number): Promise<string[]> {
-    if (this.problem !== null) throw new OverdeckError('UNAVAILABLE', this.problem);
+    const problem = await this.settled(timeoutMs);
+    if (problem !== null) throw new OverdeckError('UNAVAILABLE', problem);
     const input = { sections, roots: this.parts.host.record.roots };
     return this.#check(probeLinesSchema, this.#member(timeoutMs + CALL_TIMEOUT_MS).probe.query(input));
   }

@@ -3,6 +3,7 @@ import { type Command, Option } from 'commander';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { PEER_SCOPES, type PeerScope } from '#shared/contract/peers.ts';
 import { readTextIfPresent } from '#shared/home/files.ts';
+import { pollUntil } from '#shared/time/poll.ts';
 import type { Context } from '../context.ts';
 import { note, printQrCode } from '../output.ts';
 import { peerTable, relayDetails } from '../peer-views.ts';
@@ -105,9 +106,11 @@ export function addPeerCommands(program: Command, context: Context): void {
 
 /** Gives the user's next step. The pairing stands even if the link does not come. */
 async function awaitFirstLink({ client }: Context, name: string): Promise<string> {
-  for (const dueAtMs = performance.now() + FIRST_LINK_TIMEOUT_MS; ; await sleep(JOIN_POLL_MS)) {
-    const problem = (await client.fleet.show.query({ name })).machine?.problem;
-    if (!problem) return `Try \`odctl session start shell --machine ${name}\`.`;
-    if (performance.now() > dueAtMs) return `It is not linked yet: ${problem}`;
-  }
+  let problem: string | null | undefined;
+  const isLinked = async (): Promise<boolean> => {
+    problem = (await client.fleet.show.query({ name })).machine?.problem;
+    return !problem;
+  };
+  await pollUntil(isLinked, { timeoutMs: FIRST_LINK_TIMEOUT_MS, intervalMs: JOIN_POLL_MS });
+  return problem ? `It is not linked yet: ${problem}` : `Try \`odctl session start shell --machine ${name}\`.`;
 }

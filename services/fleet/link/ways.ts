@@ -1,19 +1,19 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { connect } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { runScript } from '#shared/exec/script.ts';
 import type { Settings } from '#shared/home/config.ts';
 import { leafSocket } from '#shared/home/paths.ts';
 import type { KeptConnection } from '#shared/ssh/kept-connection.ts';
+import { pollUntil } from '#shared/time/poll.ts';
 import { script } from '../scripts/index.ts';
 import type { Membership } from '../store/schema.ts';
 import { openTunnel, type Tunnel } from './tunnel.ts';
 
 const REVIVE_TIMEOUT_MS = 90_000;
 /** A machine that has just been paired needs a moment to dial, and is not away. */
-const FIRST_DIAL = { withinMs: 3000, everyMs: 50 };
+const FIRST_DIAL_MS = 3000;
 
 type Remedy = 'links it again' | 'repairs it' | 'upgrades it';
 
@@ -54,7 +54,7 @@ export function bySsh(name: string, machine: Membership, kept: KeptConnection, {
 /** The gateway holds the sealed link, and offers a socket for as long as that is up. */
 export function byRelay(machine: Membership, { home, identity }: Settings): Way {
   const path = leafSocket(home, machine.id);
-  const dueAtMs = performance.now() + FIRST_DIAL.withinMs;
+  const dueAtMs = performance.now() + FIRST_DIAL_MS;
   return {
     advise: (problem, remedy) =>
       new OverdeckError(
@@ -62,7 +62,7 @@ export function byRelay(machine: Membership, { home, identity }: Settings): Way 
         `${problem} ${remedy === 'upgrades it' ? 'Upgrade it' : 'Run `odctl doctor`'} there.`,
       ),
     async openTunnel() {
-      while (performance.now() < dueAtMs && !existsSync(path)) await sleep(FIRST_DIAL.everyMs);
+      await pollUntil(() => existsSync(path), { timeoutMs: dueAtMs - performance.now() });
       const socket = connect(path);
       await once(socket, 'connect').catch(() => {
         throw new OverdeckError(

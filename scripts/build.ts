@@ -32,7 +32,7 @@ const { metafile } = await build({
   lineLimit: 200,
   plugins: [withoutZodLocales],
   // ssh2 works without its two optional native parts, which are never built.
-  external: ['better-sqlite3', 'node-datachannel', 'cpu-features', '*.node'],
+  external: ['better-sqlite3', 'node-datachannel', 'serialport', 'cpu-features', '*.node'],
   // Bundled CommonJS packages still call require() for Node's own modules.
   banner: {
     js: "import { createRequire as createNodeRequire } from 'node:module'; const require = createNodeRequire(import.meta.url);",

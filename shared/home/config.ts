@@ -12,12 +12,14 @@ const port = z.number().int().min(1).max(65535);
 
 const webAddress = z.url({ protocol: /^https?$/, error: 'give an address that starts with http:// or https://' });
 
+const program = z.tuple([z.string().min(1)], z.string());
+
 /** Exactly one of `ntfy`, `webhook` and `command`. */
 const channelSchema = z
   .strictObject({
     ntfy: webAddress.optional(),
     webhook: webAddress.optional(),
-    command: z.union([z.string().min(1), z.tuple([z.string().min(1)], z.string())]).optional(),
+    command: z.union([z.string().min(1), program]).optional(),
     headers: z.record(z.string().regex(/^[\w-]+$/), z.string().regex(/^[ -~]*$/, 'use printable ASCII')).default({}),
     on: z.array(z.enum(NEEDS)).default([...NEEDS]),
   })
@@ -26,6 +28,24 @@ const channelSchema = z
     'give exactly one of "ntfy", "webhook" and "command"',
   );
 export type ChannelConfig = z.infer<typeof channelSchema>;
+
+/** Exactly one of `url` and `command`. docs/device.md describes both. */
+const transcriberSchema = z
+  .strictObject({
+    url: webAddress.optional(),
+    model: z.string().min(1).default('whisper-1'),
+    keyFile: z.string().min(1).optional(),
+    command: program.optional(),
+  })
+  .refine(({ url, command }) => !url !== !command, 'give exactly one of "url" and "command"');
+export type TranscriberConfig = z.infer<typeof transcriberSchema>;
+
+/** Where firmware is published (an address or a file), and the Ed25519 key that must have signed it. */
+const firmwareChannelSchema = z.strictObject({
+  manifest: z.string().min(1),
+  publicKey: z.string().regex(/^[\w+/-]{43}=?$/, 'give the 32 bytes of an Ed25519 public key, in base64'),
+});
+export type FirmwareChannel = z.infer<typeof firmwareChannelSchema>;
 
 /** What the user may set in config.json. docs/running.md describes each key. */
 const configSchema = z.strictObject({
@@ -41,7 +61,19 @@ const configSchema = z.strictObject({
   notify: z.array(channelSchema).max(16).default([]),
   authorityPort: port.optional(),
   edge: z.string().min(1).optional(),
-  seatGrantHelper: z.tuple([z.string().min(1)], z.string()).optional(),
+  seatGrantHelper: program.optional(),
+  device: z
+    .strictObject({
+      discover: z.boolean().default(true),
+      language: z
+        .string()
+        .regex(/^[a-z]{2,3}$/i, 'give a language code, such as "en"')
+        .toLowerCase()
+        .default('en'),
+      transcriber: transcriberSchema.optional(),
+      firmware: firmwareChannelSchema.optional(),
+    })
+    .prefault({}),
   webrtc: z
     .union([
       z.boolean(),

@@ -46,7 +46,11 @@ export class Deck {
   ) {
     this.home = resolveHome(join(this.folder, homeName));
     const projects = [this.project, ...repositories.map((path) => join(this.folder, path))];
-    this.env = { ...prepareAgents(this.folder, projects, model.url), ODCTL_HOME: this.home.root };
+    this.env = {
+      ...prepareAgents(this.folder, projects, model.url),
+      ODCTL_HOME: this.home.root,
+      ODCTL_DEVICE_ROOT: this.folder,
+    };
     for (const project of projects) execFileSync('git', ['init', '-q', '-b', 'main', project], { env: this.env });
   }
 

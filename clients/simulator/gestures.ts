@@ -1,0 +1,66 @@
+import { type Finger, type Point, SCREEN_SIZE, type Target } from './vocabulary.ts';
+
+/** The way that the finger travels. */
+export type Direction = 'left' | 'right' | 'up' | 'down';
+
+export const CENTRE: Point = { x: SCREEN_SIZE / 2, y: SCREEN_SIZE / 2 };
+
+const SWIPE_PIXELS = 200;
+const SWIPES: Record<Direction, Point> = {
+  left: { x: -SWIPE_PIXELS, y: 0 },
+  right: { x: SWIPE_PIXELS, y: 0 },
+  up: { x: 0, y: -SWIPE_PIXELS },
+  down: { x: 0, y: SWIPE_PIXELS },
+};
+const STROKE_STEPS = 6;
+const STEP_MS = 16;
+/** A finger that rests this long before it lifts leaves the page where it is. */
+export const REST_MS = 150;
+
+export function middleOf({ x, y, width, height }: Target): Point {
+  return { x: x + width / 2, y: y + height / 2 };
+}
+
+/** Makes a finger's movements, for whoever has none: a keyboard, a screen reader or a test. */
+export class Gestures {
+  constructor(private readonly touch: (finger: Finger) => void) {}
+
+  /** It takes no time, so a busy machine cannot stretch it into another gesture. */
+  tap(point: Point = CENTRE): void {
+    this.touch({ phase: 'down', ...point });
+    this.touch({ phase: 'up', ...point });
+  }
+
+  doubleTap(): void {
+    this.tap();
+    this.tap();
+  }
+
+  swipe(direction: Direction): Promise<void> {
+    return this.#stroke(SWIPES[direction], 0);
+  }
+
+  /** Downwards if `dy` is positive. */
+  drag(dy: number): Promise<void> {
+    return this.#stroke({ x: 0, y: dy }, REST_MS);
+  }
+
+  async #stroke(travel: Point, restMs: number): Promise<void> {
+    const at = (step: number): Point => ({
+      x: CENTRE.x + travel.x * (step / STROKE_STEPS - 0.5),
+      y: CENTRE.y + travel.y * (step / STROKE_STEPS - 0.5),
+    });
+    this.touch({ phase: 'down', ...at(0) });
+    for (let step = 1; step <= STROKE_STEPS; step++) {
+      await pause(STEP_MS);
+      this.touch({ phase: 'move', ...at(step) });
+    }
+    if (restMs > 0) await pause(restMs);
+    this.touch({ phase: 'up', ...at(STROKE_STEPS) });
+  }
+}
+
+/** For Node and the browser alike. */
+export function pause(durationMs: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, durationMs));
+}

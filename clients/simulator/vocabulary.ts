@@ -1,0 +1,55 @@
+// What the simulator's host and its page both know. The constants and the order of the lists are those of
+// firmware/core/device.h.
+
+export const SCREEN_SIZE = 466;
+/** In RGB565. */
+export const ROW_BYTES = SCREEN_SIZE * 2;
+export const SAMPLE_RATE = 16_000;
+
+export const TONES = ['finished', 'question'] as const;
+export type Tone = (typeof TONES)[number];
+
+export const TOUCH_PHASES = ['down', 'move', 'up'] as const;
+
+/** In screen pixels from the top left. */
+export interface Point {
+  x: number;
+  y: number;
+}
+
+export interface Finger extends Point {
+  phase: (typeof TOUCH_PHASES)[number];
+}
+
+export interface Target extends Point {
+  label: string;
+  width: number;
+  height: number;
+}
+
+/** The picture as data. `device_describe` has the details. */
+export interface Scene {
+  screen: string;
+  texts: string[];
+  targets: Target[];
+}
+
+export interface DeviceState {
+  isPlugged: boolean;
+  isRecording: boolean;
+  version: string;
+  /** From 0 to 100. */
+  brightness: number;
+  scene: Scene;
+}
+
+/** The page also sends binary messages, which are 16-bit mono samples at `SAMPLE_RATE`. */
+export type PageMessage =
+  ({ type: 'touch' } & Finger) | { type: 'plug'; isPlugged: boolean } | { type: 'watch'; isWatching: boolean };
+
+/** The host also sends binary messages: a row's number in 16 bits, then whole rows of the screen from there down. */
+export type HostMessage =
+  | { type: 'welcome'; secret: string }
+  /** Only the page that last touched the screen `hasMicrophone`. */
+  | { type: 'state'; state: DeviceState; hasMicrophone: boolean }
+  | { type: 'tone'; tone: Tone };

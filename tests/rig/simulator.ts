@@ -1,0 +1,139 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { compileSimulator } from '#clients/simulator/compile.ts';
+import { type Direction, Gestures, middleOf } from '#clients/simulator/gestures.ts';
+import { SimulatedDevice } from '#clients/simulator/simulated-device.ts';
+import type { Scene, Target, Tone } from '#clients/simulator/vocabulary.ts';
+import { Wakeup } from '#shared/time/wakeup.ts';
+import { ROOT } from './paths.ts';
+
+const WAIT_MS = 60_000;
+const CACHE = join(ROOT, '.cache');
+
+/** With this, `odctl device simulate` uses the program that all tests share. */
+export const SIMULATOR_ENV = { XDG_CACHE_HOME: CACHE };
+
+let compiled: Promise<string> | undefined;
+
+/** The real firmware core behind a pty, with no browser. Nothing attaches it: give `path` to a deck. */
+export class Simulator {
+  /** All that it has played, oldest first. */
+  readonly tones: Tone[] = [];
+  readonly #changed = new Wakeup();
+  readonly #gestures = new Gestures((finger) => this.device.touch(finger));
+
+  private constructor(readonly device: SimulatedDevice) {
+    device.on('state', () => this.#changed.wake());
+    device.on('tone', (tone) => this.tones.push(tone));
+    device.on('crash', (error) => {
+      throw error;
+    });
+  }
+
+  /** Plugged in. The default version is a development build's, which is offered no update. */
+  static async start({ version = '0.1.0-sim' }: { version?: string } = {}): Promise<Simulator> {
+    compiled ??= compileSimulator({ firmware: join(ROOT, 'firmware'), cache: CACHE });
+    const simulator = new Simulator(new SimulatedDevice({ program: await compiled, version }));
+    await simulator.plug();
+    return simulator;
+  }
+
+  /** The same after each `plug`. */
+  get path(): string {
+    return this.device.path;
+  }
+
+  get mac(): string {
+    return this.device.mac;
+  }
+
+  /** Of the image that booted last. */
+  get version(): string {
+    return this.device.state.version;
+  }
+
+  runningImage(): Buffer {
+    return readFileSync(this.device.runningImage);
+  }
+
+  scene(): Scene {
+    return this.device.state.scene;
+  }
+
+  /** The pattern is matched against all the texts in view, one a line. */
+  async waitForText(pattern: RegExp): Promise<Scene> {
+    await this.#until(`it shows ${pattern}`, () => pattern.test(this.scene().texts.join('\n')));
+    return this.scene();
+  }
+
+  async waitForScreen(screen: string): Promise<Scene> {
+    await this.#until(`it is on the ${screen} screen`, () => this.scene().screen === screen);
+    return this.scene();
+  }
+
+  waitForVersion(version: string): Promise<void> {
+    return this.#until(`it boots ${version}`, () => this.version === version);
+  }
+
+  /** Waits until there is such a target in view, and taps it. */
+  async tap(label: string | RegExp): Promise<void> {
+    const find = (): Target | undefined =>
+      this.scene().targets.find((target) =>
+        typeof label === 'string' ? target.label === label : label.test(target.label),
+      );
+    await this.#until(`${label} can be tapped`, () => find() !== undefined);
+    this.#gestures.tap(middleOf(find() as Target));
+  }
+
+  doubleTap(): void {
+    this.#gestures.doubleTap();
+  }
+
+  /** `direction` is the finger's. */
+  swipe(direction: Direction): Promise<void> {
+    return this.#gestures.swipe(direction);
+  }
+
+  /** Downwards if `dy` is positive. The finger comes to rest before it lifts. */
+  drag(dy: number): Promise<void> {
+    return this.#gestures.drag(dy);
+  }
+
+  /** Double-taps unless it is recording already, says `pcm` (16-bit mono at 16 kHz) all at once, and taps to send. */
+  async speak(pcm: Buffer): Promise<void> {
+    if (!this.device.state.isRecording) this.doubleTap();
+    await this.#until('it records', () => this.device.state.isRecording && this.scene().screen === 'recording');
+    this.device.hear(pcm);
+    this.#gestures.tap();
+    await this.#until('it stops recording', () => !this.device.state.isRecording);
+  }
+
+  plug(): Promise<void> {
+    return this.device.plug();
+  }
+
+  unplug(): Promise<void> {
+    return this.device.unplug();
+  }
+
+  /** Call it before the update starts. Resolves once the power has gone, with exactly `bytes` in the spare slot. */
+  unplugDuringUpdate(bytes: number): Promise<void> {
+    this.device.cutPowerAt({ updateBytes: bytes });
+    return this.#until(`${bytes} bytes of an update arrive`, () => !this.device.state.isPlugged);
+  }
+
+  /** Call it before the update ends. Resolves once the new image has booted and lost power, still unconfirmed. */
+  unplugBeforeConfirming(): Promise<void> {
+    this.device.cutPowerAt('trial');
+    return this.#until('a new image boots', () => !this.device.state.isPlugged);
+  }
+
+  dispose(): Promise<void> {
+    return this.device.dispose();
+  }
+
+  async #until(what: string, condition: () => boolean): Promise<void> {
+    if (await this.#changed.until(condition, WAIT_MS)) return;
+    throw new Error(`gave up waiting until ${what}. The device's state is ${JSON.stringify(this.device.state)}`);
+  }
+}

@@ -167,9 +167,6 @@ export class SimulatedDevice extends EventEmitter<Events> {
       case 'brightness':
         this.#change({ brightness: number });
         break;
-      default: {
-        type satisfies never;
-      }
     }
   }
 

@@ -1,0 +1,255 @@
+/* The overview, an agent's tile, and the two panels that open from a tile. */
+#include <stdio.h>
+#include <string.h>
+
+#include "page.h"
+#include "screens.h"
+#include "state.h"
+
+enum { BUTTONS_TOP = 338 };
+
+typedef struct {
+  const char *word;
+  Colour colour;
+} Status;
+
+static const Status OUTCOMES[] = {
+    [OUTCOME_COMPLETED] = {"Finished", GREEN},
+    [OUTCOME_INTERRUPTED] = {"Interrupted", FAINT},
+    [OUTCOME_FAILED] = {"Failed", RED},
+};
+
+static const Status STATES[AGENT_STATE_COUNT] = {
+    [AGENT_UNKNOWN] = {"", FAINT},          [AGENT_STARTING] = {"Starting", BLUE}, [AGENT_WORKING] = {"Working", BLUE},
+    [AGENT_WAITING] = {"Needs you", AMBER}, [AGENT_LIMITED] = {"Limited", RED},    [AGENT_IDLE] = {"Idle", FAINT},
+    [AGENT_STOPPED] = {"Stopped", FAINT},   [AGENT_GONE] = {"Gone", FAINT},
+};
+
+static Status status_of(const Device *device, const Agent *agent) {
+  if (questions_of(&device->questions, agent->id)) return STATES[AGENT_WAITING];
+  return agent->state == AGENT_IDLE && agent->recap_unseen ? OUTCOMES[agent->recap.outcome] : STATES[agent->state];
+}
+
+/* Appends `part`, after `separator` unless it is the first. */
+static void join(char text[LINE_SIZE], const char *separator, const char *part) {
+  if (!part[0]) return;
+  if (text[0]) utf8_copy(text + strlen(text), LINE_SIZE - strlen(text), separator);
+  utf8_copy(text + strlen(text), LINE_SIZE - strlen(text), part);
+}
+
+static void join_count(char text[LINE_SIZE], int count, const char *word) {
+  char part[32];
+  snprintf(part, sizeof part, "%d %s", count, word);
+  if (count > 0) join(text, " · ", part);
+}
+
+static void join_duration(char text[LINE_SIZE], Millis duration) {
+  int seconds = (int)(duration / 1000), minutes = seconds / 60, hours = minutes / 60;
+  char part[32];
+  if (minutes == 0) {
+    snprintf(part, sizeof part, "%ds", seconds);
+  } else if (hours == 0) {
+    snprintf(part, sizeof part, "%dm %02ds", minutes, seconds % 60);
+  } else if (hours < 24) {
+    snprintf(part, sizeof part, "%dh %02dm", hours, minutes % 60);
+  } else {
+    snprintf(part, sizeof part, "%dd %dh", hours / 24, hours % 24);
+  }
+  join(text, " · ", part);
+}
+
+/* A segment for each agent, clockwise from the top. On a tile, its own stands out. */
+static void fleet_ring(Scene *scene, const Device *device, const Agent *in_view) {
+  const AgentList *agents = &device->fleet.agents;
+  if (agents->count == 0) widget_rim(scene, 10, 0, 360, RAISED);
+  for (int i = 0; i < agents->count; i++) {
+    float share = 360.0f / (float)agents->count, gap = agents->count > 1 ? 5 : 0;
+    bool recedes = in_view && in_view != &agents->rows[i];
+    Colour colour = status_of(device, &agents->rows[i]).colour;
+    if (colour == FAINT && !in_view) colour = LINE;
+    widget_rim(scene, recedes ? 4 : 10, share * (float)i + gap / 2, share - gap,
+               recedes ? widget_blend(BLACK, colour, 55) : colour);
+  }
+}
+
+typedef struct {
+  int waiting, failing, working, finished, idle, questions;
+  char waiting_names[LINE_SIZE];
+} Tally;
+
+static Tally tally_fleet(const Device *device) {
+  Tally tally = {0};
+  for (int i = 0; i < device->fleet.agents.count; i++) {
+    const Agent *agent = &device->fleet.agents.rows[i];
+    switch (status_of(device, agent).colour) {
+      case AMBER:
+        tally.waiting++;
+        join(tally.waiting_names, ", ", agent->name);
+        break;
+      case RED: tally.failing++; break;
+      case BLUE: tally.working++; break;
+      case GREEN: tally.finished++; break;
+      default: tally.idle++;
+    }
+  }
+  for (int i = 0; i < QUESTIONS_MAX; i++) {
+    const Question *question = &device->questions.slots[i];
+    tally.questions += question->open;
+    if (!question->open || fleet_agent_index(&device->fleet, question->agent_id) >= 0) continue;
+    tally.waiting++;
+    join(tally.waiting_names, ", ", question->agent_name);
+  }
+  return tally;
+}
+
+static void machine_button(Scene *scene, const Fleet *fleet) {
+  int selected = fleet_machine_index(fleet, fleet->selected_machine);
+  if (fleet->machines.count == 0) return;
+  const char *name = selected < 0 ? "Machines" : fleet->machines.rows[selected].name;
+  Action open = {VERB_OPEN_PANEL, PANEL_MACHINES};
+  int text_width = font_width(FONT_SMALL, name, strlen(name));
+  if (text_width > 170) text_width = 170;
+  scene_box(scene, (Rect){CENTRE - text_width / 2 - 22, 56, text_width + 44, 46}, 23, widget_fill(scene, RAISED, open));
+  widget_label(scene, CENTRE, 65, text_width, FONT_SMALL, SOFT, name);
+  scene_target(scene, (Rect){CENTRE - 110, 36, 220, 80}, name, open);
+}
+
+/* The most pressing count is the figure; the others follow it in a line. */
+static void headline(Scene *scene, const Tally *tally, int without_tile) {
+  const struct {
+    int count;
+    const char *word;
+    Colour colour;
+  } groups[] = {
+      {tally->waiting, tally->waiting == 1 ? "needs you" : "need you", AMBER},
+      {tally->failing, "stuck", RED},
+      {tally->working, "working", BLUE},
+      {tally->finished, "finished", GREEN},
+      {tally->idle, "idle", SOFT},
+  };
+  char figure[12] = "", others[LINE_SIZE] = "";
+  for (size_t i = 0; i < sizeof groups / sizeof *groups; i++) {
+    if (figure[0]) {
+      join_count(others, groups[i].count, groups[i].word);
+    } else if (groups[i].count > 0) {
+      snprintf(figure, sizeof figure, "%d", groups[i].count);
+      widget_text(scene, 116, 1, FONT_FIGURE, groups[i].colour, figure);
+      widget_text(scene, 220, 1, FONT_TITLE, INK, groups[i].word);
+    }
+  }
+  join_count(others, without_tile, "more");
+  if (tally->waiting) {
+    widget_text(scene, 272, 1, FONT_SMALL, AMBER, tally->waiting_names);
+    widget_text(scene, 301, 1, FONT_SMALL, FAINT, others);
+  } else {
+    widget_text(scene, 276, 2, FONT_SMALL, FAINT, others);
+  }
+}
+
+static void answer_button(Scene *scene) {
+  Rect area = {CENTRE - 96, BUTTONS_TOP + 6, 192, BUTTON_HEIGHT};
+  widget_button(scene, area, (ButtonStyle){AMBER, BLACK}, "Answer", (Action){VERB_RECALL_QUESTIONS, 0});
+}
+
+static void speak_hint(Scene *scene) { widget_text(scene, 358, 1, FONT_SMALL, DIM, "Double-tap to speak"); }
+
+void screen_overview(Scene *scene, const Device *device) {
+  const Fleet *fleet = &device->fleet;
+  Tally tally = tally_fleet(device);
+  fleet_ring(scene, device, NULL);
+  scene->layer = LAYER_SLIDING;
+  scene->slide = device->view.slide;
+  machine_button(scene, fleet);
+  if (fleet->agents.count == 0 && tally.waiting == 0) {
+    widget_text(scene, 190, 1, FONT_TITLE, INK, "No agents");
+    widget_text(scene, 244, 1, FONT_SMALL, FAINT, "Start one on the board");
+    return;
+  }
+  headline(scene, &tally, fleet->agent_total - fleet->agents.count);
+  if (tally.questions > 0) {
+    answer_button(scene);
+  } else {
+    speak_hint(scene);
+  }
+}
+
+static const char *gist(const Recap *recap) { return recap->brief[0] ? recap->brief : recap->full; }
+
+static void tile_buttons(Scene *scene, const Agent *agent) {
+  enum { WIDTH = 128, SPACING = 10 };
+  bool can_stop = agent->state == AGENT_WORKING, has_recap = gist(&agent->recap)[0];
+  Rect area = {CENTRE - 80, BUTTONS_TOP + 6, 160, BUTTON_HEIGHT};
+  if (can_stop && has_recap) area = (Rect){CENTRE - WIDTH - SPACING / 2, BUTTONS_TOP, WIDTH, BUTTON_HEIGHT};
+  if (has_recap) {
+    widget_button(scene, area, PLAIN, "Recap", (Action){VERB_OPEN_PANEL, PANEL_RECAP});
+    area.x += WIDTH + SPACING;
+  }
+  if (can_stop) widget_button(scene, area, PLAIN, "Stop", (Action){VERB_OPEN_PANEL, PANEL_STOP});
+  if (!can_stop && !has_recap) speak_hint(scene);
+}
+
+void screen_agent(Scene *scene, const Device *device) {
+  const Agent *agent = view_agent(device);
+  const Question *question = questions_of(&device->questions, agent->id);
+  Status status = status_of(device, agent);
+  fleet_ring(scene, device, agent);
+  widget_logo(scene, 52, 6, DIM, DIM, DIM);
+  scene_target(scene, (Rect){CENTRE - 60, 12, 120, 72}, "Overview", (Action){VERB_SHOW_OVERVIEW, 0});
+
+  scene->layer = LAYER_SLIDING;
+  scene->slide = device->view.slide;
+  char origin[LINE_SIZE] = "", state[LINE_SIZE] = "";
+  join(origin, "", agent->engine);
+  join(origin, " on ", agent->machine);
+  join(state, "", status.word);
+  if (agent->state != AGENT_UNKNOWN) join_duration(state, device->session.now - agent->state_since);
+  widget_text(scene, 88, 1, FONT_SMALL, FAINT, origin);
+  widget_name(scene, 118, agent->name);
+  widget_text(scene, 170, 1, FONT_BODY, status.colour, state);
+
+  bool at_rest = agent->state != AGENT_WORKING && agent->state != AGENT_WAITING;
+  bool shows_recap = at_rest && gist(&agent->recap)[0] && (agent->state == AGENT_IDLE || !agent->activity[0]);
+  const char *text = question ? question->items[0].prompt : shows_recap ? gist(&agent->recap) : agent->activity;
+  if (font_width(FONT_BODY, text, strlen(text)) <= 900) {
+    widget_text(scene, 222, 3, FONT_BODY, SOFT, text);
+  } else {
+    widget_text(scene, 216, 4, FONT_SMALL, SOFT, text);
+  }
+  if (question) {
+    answer_button(scene);
+  } else {
+    tile_buttons(scene, agent);
+  }
+}
+
+/* The brief is usually the start of the full text, perhaps with an ellipsis, and then is not repeated. */
+static bool full_text_covers_brief(const Recap *recap) {
+  size_t length = strlen(recap->brief), mark = strlen("…");
+  if (length >= mark && strcmp(recap->brief + length - mark, "…") == 0) length -= mark;
+  return strncmp(recap->brief, recap->full, length) == 0;
+}
+
+static void recap_content(Page *page, const Device *device) {
+  const Recap *recap = &device->view.recap.content;
+  page_text(page, FONT_TITLE, INK, device->view.recap.agent_name);
+  if (!full_text_covers_brief(recap)) page_text(page, FONT_BODY, INK, recap->brief);
+  page_text(page, FONT_BODY, SOFT, recap->full);
+}
+
+void screen_recap(Scene *scene, const Device *device) {
+  Status outcome = OUTCOMES[device->view.recap.content.outcome];
+  widget_rim(scene, 4, 0, 360, outcome.colour);
+  widget_heading(scene, outcome.colour, outcome.word);
+  page_lay_out(scene, device, recap_content);
+  widget_footer(scene, "Close", DISMISS);
+}
+
+/* Where the tile's Stop was there is now only the way back, so tapping twice stops nothing. */
+void screen_stop(Scene *scene, const Device *device) {
+  Action stop = view_is_settled(device) ? (Action){VERB_STOP_TURN, 0} : NO_ACTION;
+  widget_rim(scene, 4, 0, 360, RED);
+  widget_name(scene, 112, view_agent(device)->name);
+  widget_text(scene, 164, 1, FONT_BODY, SOFT, "Interrupt this turn?");
+  widget_button(scene, (Rect){CENTRE - 130, 232, 260, BUTTON_HEIGHT}, (ButtonStyle){RED, BLACK}, "Interrupt", stop);
+  widget_button(scene, (Rect){CENTRE - 130, 312, 260, BUTTON_HEIGHT}, PLAIN, "Keep going", DISMISS);
+}

@@ -1,6 +1,7 @@
 import { chmodSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { build, type Plugin } from 'esbuild';
 import { buildBoard } from './build-board.ts';
+import { buildSimulator } from './build-simulator.ts';
 
 const SCRIPT_FOLDERS = ['shared/exec', 'services/fleet/scripts', 'services/seats/scripts'];
 
@@ -52,5 +53,6 @@ const files = [
   ...Object.keys(metafile.outputs),
   ...scripts.map((name) => `dist/chunks/${name}`),
   ...(await buildBoard()),
+  ...(await buildSimulator()),
 ];
 writeFileSync('dist/files.json', JSON.stringify(files));

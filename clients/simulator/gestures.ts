@@ -1,9 +1,11 @@
-import { type Finger, type Point, SCREEN_SIZE, type Target } from './vocabulary.ts';
+import { type Finger, type Point, SCREEN_SIZE, type Scene, type Target } from './vocabulary.ts';
 
 /** The way that the finger travels. */
 export type Direction = 'left' | 'right' | 'up' | 'down';
 
 export const CENTRE: Point = { x: SCREEN_SIZE / 2, y: SCREEN_SIZE / 2 };
+/** No screen has a target here. In the middle, a tap that was meant for speech could answer a question. */
+const RIM: Point = { x: 4, y: CENTRE.y };
 
 const SWIPE_PIXELS = 200;
 const SWIPES: Record<Direction, Point> = {
@@ -21,12 +23,17 @@ export function middleOf({ x, y, width, height }: Target): Point {
   return { x: x + width / 2, y: y + height / 2 };
 }
 
+/** Whether the scene is a message that one tap puts away. The device does not listen until it has gone. */
+export function isPassing({ screen }: Scene): boolean {
+  return screen === 'sent' || screen === 'notice';
+}
+
 /** Makes a finger's movements, for whoever has none: a keyboard, a screen reader or a test. */
 export class Gestures {
   constructor(private readonly touch: (finger: Finger) => void) {}
 
   /** It takes no time, so a busy machine cannot stretch it into another gesture. */
-  tap(point: Point = CENTRE): void {
+  tap(point: Point = RIM): void {
     this.touch({ phase: 'down', ...point });
     this.touch({ phase: 'up', ...point });
   }

@@ -8,11 +8,11 @@ import { OverdeckError } from '#shared/contract/errors.ts';
 import { Lane } from '#shared/time/lane.ts';
 import { encodeNumbers, encodeOrder, ORDER_MAX_BYTES, type Order, type Report, ReportReader } from './board-wire.ts';
 import {
+  DARK_SCENE,
   type DeviceState,
   type Finger,
   ROW_BYTES,
   SCREEN_SIZE,
-  type Scene,
   TONES,
   TOUCH_PHASES,
   type Tone,
@@ -21,7 +21,6 @@ import {
 /** More than the longest recording. */
 const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
 const MAX_COMPLAINT_CHARS = 2000;
-const DARK: Scene = { screen: 'off', texts: [], targets: [] };
 
 interface Events {
   state: [];
@@ -50,7 +49,13 @@ export class SimulatedDevice extends EventEmitter<Events> {
   /** It starts out unplugged, with `version` in its flash. `program` comes from `compileSimulator`. */
   constructor(private readonly options: { program: string; version: string }) {
     super();
-    this.#state = { isPlugged: false, isRecording: false, version: options.version, brightness: 100, scene: DARK };
+    this.#state = {
+      isPlugged: false,
+      isRecording: false,
+      version: options.version,
+      brightness: 100,
+      scene: DARK_SCENE,
+    };
   }
 
   get state(): DeviceState {
@@ -140,7 +145,7 @@ export class SimulatedDevice extends EventEmitter<Events> {
     rmSync(this.path, { force: true });
     this.pixels.fill(0);
     this.emit('rows', 0, SCREEN_SIZE);
-    this.#change({ isPlugged: false, isRecording: false, scene: DARK });
+    this.#change({ isPlugged: false, isRecording: false, scene: DARK_SCENE });
   }
 
   #take({ type, payload }: Report): void {

@@ -34,6 +34,9 @@ export interface Scene {
   targets: Target[];
 }
 
+/** Of a device with no power. */
+export const DARK_SCENE: Scene = { screen: 'off', texts: [], targets: [] };
+
 export interface DeviceState {
   isPlugged: boolean;
   isRecording: boolean;

@@ -1,19 +1,34 @@
+import type { ChildProcess } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
 import { compileSimulator } from '#clients/simulator/compile.ts';
-import { type Direction, Gestures, middleOf } from '#clients/simulator/gestures.ts';
+import { type Direction, Gestures, isPassing, middleOf } from '#clients/simulator/gestures.ts';
 import { SimulatedDevice } from '#clients/simulator/simulated-device.ts';
 import type { Scene, Target, Tone } from '#clients/simulator/vocabulary.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
+import type { Deck } from './deck.ts';
 import { ROOT } from './paths.ts';
 
 const WAIT_MS = 60_000;
 const CACHE = join(ROOT, '.cache');
 
-/** With this, `odctl device simulate` uses the program that all tests share. */
-export const SIMULATOR_ENV = { XDG_CACHE_HOME: CACHE };
-
 let compiled: Promise<string> | undefined;
+
+export interface SimulateCommand {
+  child: ChildProcess;
+  url: string;
+  path: string;
+}
+
+/** Starts the real `odctl device simulate`, on the compiled program that all tests share. It ends with the deck. */
+export async function runSimulateCommand(deck: Deck, ...flags: string[]): Promise<SimulateCommand> {
+  const child = deck.spawn(['--json', 'device', 'simulate', ...flags], { XDG_CACHE_HOME: CACHE });
+  const complaint = text(child.stderr);
+  for await (const line of createInterface(child.stdout)) return { child, ...JSON.parse(line) };
+  throw new Error(await complaint);
+}
 
 /** The real firmware core behind a pty, with no browser. Nothing attaches it: give `path` to a deck. */
 export class Simulator {
@@ -101,6 +116,8 @@ export class Simulator {
 
   /** Double-taps unless it is recording already, says `pcm` (16-bit mono at 16 kHz) all at once, and taps to send. */
   async speak(pcm: Buffer): Promise<void> {
+    if (isPassing(this.scene())) this.#gestures.tap();
+    await this.#until('its message has gone', () => !isPassing(this.scene()));
     if (!this.device.state.isRecording) this.doubleTap();
     await this.#until('it records', () => this.device.state.isRecording && this.scene().screen === 'recording');
     this.device.hear(pcm);

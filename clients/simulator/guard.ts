@@ -1,0 +1,36 @@
+import { randomBytes, timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
+import { isLoopback } from '#shared/contract/loopback.ts';
+import { TOKEN_PROTOCOL_PREFIX } from '#shared/contract/terminal.ts';
+
+/** The Host check stops DNS rebinding, and the Origin check stops a page of another site, or of another port. */
+export function isOwnOrigin({ host, origin }: IncomingHttpHeaders): boolean {
+  const own = URL.parse(`http://${host}`);
+  return own !== null && isLoopback(own.hostname) && (origin === undefined || origin === own.origin);
+}
+
+/** Who may hold the device. That is the power to prompt every agent and to answer its questions. */
+export class Admission {
+  readonly secret = newSecret();
+  /** Good for one connection, which is then told the secret. Other users can read a browser's command line. */
+  readonly ticket = newSecret();
+  #isTicketSpent = false;
+
+  admit(headers: IncomingHttpHeaders): boolean {
+    const offered = headers['sec-websocket-protocol']?.split(/, */) ?? [];
+    const offers = (secret: string): boolean => offered.some((name) => isSame(name, TOKEN_PROTOCOL_PREFIX + secret));
+    if (offers(this.secret)) return true;
+    if (this.#isTicketSpent || !offers(this.ticket)) return false;
+    this.#isTicketSpent = true;
+    return true;
+  }
+}
+
+function newSecret(): string {
+  return randomBytes(24).toString('base64url');
+}
+
+function isSame(one: string, other: string): boolean {
+  const [a, b] = [Buffer.from(one), Buffer.from(other)];
+  return a.length === b.length && timingSafeEqual(a, b);
+}

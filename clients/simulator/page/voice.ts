@@ -1,0 +1,66 @@
+import { Wakeup } from '#shared/time/wakeup.ts';
+import { type Gestures, isPassing } from '../gestures.ts';
+import { DARK_SCENE, type Scene } from '../vocabulary.ts';
+import { type AudioSource, microphone, openRecording } from './audio-sources.ts';
+import type { Samples } from './pcm.ts';
+
+const RESPONSE_TIMEOUT_MS = 5000;
+const LISTENING_SCREENS = ['overview', 'agent', 'recap'];
+
+/** Gives the device something to hear while it records: the microphone, unless a file is waiting. */
+export class Voice {
+  readonly #changed = new Wakeup();
+  #scene = DARK_SCENE;
+  #recording: AbortController | null = null;
+  #nextSource = microphone;
+
+  constructor(
+    private readonly gestures: Gestures,
+    private readonly handlers: { onBlock(block: Samples): void; onError(error: unknown): void },
+  ) {}
+
+  /** Call it with each state of the device. */
+  follow(scene: Scene, wantsAudio: boolean): void {
+    this.#scene = scene;
+    this.#changed.wake();
+    // The device would ignore the closing tap of a very short file, if it came before the screen had changed.
+    const isRecording = wantsAudio && scene.screen === 'recording';
+    if (isRecording === (this.#recording !== null)) return;
+    this.#recording?.abort();
+    this.#recording = isRecording ? new AbortController() : null;
+    if (this.#recording) this.#feed(this.#nextSource, this.#recording.signal).catch(this.handlers.onError);
+  }
+
+  async toggle(): Promise<void> {
+    if (this.#scene.screen === 'recording') this.gestures.tap();
+    else await this.#start(microphone);
+  }
+
+  /** Double-taps, plays the file, and taps to send it. Resolves once it has started. */
+  async say(file: File): Promise<void> {
+    await this.#start(await openRecording(file));
+  }
+
+  async #start(source: AudioSource): Promise<void> {
+    if (isPassing(this.#scene)) this.gestures.tap();
+    await this.#changed.until(() => !isPassing(this.#scene), RESPONSE_TIMEOUT_MS);
+    if (!LISTENING_SCREENS.includes(this.#scene.screen))
+      throw new Error('The device does not listen on this screen. Go to an agent or to the overview.');
+    this.#nextSource = source;
+    this.gestures.doubleTap();
+    const hasStarted = await this.#changed.until(() => this.#recording !== null, RESPONSE_TIMEOUT_MS);
+    this.#nextSource = microphone;
+    if (!hasStarted) throw new Error('The screen changed before the device began to listen. Try again.');
+  }
+
+  /** A source that fails has its recording thrown away, by a swipe. */
+  async #feed(source: AudioSource, signal: AbortSignal): Promise<void> {
+    try {
+      await source(this.handlers.onBlock, signal);
+      if (!signal.aborted) this.gestures.tap();
+    } catch (error) {
+      if (!signal.aborted) await this.gestures.swipe('right');
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,42 @@
+import { join } from 'node:path';
+import { Audience } from './audience.ts';
+import { compileSimulator } from './compile.ts';
+import { type PageServer, servePage } from './page-server.ts';
+import { SimulatedDevice } from './simulated-device.ts';
+
+/** This code runs from dist/chunks. */
+const BUILT = join(import.meta.dirname, '..', 'simulator');
+
+export interface SimulatorOptions {
+  /** 0 takes any that is free. */
+  port: number;
+  version: string;
+  onCompile(): void;
+  /** The device has crashed, or could not be plugged in again. The page stays, and shows it unplugged. */
+  onError(error: unknown): void;
+}
+
+export interface RunningSimulator extends Pick<PageServer, 'url' | 'singleUseUrl'> {
+  path: string;
+  stop(): Promise<void>;
+}
+
+/** A device that is plugged in, and the page that shows it. */
+export async function startSimulator(options: SimulatorOptions): Promise<RunningSimulator> {
+  const { port, version, onCompile, onError } = options;
+  const program = await compileSimulator({ firmware: join(BUILT, 'firmware'), onCompile });
+  const device = new SimulatedDevice({ program, version }).on('crash', onError);
+  try {
+    await device.plug();
+    const audience = new Audience(device, onError);
+    const { url, singleUseUrl, close } = await servePage({ folder: join(BUILT, 'page'), port, audience });
+    const stop = (): Promise<void> => {
+      close();
+      return device.dispose();
+    };
+    return { url, singleUseUrl, path: device.path, stop };
+  } catch (error) {
+    await device.dispose();
+    throw error;
+  }
+}

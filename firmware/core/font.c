@@ -107,3 +107,17 @@ size_t font_wrap(Font font, const char *text, int width, const char **rest) {
   while (end > text && (end[-1] == ' ' || end[-1] == '\r')) end--;
   return (size_t)(end - text);
 }
+
+int font_count_lines(Font font, const char *text, int width) {
+  int lines = 0;
+  for (; *text; lines++) font_wrap(font, text, width, &text);
+  return lines;
+}
+
+int font_balanced_width(Font font, const char *text, int width) {
+  enum { STEP = 12 };
+  int lines = font_count_lines(font, text, width), least = width * 2 / 3;
+  if (lines < 2 || !strchr(text, ' ')) return width;
+  while (width - STEP >= least && font_count_lines(font, text, width - STEP) == lines) width -= STEP;
+  return width;
+}

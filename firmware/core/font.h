@@ -45,4 +45,9 @@ size_t font_fit(Font font, const char *text, int width);
 /* Like font_fit(), but breaks between words where it can. Sets *rest to the start of the next line. */
 size_t font_wrap(Font font, const char *text, int width, const char **rest);
 
+int font_count_lines(Font font, const char *text, int width);
+
+/* The least width that takes no more lines than `width`, so that centred text has no stray last word. */
+int font_balanced_width(Font font, const char *text, int width);
+
 #endif

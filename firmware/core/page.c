@@ -5,41 +5,42 @@
 #include "state.h"
 
 enum { COLUMN = 324, CHOICE_WIDTH = 344, CHOICE_PADDING = 22, CHOICE_HEIGHT = 60, CHECK_WIDTH = 40, GAP = 8 };
-enum { CENTRED_LINES_MAX = 4, LARGE_LINES_MAX = 5, WINDOW_HEIGHT = WINDOW_BOTTOM - WINDOW_TOP };
+enum { CENTRED_LINES_MAX = 4, LARGE_LINES_MAX = 4, WINDOW_HEIGHT = WINDOW_BOTTOM - WINDOW_TOP };
 
-static int count_lines(Font font, const char *text, int width) {
-  int lines = 0;
-  for (; *text; lines++) font_wrap(font, text, width, &text);
-  return lines;
+/* A newline leaves a little more room than a wrap does: in a command, the two differ. */
+static int step_to(const char *next_line, Font font) {
+  return font_line_height(font) + (*next_line && next_line[-1] == '\n' ? GAP : 0);
 }
 
-/* The least width that takes no more lines, so that centred text has no stray last word. */
-static int balanced_width(Font font, const char *text, int width, int lines) {
-  enum { STEP = 12 };
-  if (lines < 2 || !strchr(text, ' ')) return width;
-  int least = width * 2 / 3;
-  while (width - STEP >= least && count_lines(font, text, width - STEP) == lines) width -= STEP;
-  return width;
+static int text_height(Font font, const char *text, int width) {
+  int height = 0;
+  while (*text) {
+    font_wrap(font, text, width, &text);
+    height += step_to(text, font);
+  }
+  return height;
 }
 
 static void place_lines(Scene *scene, Rect area, bool centred, Font font, Colour colour, const char *text) {
   if (!scene_shows(scene, area.y, area.y + area.height)) return;
-  int at = scene_paragraph(scene, text), y = area.y, width = area.width;
-  if (centred) width = balanced_width(font, text, width, area.height / font_line_height(font));
-  for (const char *line = text, *rest; *line && y < WINDOW_BOTTOM; line = rest, y += font_line_height(font)) {
+  int at = scene_paragraph(scene, text), y = area.y;
+  int width = centred ? font_balanced_width(font, text, area.width) : area.width;
+  for (const char *line = text, *rest; *line && y < WINDOW_BOTTOM; line = rest) {
     size_t length = font_wrap(font, line, width, &rest);
     int indent = centred ? (area.width - font_width(font, line, length)) / 2 : 0;
     scene_text(scene, area.x + indent, y, font, colour, at + (int)(line - text), (int)length);
+    y += step_to(rest, font);
   }
 }
 
 void page_text(Page *page, Font font, Colour colour, const char *text) {
   if (!text[0]) return;
-  int lines = count_lines(font, text, COLUMN);
-  if (font == FONT_TITLE && lines > 1) lines = count_lines(font = FONT_BODY, text, COLUMN);
-  if (font == FONT_BODY && lines > LARGE_LINES_MAX) lines = count_lines(font = FONT_SMALL, text, COLUMN);
-  Rect area = {CENTRE - COLUMN / 2, page->y, COLUMN, lines * font_line_height(font)};
-  if (page->scene) place_lines(page->scene, area, lines <= CENTRED_LINES_MAX, font, colour, text);
+  int large_lines_max = strchr(text, '\n') ? 2 : LARGE_LINES_MAX;
+  if (font == FONT_TITLE && font_count_lines(font, text, COLUMN) > 1) font = FONT_BODY;
+  if (font == FONT_BODY && font_count_lines(font, text, COLUMN) > large_lines_max) font = FONT_SMALL;
+  Rect area = {CENTRE - COLUMN / 2, page->y, COLUMN, text_height(font, text, COLUMN)};
+  bool centred = area.height <= CENTRED_LINES_MAX * font_line_height(font);
+  if (page->scene) place_lines(page->scene, area, centred, font, colour, text);
   page->y += area.height + GAP + 4;
 }
 
@@ -52,8 +53,9 @@ static void place_check(Scene *scene, int x, int y, Check check) {
 
 void page_choice(Page *page, Choice choice) {
   int inset = choice.check == CHECK_NONE ? 0 : CHECK_WIDTH, width = CHOICE_WIDTH - 2 * CHOICE_PADDING - inset;
-  Font font = count_lines(FONT_BODY, choice.label, width) > 1 ? FONT_SMALL : FONT_BODY;
-  int lines = count_lines(font, choice.label, width), label_height = lines * font_line_height(font);
+  Font font = font_count_lines(FONT_BODY, choice.label, width) > 1 ? FONT_SMALL : FONT_BODY;
+  int label_height = text_height(font, choice.label, width);
+  bool centred = !inset && label_height <= CENTRED_LINES_MAX * font_line_height(font);
   int inner_height = label_height + (choice.detail ? font_line_height(FONT_SMALL) - 4 : 0);
   Rect area = {CENTRE - CHOICE_WIDTH / 2, page->y, CHOICE_WIDTH, inner_height + 20};
   if (area.height < CHOICE_HEIGHT) area.height = CHOICE_HEIGHT;
@@ -65,7 +67,7 @@ void page_choice(Page *page, Choice choice) {
   Rect label = {area.x + CHOICE_PADDING + inset, area.y + (area.height - inner_height) / 2, width, label_height};
   scene_box(scene, area, CHOICE_HEIGHT / 2, widget_fill(scene, style.fill, choice.action));
   place_check(scene, area.x + 32, area.y + area.height / 2, choice.check);
-  place_lines(scene, label, !inset && lines <= CENTRED_LINES_MAX, font, style.ink, choice.label);
+  place_lines(scene, label, centred, font, style.ink, choice.label);
   if (choice.detail) widget_label(scene, CENTRE, label.y + label_height - 4, width, FONT_SMALL, FAINT, choice.detail);
   scene_target(scene, area, choice.label, choice.action);
 }

@@ -13,7 +13,7 @@ bool scene_shows(const Scene *scene, int top, int bottom) {
 }
 
 static Shape *add_shape(Scene *scene, int kind, int x, int y, Colour colour) {
-  /* The fullest screen needs about half of the room; past it, the last shape is lost. */
+  /* No screen needs this many. One that did would lose shapes, not overrun. */
   if (scene->shape_count < SHAPES_MAX) scene->shape_count++;
   Shape *shape = &scene->shapes[scene->shape_count - 1];
   shape->kind = kind;

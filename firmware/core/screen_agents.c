@@ -8,21 +8,27 @@
 
 enum { BUTTONS_TOP = 338 };
 
+/* How much an agent wants attention, most first. */
+typedef enum { URGENCY_WAITING, URGENCY_STUCK, URGENCY_WORKING, URGENCY_FINISHED, URGENCY_IDLE, URGENCY_COUNT } Urgency;
+
+static const Colour COLOURS[URGENCY_COUNT] = {AMBER, RED, BLUE, GREEN, FAINT};
+
 typedef struct {
   const char *word;
-  Colour colour;
+  Urgency urgency;
 } Status;
 
 static const Status OUTCOMES[] = {
-    [OUTCOME_COMPLETED] = {"Finished", GREEN},
-    [OUTCOME_INTERRUPTED] = {"Interrupted", FAINT},
-    [OUTCOME_FAILED] = {"Failed", RED},
+    [OUTCOME_COMPLETED] = {"Finished", URGENCY_FINISHED},
+    [OUTCOME_INTERRUPTED] = {"Interrupted", URGENCY_IDLE},
+    [OUTCOME_FAILED] = {"Failed", URGENCY_STUCK},
 };
 
 static const Status STATES[AGENT_STATE_COUNT] = {
-    [AGENT_UNKNOWN] = {"", FAINT},          [AGENT_STARTING] = {"Starting", BLUE}, [AGENT_WORKING] = {"Working", BLUE},
-    [AGENT_WAITING] = {"Needs you", AMBER}, [AGENT_LIMITED] = {"Limited", RED},    [AGENT_IDLE] = {"Idle", FAINT},
-    [AGENT_STOPPED] = {"Stopped", FAINT},   [AGENT_GONE] = {"Gone", FAINT},
+    [AGENT_UNKNOWN] = {"", URGENCY_IDLE},           [AGENT_STARTING] = {"Starting", URGENCY_WORKING},
+    [AGENT_WORKING] = {"Working", URGENCY_WORKING}, [AGENT_WAITING] = {"Needs you", URGENCY_WAITING},
+    [AGENT_LIMITED] = {"Limited", URGENCY_STUCK},   [AGENT_IDLE] = {"Idle", URGENCY_IDLE},
+    [AGENT_STOPPED] = {"Stopped", URGENCY_IDLE},    [AGENT_GONE] = {"Gone", URGENCY_IDLE},
 };
 
 static Status status_of(const Device *device, const Agent *agent) {
@@ -37,10 +43,13 @@ static void join(char text[LINE_SIZE], const char *separator, const char *part) 
   utf8_copy(text + strlen(text), LINE_SIZE - strlen(text), part);
 }
 
+/* A count that would not fit on the line is left out, rather than cut. */
 static void join_count(char text[LINE_SIZE], int count, const char *word) {
   char part[32];
+  size_t length = strlen(text);
   snprintf(part, sizeof part, "%d %s", count, word);
   if (count > 0) join(text, " · ", part);
+  if (font_width(FONT_SMALL, text, strlen(text)) > TEXT_WIDTH) text[length] = '\0';
 }
 
 static void join_duration(char text[LINE_SIZE], Millis duration) {
@@ -65,7 +74,7 @@ static void fleet_ring(Scene *scene, const Device *device, const Agent *in_view)
   for (int i = 0; i < agents->count; i++) {
     float share = 360.0f / (float)agents->count, gap = agents->count > 1 ? 5 : 0;
     bool recedes = in_view && in_view != &agents->rows[i];
-    Colour colour = status_of(device, &agents->rows[i]).colour;
+    Colour colour = COLOURS[status_of(device, &agents->rows[i]).urgency];
     if (colour == FAINT && !in_view) colour = LINE;
     widget_rim(scene, recedes ? 4 : 10, share * (float)i + gap / 2, share - gap,
                recedes ? widget_blend(BLACK, colour, 55) : colour);
@@ -73,31 +82,31 @@ static void fleet_ring(Scene *scene, const Device *device, const Agent *in_view)
 }
 
 typedef struct {
-  int waiting, failing, working, finished, idle, questions;
-  char waiting_names[LINE_SIZE];
+  int counts[URGENCY_COUNT], questions;
+  Urgency most;          /* URGENCY_COUNT when there is nobody */
+  char names[LINE_SIZE]; /* of the most urgent */
 } Tally;
 
+static void count_in(Tally *tally, Urgency urgency, const char *name) {
+  tally->counts[urgency]++;
+  if (urgency < tally->most) {
+    tally->most = urgency;
+    tally->names[0] = '\0';
+  }
+  if (urgency == tally->most) join(tally->names, ", ", name);
+}
+
 static Tally tally_fleet(const Device *device) {
-  Tally tally = {0};
+  Tally tally = {.most = URGENCY_COUNT};
   for (int i = 0; i < device->fleet.agents.count; i++) {
     const Agent *agent = &device->fleet.agents.rows[i];
-    switch (status_of(device, agent).colour) {
-      case AMBER:
-        tally.waiting++;
-        join(tally.waiting_names, ", ", agent->name);
-        break;
-      case RED: tally.failing++; break;
-      case BLUE: tally.working++; break;
-      case GREEN: tally.finished++; break;
-      default: tally.idle++;
-    }
+    count_in(&tally, status_of(device, agent).urgency, agent->name);
   }
   for (int i = 0; i < QUESTIONS_MAX; i++) {
     const Question *question = &device->questions.slots[i];
+    bool has_tile = fleet_agent_index(&device->fleet, question->agent_id) >= 0;
     tally.questions += question->open;
-    if (!question->open || fleet_agent_index(&device->fleet, question->agent_id) >= 0) continue;
-    tally.waiting++;
-    join(tally.waiting_names, ", ", question->agent_name);
+    if (question->open && !has_tile) count_in(&tally, URGENCY_WAITING, question->agent_name);
   }
   return tally;
 }
@@ -114,36 +123,20 @@ static void machine_button(Scene *scene, const Fleet *fleet) {
   scene_target(scene, (Rect){CENTRE - 110, 36, 220, 80}, name, open);
 }
 
-/* The most pressing count is the figure; the others follow it in a line. */
+/* The most urgent agents are counted in the figure and named; the rest are counted below. */
 static void headline(Scene *scene, const Tally *tally, int without_tile) {
-  const struct {
-    int count;
-    const char *word;
-    Colour colour;
-  } groups[] = {
-      {tally->waiting, tally->waiting == 1 ? "needs you" : "need you", AMBER},
-      {tally->failing, "stuck", RED},
-      {tally->working, "working", BLUE},
-      {tally->finished, "finished", GREEN},
-      {tally->idle, "idle", SOFT},
-  };
-  char figure[12] = "", others[LINE_SIZE] = "";
-  for (size_t i = 0; i < sizeof groups / sizeof *groups; i++) {
-    if (figure[0]) {
-      join_count(others, groups[i].count, groups[i].word);
-    } else if (groups[i].count > 0) {
-      snprintf(figure, sizeof figure, "%d", groups[i].count);
-      widget_text(scene, 116, 1, FONT_FIGURE, groups[i].colour, figure);
-      widget_text(scene, 220, 1, FONT_TITLE, INK, groups[i].word);
-    }
-  }
+  static const char *const WORDS[URGENCY_COUNT] = {"need you", "stuck", "working", "finished", "idle"};
+  int count = tally->counts[tally->most];
+  char figure[12], others[LINE_SIZE] = "";
+  snprintf(figure, sizeof figure, "%d", count);
+  for (int urgency = (int)tally->most + 1; urgency < URGENCY_COUNT; urgency++)
+    join_count(others, tally->counts[urgency], WORDS[urgency]);
   join_count(others, without_tile, "more");
-  if (tally->waiting) {
-    widget_text(scene, 272, 1, FONT_SMALL, AMBER, tally->waiting_names);
-    widget_text(scene, 301, 1, FONT_SMALL, FAINT, others);
-  } else {
-    widget_text(scene, 276, 2, FONT_SMALL, FAINT, others);
-  }
+  widget_text(scene, 114, 1, FONT_FIGURE, COLOURS[tally->most], figure);
+  widget_text(scene, 218, 1, FONT_TITLE, INK,
+              tally->most == URGENCY_WAITING && count == 1 ? "needs you" : WORDS[tally->most]);
+  widget_text(scene, 272, 1, FONT_SMALL, COLOURS[tally->most], tally->names);
+  widget_text(scene, 301, 1, FONT_SMALL, FAINT, others);
 }
 
 static void answer_button(Scene *scene) {
@@ -160,7 +153,7 @@ void screen_overview(Scene *scene, const Device *device) {
   scene->layer = LAYER_SLIDING;
   scene->slide = device->view.slide;
   machine_button(scene, fleet);
-  if (fleet->agents.count == 0 && tally.waiting == 0) {
+  if (tally.most == URGENCY_COUNT) {
     widget_text(scene, 190, 1, FONT_TITLE, INK, "No agents");
     widget_text(scene, 244, 1, FONT_SMALL, FAINT, "Start one on the board");
     return;
@@ -205,12 +198,12 @@ void screen_agent(Scene *scene, const Device *device) {
   if (agent->state != AGENT_UNKNOWN) join_duration(state, device->session.now - agent->state_since);
   widget_text(scene, 88, 1, FONT_SMALL, FAINT, origin);
   widget_name(scene, 118, agent->name);
-  widget_text(scene, 170, 1, FONT_BODY, status.colour, state);
+  widget_text(scene, 170, 1, FONT_BODY, COLOURS[status.urgency], state);
 
   bool at_rest = agent->state != AGENT_WORKING && agent->state != AGENT_WAITING;
   bool shows_recap = at_rest && gist(&agent->recap)[0] && (agent->state == AGENT_IDLE || !agent->activity[0]);
   const char *text = question ? question->items[0].prompt : shows_recap ? gist(&agent->recap) : agent->activity;
-  if (font_width(FONT_BODY, text, strlen(text)) <= 900) {
+  if (font_count_lines(FONT_BODY, text, TEXT_WIDTH) <= 3) {
     widget_text(scene, 222, 3, FONT_BODY, SOFT, text);
   } else {
     widget_text(scene, 216, 4, FONT_SMALL, SOFT, text);
@@ -238,8 +231,8 @@ static void recap_content(Page *page, const Device *device) {
 
 void screen_recap(Scene *scene, const Device *device) {
   Status outcome = OUTCOMES[device->view.recap.content.outcome];
-  widget_rim(scene, 4, 0, 360, outcome.colour);
-  widget_heading(scene, outcome.colour, outcome.word);
+  widget_rim(scene, 4, 0, 360, COLOURS[outcome.urgency]);
+  widget_heading(scene, COLOURS[outcome.urgency], outcome.word);
   page_lay_out(scene, device, recap_content);
   widget_footer(scene, "Close", DISMISS);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { TEXT_RADIUS = 202, HEADING_TOP = 42, HEADING_WIDTH = 216, SPIN_MS = 1200 };
+enum { TEXT_RADIUS = 200, HEADING_TOP = 42, HEADING_WIDTH = 216, SPIN_MS = 1200 };
 
 Colour widget_blend(Colour from, Colour to, int percent) {
   Colour blend = 0;
@@ -39,22 +39,22 @@ void widget_label(Scene *scene, int centre_x, int top, int width, Font font, Col
 static int line_width(int top, Font font) {
   int height = font_line_height(font);
   float rise = fabsf((float)(top + height / 2 - CENTRE)) + (float)height / 3;
-  return 2 * (int)sqrtf(fmaxf(TEXT_RADIUS * TEXT_RADIUS - rise * rise, 0));
+  return (int)fminf(2 * sqrtf(fmaxf(TEXT_RADIUS * TEXT_RADIUS - rise * rise, 0)), TEXT_WIDTH);
 }
 
-int widget_text(Scene *scene, int top, int lines_max, Font font, Colour colour, const char *text) {
-  int at = scene_paragraph(scene, text), y = top;
-  for (const char *line = text, *rest; *line; line = rest + strspn(rest, " \n")) {
-    int width = line_width(y, font), line_at = at + (int)(line - text);
+void widget_text(Scene *scene, int top, int lines_max, Font font, Colour colour, const char *text) {
+  int at = scene_paragraph(scene, text);
+  bool fits = font_count_lines(font, text, TEXT_WIDTH) <= lines_max;
+  int widest = fits ? font_balanced_width(font, text, TEXT_WIDTH) : TEXT_WIDTH;
+  for (const char *line = text, *rest; *line; line = rest + strspn(rest, " \n"), top += font_line_height(font)) {
+    int width = line_width(top, font), line_at = at + (int)(line - text);
     if (--lines_max == 0) {
-      last_line(scene, CENTRE, y, width, font, colour, line, line_at);
-      return y + font_line_height(font) - top;
+      last_line(scene, CENTRE, top, width, font, colour, line, line_at);
+      return;
     }
-    size_t length = font_wrap(font, line, width, &rest);
-    scene_text(scene, CENTRE - font_width(font, line, length) / 2, y, font, colour, line_at, (int)length);
-    y += font_line_height(font);
+    size_t length = font_wrap(font, line, width < widest ? width : widest, &rest);
+    scene_text(scene, CENTRE - font_width(font, line, length) / 2, top, font, colour, line_at, (int)length);
   }
-  return y - top;
 }
 
 void widget_name(Scene *scene, int top, const char *name) {

@@ -20,7 +20,7 @@ enum {
   BLUE = 0x7DABF8,
 };
 
-enum { RING_RADIUS = 224, BUTTON_HEIGHT = 64 };
+enum { RING_RADIUS = 224, BUTTON_HEIGHT = 64, TEXT_WIDTH = 364 };
 
 typedef struct {
   Colour fill, ink;
@@ -39,8 +39,8 @@ Colour widget_fill(const Scene *scene, Colour fill, Action action);
 /* One line around `centre_x`, cut with an ellipsis at `width`. */
 void widget_label(Scene *scene, int centre_x, int top, int width, Font font, Colour colour, const char *text);
 
-/* Lines as wide as the circle allows, the last cut with an ellipsis. Returns their height. */
-int widget_text(Scene *scene, int top, int lines_max, Font font, Colour colour, const char *text);
+/* Lines as wide as the circle allows, the last cut with an ellipsis. */
+void widget_text(Scene *scene, int top, int lines_max, Font font, Colour colour, const char *text);
 
 /* A name in the largest type that holds it. */
 void widget_name(Scene *scene, int top, const char *name);

@@ -3,6 +3,7 @@ import type { MachineRow, OverviewRow, OverviewUpdate } from '#shared/contract/o
 import { Wakeup } from '#shared/time/wakeup.ts';
 import type { Inbox } from './inbox.ts';
 import { GATEWAY, type Machines } from './machines.ts';
+import type { Panes } from './panes.ts';
 import { machineRows, type Rows, type SessionList } from './session-list.ts';
 import type { Subscriptions } from './subscriptions.ts';
 
@@ -15,6 +16,7 @@ interface Snapshot {
   rows: Map<string, { row: OverviewRow; json: string }>;
   inbox: string[];
   machines: MachineRow[];
+  panes: string[];
 }
 
 /**
@@ -37,6 +39,7 @@ export class Overview {
       sessionList: SessionList;
       inbox: Inbox;
       machines: Machines;
+      panes: Panes;
       subscriptions: Subscriptions;
     },
   ) {
@@ -102,19 +105,22 @@ export class Overview {
       rows: new Map(rows.map((row) => [row.id, { row, json: JSON.stringify(row) }])),
       inbox: [...attentions.keys()],
       machines: machineRows(this.parts.machines, listing),
+      panes: this.parts.panes.list().filter((id) => rows.some((row) => row.id === id)),
     };
   }
 }
 
-function difference(before: Snapshot | null, { rows, inbox, machines }: Snapshot): OverviewUpdate {
+function difference(before: Snapshot | null, { rows, inbox, machines, panes }: Snapshot): OverviewUpdate {
   return {
     changed: [...rows].flatMap(([id, { row, json }]) => (before?.rows.get(id)?.json === json ? [] : row)),
     removed: [...(before?.rows.keys() ?? [])].filter((id) => !rows.has(id)),
     inbox,
     machines,
+    panes,
   };
 }
 
-function isEmpty({ changed, removed, machines }: OverviewUpdate, before: Snapshot): boolean {
-  return changed.length + removed.length === 0 && JSON.stringify(machines) === JSON.stringify(before.machines);
+function isEmpty({ changed, removed, machines, panes }: OverviewUpdate, before: Snapshot): boolean {
+  const isSame = JSON.stringify([machines, panes]) === JSON.stringify([before.machines, before.panes]);
+  return changed.length + removed.length === 0 && isSame;
 }

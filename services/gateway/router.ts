@@ -15,6 +15,7 @@ import { LONG_CALL_MS } from '#shared/contract/limits.ts';
 import { LIVE_PREFIX, STORED_PREFIX, STREAM_NAME } from '#shared/contract/subjects.ts';
 import { readLog } from '#shared/home/log-file.ts';
 import type { ServiceContext } from '#shared/service.ts';
+import { createBossRouter } from './boss/router.ts';
 import { toCursor } from './cursor.ts';
 import type { EventFeed } from './event-feed.ts';
 import type { Inbox } from './inbox.ts';
@@ -23,6 +24,7 @@ import { GATEWAY } from './machines.ts';
 import type { Notifier } from './notifications/notifier.ts';
 import { createNotificationsRouter } from './notifications/router.ts';
 import type { Overview } from './overview.ts';
+import { createPanesRouter, type Panes } from './panes.ts';
 import type { Remote } from './relay/remote.ts';
 import { createRelayRouters } from './relay/router.ts';
 import type { Routing } from './routing.ts';
@@ -40,6 +42,7 @@ export interface GatewayParts {
   tokens: Tokens;
   sessionList: SessionList;
   overview: Overview;
+  panes: Panes;
   notifier: Notifier;
   signIn: SignIn;
   remote(): Promise<Remote>;
@@ -104,6 +107,9 @@ export function createGatewayRouter(parts: GatewayParts) {
       ...routing.forward<SessionsRouter>('sessions', { place: 'any machine', through: withLease })({
         start: 'mutation',
         resume: 'mutation',
+      }),
+      ...routing.forward<SessionsRouter>('sessions', { place: 'any machine', isEventless: true })({
+        scroll: 'mutation',
       }),
       ...routing.forward<KeeperRouter>('keeper', { place: 'any machine' })({ turns: 'query', diff: 'query' }),
       ...routing.forward<RescueRouter>('rescue', { ...LONG_ON_HUB, afterwards: () => sessionList.rows(GATEWAY) })({
@@ -202,6 +208,10 @@ export function createGatewayRouter(parts: GatewayParts) {
     overview: {
       subscribe: read.subscription(({ ctx, signal }) => overview.follow(ctx, signal)),
     },
+
+    panes: createPanesRouter(parts.panes, () => overview.invalidate()),
+
+    boss: createBossRouter(routing.machines, sessionList),
 
     notifications: createNotificationsRouter(notifier),
 

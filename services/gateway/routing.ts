@@ -24,6 +24,8 @@ type Offered<Router extends AnyTRPCRouter> = {
 interface Forwarding {
   place: 'any machine' | 'the hub';
   timeoutMs?: number;
+  /** Its commands cause no events, so there are none to wait for. */
+  isEventless?: boolean;
   /** Makes the call, in place of simply sending its input. It acts before any service has checked the scope, so it needs `operate`. */
   through?(machines: Machines, call: Forwarded): Promise<unknown>;
   /** Runs after a call that succeeds, before the caller hears. */
@@ -58,7 +60,7 @@ export class Routing {
   /** Procedures that hand their input to a service, which validates it and checks the caller's scope. They keep its types. */
   forward<Router extends AnyTRPCRouter>(
     service: string,
-    { place, timeoutMs = CALL_TIMEOUT_MS, through, afterwards }: Forwarding,
+    { place, timeoutMs = CALL_TIMEOUT_MS, isEventless, through, afterwards }: Forwarding,
   ) {
     const { machines, sessionList } = this;
     return <const Names extends Offered<Router>>(offered: Names): Pick<Procedures<Router>, keyof Names & string> => {
@@ -75,7 +77,7 @@ export class Routing {
             await afterwards?.();
             if (!machines.isRemote(machine)) return answer;
             // As on the hub, a command returns once its events are in the stream.
-            if (type === 'mutation') await machines.refresh([machine]);
+            if (type === 'mutation' && !isEventless) await machines.refresh([machine]);
             return seenFromHub(answer, machine, sessionList.lastKnown.of(machine.id)?.clockOffsetMs ?? 0);
           });
         return [path, forwarded];

@@ -57,6 +57,11 @@ export const relay = sqliteTable('relay', {
   sharesNames: integer('shares_names', { mode: 'boolean' }).notNull(),
 });
 
+export const panes = sqliteTable('panes', {
+  position: integer().primaryKey(),
+  sessionId: text('session_id').notNull(),
+});
+
 export const MIGRATIONS = [
   `CREATE TABLE tokens (
      name TEXT PRIMARY KEY,
@@ -101,5 +106,9 @@ export const MIGRATIONS = [
      url TEXT NOT NULL,
      ca TEXT,
      shares_names INTEGER NOT NULL
+   );`,
+  `CREATE TABLE panes (
+     position INTEGER PRIMARY KEY,
+     session_id TEXT NOT NULL
    );`,
 ];

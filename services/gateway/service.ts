@@ -16,6 +16,7 @@ import { Notifier } from './notifications/notifier.ts';
 import { Pages } from './notifications/pages.ts';
 import { NotificationRecord } from './notifications/record.ts';
 import { Overview } from './overview.ts';
+import { Panes } from './panes.ts';
 import type { Remote } from './relay/remote.ts';
 import { readRelaySetting } from './relay/setting.ts';
 import { createGatewayRouter, type GatewayRouter } from './router.ts';
@@ -42,7 +43,8 @@ export const startGateway: StartService = async (context) => {
   const sessionList = new SessionList(machines, feed, lastKnown);
   const routing = new Routing(machines, sessionList);
   const inbox = new Inbox(store);
-  const overview = new Overview({ sessionList, inbox, machines, subscriptions });
+  const panes = new Panes(store);
+  const overview = new Overview({ sessionList, inbox, machines, panes, subscriptions });
   const notifier = new Notifier({
     record: new NotificationRecord(store),
     pages: new Pages(subscriptions),
@@ -74,6 +76,7 @@ export const startGateway: StartService = async (context) => {
     sessionList,
     inbox,
     overview,
+    panes,
     notifier,
     remote,
     publicUrl,

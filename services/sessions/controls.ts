@@ -4,6 +4,7 @@ import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Answer, PromptView } from '#shared/contract/session.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import { type AnsweredItem, asPrompt, checkAnswers, inWords } from './answers.ts';
+import type { ScreenView } from './engines/engine.ts';
 import { EngineExited, type Observer } from './observer.ts';
 import { promptView } from './prompts/queue.ts';
 import { pasteable } from './prompts/text.ts';
@@ -29,13 +30,12 @@ export interface AnswerResult {
   prompt: PromptView | null;
 }
 
-/** Answers and interrupts on the user's behalf. Each returns once the engine shows the effect. */
+/** Answers and interrupts on the user's behalf. Each follows a fresh look, and returns once the engine shows the effect. */
 export class Controls {
   constructor(private readonly parts: { session: Session; pane: Pane; observer: Observer }) {}
 
   async answer({ questionId, answers, by }: AnswerRequest): Promise<AnswerResult> {
-    const { session, observer } = this.parts;
-    await observer.look();
+    const { session } = this.parts;
     const question = this.#openQuestion(questionId);
     const answered = checkAnswers(question.questions, answers);
     const given = { answers: answered.map(inWords), by };
@@ -66,10 +66,9 @@ export class Controls {
   }
 
   /** False if there was nothing to interrupt. No key is pressed then: Esc on an idle agent opens menus. */
-  async interrupt(): Promise<boolean> {
+  async interrupt(before: ScreenView): Promise<boolean> {
     const { session, pane, observer } = this.parts;
     const { keys, transcript, handsPromptBack } = session.engine;
-    const before = await observer.look();
     if (!transcript) {
       await pane.press(keys.interrupt);
       return true;

@@ -70,6 +70,7 @@ export class Launcher {
       session.id,
       session.record.name,
       join(spool.runFolder, 'launch.sh'),
+      { mouse: session.engine.scrolling?.needsTmuxMouse ?? false },
     );
     return {
       token,

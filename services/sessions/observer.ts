@@ -121,6 +121,7 @@ export class Observer {
   /** False if the view needs to last longer before it means anything. */
   #believe(view: ScreenView, steadyMs: number): boolean {
     const { session, run } = this.parts;
+    if (view.kind === 'scrolled') return true;
     if (view.kind === 'dialog') {
       this.#noteDialog(view.dialog, view.role);
       return true;

@@ -10,6 +10,8 @@ import { Follower, newBinding } from './follower.ts';
 import type { Launch, Launcher } from './launcher.ts';
 import { EngineExited, Observer } from './observer.ts';
 import { Courier } from './prompts/courier.ts';
+import { adaptMode } from './prompts/modes.ts';
+import { Scroller } from './scroller.ts';
 import { now, type Session } from './session.ts';
 import type { PromptRecord, Run, SessionRecord } from './store/schema.ts';
 import { Pane } from './terminal/pane.ts';
@@ -32,6 +34,7 @@ interface Live {
   pane: Pane;
   follower: Follower | null;
   observer: Observer;
+  scroller: Scroller;
   courier: Courier;
   controls: Controls;
 }
@@ -107,34 +110,39 @@ export class Resident {
   }
 
   /** Queues a prompt, unless this key has queued it before. */
-  send(text: string, key: string): PromptRecord {
+  send(given: string, key: string): PromptRecord {
     const { session } = this;
+    const { text, note } = adaptMode(given, session.engine);
     const earlier = session.prompts.sentWith(key, text);
     if (earlier) return earlier;
     const { lifecycle, run } = session.record;
     if (lifecycle === 'stopped' || lifecycle === 'gone' || run?.stopping) throw this.#notRunning();
-    const prompt = session.prompts.add(text, key, now());
+    const prompt = session.prompts.add(text, key, now(), note);
     session.commit();
     this.lookSoon();
     return prompt;
   }
 
   answer(request: AnswerRequest, signal?: AbortSignal): Promise<AnswerResult> {
-    return this.#use(({ controls }) => controls.answer(request), signal);
+    return this.#use(({ scroller, controls }) => scroller.atNewest(() => controls.answer(request)), signal);
   }
 
   interrupt(signal?: AbortSignal): Promise<boolean> {
-    return this.#use(({ controls }) => controls.interrupt(), signal);
+    return this.#use(({ scroller, controls }) => scroller.atNewest((view) => controls.interrupt(view)), signal);
   }
 
   /** Types as someone at the terminal would, with no regard for what the screen shows. */
   type({ text, keys }: { text?: string; keys: string[] }, signal?: AbortSignal): Promise<void> {
-    return this.#use(async ({ pane }) => {
-      if (text) await pane.paste(text);
-      // Pressed together, Esc and the key after it would be read as one.
-      for (const key of keys) await pane.press(key);
-      this.lookSoon(SOON_MS);
-    }, signal);
+    return this.#use(
+      ({ scroller, pane }) =>
+        scroller.atNewest(async () => {
+          if (text) await pane.paste(text);
+          // Pressed together, Esc and the key after it would be read as one.
+          for (const key of keys) await pane.press(key);
+          this.lookSoon(SOON_MS);
+        }),
+      signal,
+    );
   }
 
   async peek(scrollbackLines: number): Promise<string> {
@@ -177,7 +185,7 @@ export class Resident {
       this.#nextLook = null;
       if (this.#lane.isBusy) return this.lookSoon(SOON_MS);
       if (!this.#live) return;
-      this.#use(async ({ observer, courier }) => courier.advance(await observer.look())).catch((error) =>
+      this.#use(async ({ scroller, courier }) => courier.advance(await scroller.look())).catch((error) =>
         this.#report(error),
       );
     }, delayMs);
@@ -258,8 +266,10 @@ export class Resident {
         })
       : null;
     const observer = new Observer({ session, run, pane, follower });
-    const courier = new Courier({ session, pane, observer, spool });
-    this.#live = { run, pane, follower, observer, courier, controls: new Controls({ session, pane, observer }) };
+    const scroller = new Scroller({ session, pane, observer });
+    const courier = new Courier({ session, pane, observer, scroller, spool });
+    const controls = new Controls({ session, pane, observer });
+    this.#live = { run, pane, follower, observer, scroller, courier, controls };
     this.refresh();
     if (!run.ready || session.prompts.head) this.lookSoon(SOON_MS);
   }

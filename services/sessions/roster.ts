@@ -10,6 +10,7 @@ import type { Traveller } from '#shared/contract/traveller.ts';
 import { adoptConversation } from './adopt-conversation.ts';
 import { engineNamed } from './engines/index.ts';
 import type { Launch } from './launcher.ts';
+import { adaptMode } from './prompts/modes.ts';
 import { pasteable } from './prompts/text.ts';
 import { Resident, type ResidentParts } from './resident.ts';
 import { now, Session } from './session.ts';
@@ -69,7 +70,7 @@ export class Roster {
   }: StartOptions): Promise<Resident> {
     const { model, effort, args, env, lease } = options;
     const engine = engineNamed(engineName);
-    const firstPrompt = prompt === undefined ? null : pasteable(prompt);
+    const firstPrompt = prompt === undefined ? null : adaptMode(pasteable(prompt), engine);
     const adopted = resume ? await adoptConversation(engine, resume, { ...process.env, ...env }) : null;
     const origin = resolve(homedir(), (askedCwd ?? adopted?.cwd ?? '~').replace(/^~(?=\/|$)/, '.'));
     const nameIt = (): string => asked ?? this.#freeName(basename(origin), engine.name);
@@ -98,7 +99,7 @@ export class Roster {
     }
     const { createdAt } = session.record;
     session.ledger.emit('session.started', createdAt, { ...session.identity(), cwd });
-    if (firstPrompt !== null) session.prompts.add(firstPrompt, 'first-prompt', createdAt);
+    if (firstPrompt !== null) session.prompts.add(firstPrompt.text, 'first-prompt', createdAt, firstPrompt.note);
     const resident = this.#add(session);
     await resident.start(launch);
     return resident;

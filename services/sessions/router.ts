@@ -3,7 +3,9 @@ import { availableParallelism, loadavg } from 'node:os';
 import { z } from 'zod';
 import { procedure, router } from '#shared/bus/procedures.ts';
 import { permits } from '#shared/contract/access.ts';
+import type { RecentPrompts } from '#shared/contract/boss.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
 import { answerSchema, SESSION_NAME, type SessionView } from '#shared/contract/session.ts';
 import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import { NAMED_KEYS } from '#shared/contract/terminal.ts';
@@ -137,6 +139,15 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
       return promptView(prompt);
     }),
 
+    /** For the gateway, which routes tasks by them. */
+    recentPrompts: read.query(
+      (): RecentPrompts =>
+        roster
+          .all()
+          .filter(({ session }) => session.engine.transcript && isRunning(session.record))
+          .map(({ session: { id } }) => ({ sessionId: id, prompts: registry.recordedPrompts(id) })),
+    ),
+
     start: operate.input(startSchema).mutation(async ({ input }) => {
       const resident = await roster.start(input);
       await readBranches();
@@ -156,6 +167,16 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
       .mutation(async ({ input: { session, text, keys }, signal }) => {
         await roster.find(session).type({ text: text && pasteable(text), keys }, signal);
         return { typed: true };
+      }),
+
+    /** Positive `lines` go back to older output. It causes no events, so there are none to wait for. */
+    scroll: procedure('operate')
+      .input(target.extend({ lines: z.number().int().min(-LIMITS.scrollLines).max(LIMITS.scrollLines) }))
+      .mutation(async ({ input }) => {
+        const { pane, scroller } = roster.find(input.session).requireLive();
+        const taker = await scroller.scroll(input.lines);
+        if (taker === 'history') terminals.followScroll(pane);
+        return { scrolled: taker !== null };
       }),
 
     engines: read.input(z.object({ machine: z.string().optional() }).prefault({})).query(() =>

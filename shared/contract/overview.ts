@@ -36,4 +36,6 @@ export interface OverviewUpdate {
   /** The ids of the sessions that need the user, in the inbox's order. */
   inbox: string[];
   machines: MachineRow[];
+  /** The ids of the sessions on the board's Terminals page, in its order. Each has a row. */
+  panes: string[];
 }

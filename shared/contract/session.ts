@@ -55,7 +55,10 @@ export interface PromptView {
   status: PromptStatus;
   /** Why it is held, or why it was not delivered. */
   reason: string | null;
+  /** As the engine gets it. */
   text: string;
+  /** A sentence on how the text was adapted to the engine, if it was. */
+  note: string | null;
   createdAt: string;
 }
 

@@ -40,7 +40,7 @@ test('any bytes are a frame that encodes to them again, an unknown frame, or an 
       } catch (error) {
         return void expect(error.code).toMatch(/^(INVALID|TOO_LARGE)$/);
       }
-      expect(frame && encodeFrame(frame)).toEqual(code >= 1 && code <= 6 ? bytes : null);
+      expect(frame && encodeFrame(frame)).toEqual(code >= 1 && code <= 7 ? bytes : null);
     }),
   );
 });

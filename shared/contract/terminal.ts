@@ -9,8 +9,14 @@ export interface Size {
 /** Below the least size, engines cut their dialogs off, and Overdeck could no longer read them. */
 export const TERMINAL_SIZE = { least: { cols: 48, rows: 16 }, most: { cols: 500, rows: 200 } } as const;
 
-/** What a viewer is sent. `screen` means: forget everything, take this size, and draw these bytes. */
-export type PaneFrame = ({ type: 'screen'; bytes: Uint8Array } & Size) | { type: 'output'; bytes: Uint8Array };
+/**
+ * What a viewer is sent. `screen` means: forget everything, take this size, and draw these bytes. `scroll` counts back from
+ * where the output ended when the scrolling began, and 0 ends it.
+ */
+export type PaneFrame =
+  | ({ type: 'screen'; bytes: Uint8Array } & Size)
+  | { type: 'output'; bytes: Uint8Array }
+  | { type: 'scroll'; linesBack: number };
 
 /** What a viewer sends. `ack` counts the frames that it has drawn since its last one. */
 export type ViewerFrame =
@@ -26,6 +32,7 @@ const LAYOUTS = [
   { code: 4, type: 'paste', numbers: [], maxBytes: LIMITS.promptBytes },
   { code: 5, type: 'resize', numbers: ['cols', 'rows'], maxBytes: 0 },
   { code: 6, type: 'ack', numbers: ['frames'], maxBytes: 0 },
+  { code: 7, type: 'scroll', numbers: ['linesBack'], maxBytes: 0 },
 ] as const;
 
 type Layout = (typeof LAYOUTS)[number];

@@ -50,7 +50,8 @@ export class PaneLink {
         this.send({ type: 'ack', frames: drawn.frames });
         drawn = { frames: 0, bytes: 0 };
       };
-      if (frame?.type === 'screen' || frame?.type === 'output') this.listener.onFrame(frame, acknowledge);
+      if (frame?.type === 'screen' || frame?.type === 'output' || frame?.type === 'scroll')
+        this.listener.onFrame(frame, acknowledge);
       else acknowledge();
       if (isLive) return;
       isLive = true;

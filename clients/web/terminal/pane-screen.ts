@@ -43,6 +43,8 @@ export class PaneScreen {
   /** At the usual font size. */
   readonly #cell: { width: number; height: number };
   #endedInEscape = false;
+  /** The top row of the newest screen when the pane was scrolled back, for as long as it stays so. */
+  #scrolledFrom: number | null = null;
 
   constructor(
     private readonly box: HTMLElement,
@@ -72,10 +74,19 @@ export class PaneScreen {
   }
 
   draw(frame: PaneFrame, drawn: () => void): void {
+    if (frame.type === 'scroll') {
+      // In its turn, after the output that came before.
+      this.#terminal.write('', () => {
+        this.#scrollBack(frame.linesBack);
+        drawn();
+      });
+      return;
+    }
     if (frame.type === 'screen') {
       // Cancel any unfinished sequence and reset. The size changes in its turn, after the output that came before.
       this.#terminal.write('\x18\x1bc', () => {
         this.#terminal.resize(frame.cols, frame.rows);
+        this.#scrolledFrom = null;
         this.scaleToFit();
       });
     }
@@ -115,6 +126,12 @@ export class PaneScreen {
     this.#listening.abort();
     this.#terminal.dispose();
     this.#removeSheets();
+  }
+
+  #scrollBack(lines: number): void {
+    const { baseY } = this.#terminal.buffer.active;
+    this.#scrolledFrom = lines === 0 ? null : (this.#scrolledFrom ?? baseY);
+    this.#terminal.scrollToLine(Math.max(0, (this.#scrolledFrom ?? baseY) - lines));
   }
 
   #sendInput(send: (frame: ViewerFrame) => void): void {

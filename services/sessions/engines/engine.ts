@@ -17,6 +17,10 @@ export interface Engine {
   pastes(prompt: string): string[];
   /** As tmux names them. `clearInput` is pressed only between turns, with text in the box. */
   keys: { interrupt: string; clearInput?: string };
+  /** Which modes it has a command for, and its name in the note about one that it lacks. Absent if its text is never adapted. */
+  modes?: { title: string; supported: PromptMode[] };
+  /** Set if it scrolls its conversation by itself, at the turn of a mouse wheel. */
+  scrolling?: Scrolling;
   /** It puts an interrupted prompt back in its input box. */
   handsPromptBack?: boolean;
   /** Absent for an engine that keeps no record. Its prompts count as delivered once they are typed. */
@@ -25,6 +29,19 @@ export interface Engine {
   answerChoice?(form: Form, items: { item: QuestionItem; answer: Answer }[]): Promise<void>;
   /** The model and effort that the engine's config files choose. */
   readConfig?(place: { cwd: string; env: NodeJS.ProcessEnv }): ModelSettings;
+}
+
+/** `/goal` works until a condition holds, and `/loop` repeats a prompt. */
+export type PromptMode = 'goal' | 'loop';
+
+export interface Scrolling {
+  linesPerNotch: number;
+  /** It asks for the mouse only if tmux's `mouse` option is on. */
+  needsTmuxMouse?: boolean;
+  /** It is scrolled back in a way that hides a dialog or changes what a key does. */
+  isInTheWay(screen: Screen): boolean;
+  /** The key that ends the scrolling. It must do nothing to a dialog. */
+  toNewest: string;
 }
 
 export interface ModelSettings {
@@ -80,6 +97,8 @@ export type ScreenView =
   | { kind: 'dialog'; role: 'permission' | 'choice' | 'other'; dialog: Dialog }
   /** Nothing can be typed yet, and nobody is needed. */
   | { kind: 'loading' }
+  /** A dialog is scrolled out of view, in whole or in part. */
+  | { kind: 'scrolled' }
   /** It waits for SIGCONT. */
   | { kind: 'suspended' }
   | { kind: 'unknown' };

@@ -3,6 +3,7 @@ import { pollUntil } from '#shared/time/poll.ts';
 import type { ScreenView } from '../engines/engine.ts';
 import type { HookSpool } from '../hooks/spool.ts';
 import type { Observer } from '../observer.ts';
+import type { Scroller } from '../scroller.ts';
 import { now, type Session } from '../session.ts';
 import type { PromptRecord } from '../store/schema.ts';
 import type { Pane } from '../terminal/pane.ts';
@@ -26,7 +27,9 @@ export class Courier {
   /** Since when the engine has been idle with our prompt gone from its box and not in its record. */
   #unaccountedSinceMs: number | null = null;
 
-  constructor(private readonly parts: { session: Session; pane: Pane; observer: Observer; spool: HookSpool }) {}
+  constructor(
+    private readonly parts: { session: Session; pane: Pane; observer: Observer; scroller: Scroller; spool: HookSpool },
+  ) {}
 
   /** Takes the next step that `view`, a fresh look at the screen, allows. */
   async advance(view: ScreenView): Promise<void> {
@@ -45,18 +48,19 @@ export class Courier {
 
   #obstacle(view: ScreenView, prompt: PromptRecord): string | null {
     const { session, observer } = this.parts;
-    if (view.kind === 'dialog' || session.question?.blocking || observer.expectsDialog) return HOLDS.dialog;
+    if (hasDialog(view) || session.question?.blocking || observer.expectsDialog) return HOLDS.dialog;
     if (view.kind !== 'input') return HOLDS.noInput;
     return view.draft !== '' && prompt.step === 'waiting' ? HOLDS.draft : null;
   }
 
   async #whileSafe(prompt: PromptRecord, act: (draft: string) => Promise<void>): Promise<void> {
-    const { session, observer, spool } = this.parts;
+    const { session, scroller, spool } = this.parts;
     await spool.pauseTools(async () => {
       const { turn, tasks } = session.record.activity;
       if (turn || tasks.length > 0) await sleep(DIALOG_SETTLE_MS);
-      const view = await observer.look();
-      if (view.kind === 'input' && prompt.status === 'queued' && !this.#obstacle(view, prompt)) await act(view.draft);
+      await scroller.atNewest(async (view) => {
+        if (view.kind === 'input' && prompt.status === 'queued' && !this.#obstacle(view, prompt)) await act(view.draft);
+      });
     });
   }
 
@@ -108,7 +112,7 @@ export class Courier {
     if (!session.engine.transcript || isSlashCommand(prompt.text))
       return session.prompts.settle(prompt, 'delivered', null, now());
     // Codex records a prompt sent during a turn only at the turn's next model call, however far off that is.
-    if (session.record.activity.turn || view.kind === 'dialog') this.#unaccountedSinceMs = null;
+    if (session.record.activity.turn || hasDialog(view)) this.#unaccountedSinceMs = null;
     else this.#unaccountedSinceMs ??= Date.now();
     if (this.#unaccountedSinceMs !== null && Date.now() - this.#unaccountedSinceMs > RECORD_TIMEOUT_MS) {
       session.prompts.settle(prompt, 'unknown', 'it was submitted, but the engine has not recorded it', now());
@@ -132,4 +136,8 @@ export class Courier {
   #fail(prompt: PromptRecord, reason: string): void {
     this.parts.session.prompts.settle(prompt, 'failed', reason, now());
   }
+}
+
+function hasDialog({ kind }: ScreenView): boolean {
+  return kind === 'dialog' || kind === 'scrolled';
 }

@@ -54,7 +54,7 @@ export class PromptQueue {
     throw new OverdeckError('CONFLICT', 'that idempotency key was used for a different prompt. Use a new key.');
   }
 
-  add(text: string, key: string, time: string): PromptRecord {
+  add(text: string, key: string, time: string, note: string | null = null): PromptRecord {
     if (this.length >= LIMITS.queuedPrompts) {
       const holdUp = this.head?.reason ?? 'the engine has not taken the first';
       throw new OverdeckError('TOO_LARGE', `${this.length} prompts are already queued, which is the limit: ${holdUp}.`);
@@ -65,6 +65,7 @@ export class PromptQueue {
       sessionId,
       key,
       text,
+      note,
       status: 'queued',
       step: 'waiting',
       reason: null,
@@ -143,8 +144,8 @@ export class PromptQueue {
   }
 }
 
-export function promptView({ id, sessionId, status, reason, text, createdAt }: PromptRecord): PromptView {
-  return { promptId: id, sessionId, status, reason, text, createdAt };
+export function promptView({ id, sessionId, status, reason, text, note, createdAt }: PromptRecord): PromptView {
+  return { promptId: id, sessionId, status, reason, text, note, createdAt };
 }
 
 /** The engines attach an image whose path is pasted, and record a tag in its place. */

@@ -1,9 +1,11 @@
-import { and, desc, eq, type SQL } from 'drizzle-orm';
+import { and, desc, eq, type SQL, sql } from 'drizzle-orm';
+import type { RecentPrompt } from '#shared/contract/boss.ts';
 import type { EventDraft, OverdeckEvent } from '#shared/contract/events.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
 import type { Store } from '#shared/store/open.ts';
 import type { Outbox } from '#shared/store/outbox.ts';
 import { prepareUpdate } from '#shared/store/prepared-update.ts';
-import { type PromptRecord, prompts, type SessionRecord, sessions } from './schema.ts';
+import { HOLDS_PROMPT, type PromptRecord, prompts, type SessionRecord, sessions } from './schema.ts';
 
 const CHANGING = ['lifecycle', 'reason', 'state', 'stateSince', 'run', 'binding', 'activity', 'settings'] as const;
 
@@ -61,6 +63,16 @@ export class Registry {
 
   recentPrompts(sessionId: string, limit: number): PromptRecord[] {
     return this.#prompts(sessionId, undefined, limit);
+  }
+
+  /** How the newest prompts in the engine's record begin, the newest first. Those typed in the terminal are among them. */
+  recordedPrompts(sessionId: string): RecentPrompt[] {
+    const newest = this.store.db.all<RecentPrompt>(sql`
+      SELECT body ->> '$.data.prompt' AS text, body ->> '$.time' AS at
+      FROM events INDEXED BY events_with_prompts
+      WHERE subject = ${sessionId} AND ${sql.raw(HOLDS_PROMPT)}
+      ORDER BY seq DESC LIMIT ${LIMITS.bossPrompts}`);
+    return newest.map(({ text, at }) => ({ text: text.slice(0, LIMITS.bossPromptChars), at }));
   }
 
   findPrompt(sessionId: string, by: 'id' | 'key', value: string): PromptRecord | undefined {

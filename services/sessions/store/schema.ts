@@ -79,6 +79,7 @@ export const prompts = sqliteTable('prompts', {
   sessionId: text('session_id').notNull(),
   key: text().notNull(),
   text: text().notNull(),
+  note: text(),
   status: text().$type<PromptStatus>().notNull(),
   /** Saved before each step is taken, so that no crash leads to a second paste. */
   step: text().$type<'waiting' | 'pasted' | 'entered'>().notNull(),
@@ -87,6 +88,9 @@ export const prompts = sqliteTable('prompts', {
   changedAt: text('changed_at').notNull(),
 });
 export type PromptRecord = Omit<typeof prompts.$inferSelect, 'seq'>;
+
+/** The events that hold a prompt of the user's. A released index has these very words, and a query must too to use it. */
+export const HOLDS_PROMPT = `(body ->> '$.data.origin' = 'human' OR body ->> '$.type' = 'session.turn.steered')`;
 
 export const MIGRATIONS = [
   OUTBOX_MIGRATION,
@@ -121,4 +125,6 @@ export const MIGRATIONS = [
    );`,
   `ALTER TABLE sessions ADD COLUMN worktree TEXT;
    ALTER TABLE sessions ADD COLUMN epoch INTEGER NOT NULL DEFAULT 0;`,
+  `ALTER TABLE prompts ADD COLUMN note TEXT;
+   CREATE INDEX events_with_prompts ON events (subject, seq) WHERE ${HOLDS_PROMPT};`,
 ];

@@ -31,6 +31,7 @@ export class PaneFeed {
   #pausedScreens = 0;
   #screenOnItsWay = false;
   #mayBeInCopyMode = true;
+  #linesBack = 0;
 
   constructor(
     private readonly pane: Pane,
@@ -76,6 +77,16 @@ export class PaneFeed {
     this.#control.send(this.#resizing(this.#askedFor));
   }
 
+  /** Tells the viewers how far back the pane's copy mode is. */
+  followScroll(): void {
+    this.#control.send([`display-message -p -t ${this.#target} '#{scroll_position}'`], ([reply]) => {
+      const linesBack = Number(reply?.[0]) || 0;
+      if (linesBack === this.#linesBack) return;
+      this.#linesBack = linesBack;
+      for (const viewer of this.viewers) viewer.sendScroll(linesBack);
+    });
+  }
+
   close(): void {
     clearInterval(this.#flood ?? undefined);
     const { cols, rows } = this.#askedFor ?? DEFAULT_SIZE;
@@ -105,7 +116,10 @@ export class PaneFeed {
   }
 
   #notice(name: string): void {
-    if (name === 'pane-mode-changed') this.#mayBeInCopyMode = true;
+    if (name === 'pane-mode-changed') {
+      this.#mayBeInCopyMode = true;
+      if (this.#linesBack > 0) this.followScroll();
+    }
     // tmux pauses by itself if we fall behind.
     if (name === 'pause') this.#pause();
     if (name === 'layout-change' || name === 'session-changed') {

@@ -71,6 +71,11 @@ export class Terminals {
     feed.serve();
   }
 
+  /** The pane's history has been scrolled, which tmux shows only to those who are attached. */
+  followScroll(pane: Pane): void {
+    this.#feeds.get(pane)?.followScroll();
+  }
+
   close(): void {
     end(this.#viewers(), new OverdeckError('UNAVAILABLE', 'the sessions service is stopping.'));
   }

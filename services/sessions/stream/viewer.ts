@@ -40,13 +40,22 @@ export class Viewer {
   }
 
   sendOutput(bytes: Uint8Array): void {
+    this.#sendIfInStep({ type: 'output', bytes });
+  }
+
+  sendScroll(linesBack: number): void {
+    this.#sendIfInStep({ type: 'scroll', linesBack });
+  }
+
+  #sendIfInStep(frame: PaneFrame): void {
     if (this.#unacknowledgedBytes >= WINDOW.bytes || this.#unacknowledged.length >= WINDOW.frames) this.invalidate();
-    if (this.#inStep) this.#send({ type: 'output', bytes });
+    if (this.#inStep) this.#send(frame);
   }
 
   #send(frame: PaneFrame): void {
-    this.#unacknowledged.push(frame.bytes.length);
-    this.#unacknowledgedBytes += frame.bytes.length;
+    const size = 'bytes' in frame ? frame.bytes.length : 0;
+    this.#unacknowledged.push(size);
+    this.#unacknowledgedBytes += size;
     this.channel.send(encodeFrame(frame));
   }
 }

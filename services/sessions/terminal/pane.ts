@@ -1,4 +1,5 @@
 import { parseScreen, type Screen } from './screen.ts';
+import { type ScrollTaker, scrollCommands } from './scroll-commands.ts';
 import type { Tmux } from './tmux.ts';
 
 /** One session's pane. */
@@ -44,6 +45,12 @@ export class Pane {
       ],
       text,
     );
+  }
+
+  /** By `lines` of its history, or if its program asked for the mouse by `notches` of the wheel. Null if neither applies. */
+  async scroll(distance: { lines: number; notches: number }): Promise<ScrollTaker | null> {
+    const taker = (await this.tmux.run(scrollCommands(this.target, distance))).trim();
+    return taker === 'program' || taker === 'history' ? taker : null;
   }
 
   attachControl(): ReturnType<Tmux['attachControl']> {

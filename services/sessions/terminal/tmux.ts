@@ -105,6 +105,7 @@ export class Tmux {
     name: string,
     title: string,
     script: string,
+    { mouse }: { mouse: boolean },
   ): Promise<{ paneId: string; pid: number; serverPid: number }> {
     ensurePrivateFolder(dirname(this.socket));
     await this.#startOutsideLogin();
@@ -121,7 +122,8 @@ export class Tmux {
       '/bin/sh',
       script,
     ];
-    const [paneId = '', pid, serverPid] = (await this.run([create])).trim().split(' ');
+    const options = mouse ? [['set-option', '-t', `=${name}:`, 'mouse', 'on']] : [];
+    const [paneId = '', pid, serverPid] = (await this.run([create, ...options])).trim().split(' ');
     return { paneId, pid: Number(pid), serverPid: Number(serverPid) };
   }
 

@@ -4,7 +4,7 @@ import { locateTranscript, readConfig, transcriptPath } from './home.ts';
 import { launch } from './launch.ts';
 import { pastes } from './pastes.ts';
 import { atRest, initialMemory, readRecord } from './records.ts';
-import { readScreen } from './screen.ts';
+import { hidesDialog, readScreen } from './screen.ts';
 
 /** Claude Code. The quirks noted in this folder were seen in 2.1.358. */
 export const claude: Engine = {
@@ -14,6 +14,8 @@ export const claude: Engine = {
   readScreen,
   pastes,
   keys: { interrupt: 'Escape', clearInput: 'C-c' },
+  modes: { title: 'Claude Code', supported: ['goal', 'loop'] },
+  scrolling: { linesPerNotch: 1, isInTheWay: hidesDialog, toNewest: 'C-End' },
   handsPromptBack: true,
   answerChoice,
   readConfig,

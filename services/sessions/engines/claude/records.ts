@@ -72,7 +72,10 @@ function readUser(record: UserRecord, memory: Memory): Fact[] {
   }
   const ended = endedTasks(text);
   const automatic = record.turnOrigin ? record.turnOrigin !== 'human' : ended.length > 0;
-  const prompt = text.startsWith('<bash-std') ? (memory.command ?? text) : (typedCommand(text) ?? unwrapPastes(text));
+  // After `!` and `/goal`, it is the command's output that starts the turn.
+  const prompt = /^<(bash-std|local-command-)/.test(text)
+    ? (memory.command ?? text)
+    : (typedCommand(text) ?? unwrapPastes(text));
   Object.assign(memory, { endsExplicitly: Boolean(record.turnOrigin), lastWord: null, command: null });
   const origin = automatic ? 'automatic' : 'human';
   return [{ type: 'turn-end' }, ...ended, { type: 'turn-start', turnId: record.uuid, prompt, origin }];

@@ -1,9 +1,17 @@
 import { findDialog } from '../../terminal/dialog.ts';
-import { findInputBox, type Screen } from '../../terminal/screen.ts';
+import { findInputBox, lastLines, type Screen } from '../../terminal/screen.ts';
 import type { RunningEngine, ScreenView } from '../engine.ts';
 import { processStatus } from './home.ts';
 
+/** Claude's dialogs scroll with the conversation. This label then covers the last line of the screen. */
+const WAITING_LABEL = 'Waiting for your answer (ctrl+end) ↓';
+
+export function hidesDialog(screen: Screen): boolean {
+  return lastLines(screen, 1).includes(WAITING_LABEL);
+}
+
 export function readScreen(screen: Screen, running: RunningEngine): ScreenView {
+  if (hidesDialog(screen)) return { kind: 'scrolled' };
   const box = findInputBox(screen);
   if (box) {
     const effort = /^\s*\S (\w+) · \/effort$/.exec(box.lineAbove)?.[1];

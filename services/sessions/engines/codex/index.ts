@@ -4,7 +4,7 @@ import { answerChoice } from './answer.ts';
 import { locateTranscript, readConfig, transcriptPath } from './home.ts';
 import { launch } from './launch.ts';
 import { initialMemory, readRecord } from './records.ts';
-import { readScreen } from './screen.ts';
+import { isScrolled, readScreen } from './screen.ts';
 
 /** OpenAI's Codex CLI. The quirks noted in this folder were seen in 0.177.3. */
 export const codex: Engine = {
@@ -14,6 +14,8 @@ export const codex: Engine = {
   readScreen,
   pastes: (prompt) => [prompt],
   keys: { interrupt: 'Escape', clearInput: 'C-c' },
+  modes: { title: 'Codex', supported: ['goal'] },
+  scrolling: { linesPerNotch: 3, needsTmuxMouse: true, isInTheWay: isScrolled, toNewest: 'C-End' },
   answerChoice,
   readConfig,
   transcript: {

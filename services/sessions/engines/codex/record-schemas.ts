@@ -61,3 +61,7 @@ export const usageRecordSchema = z.object({
 });
 
 export const settingsSchema = z.object({ model: text, effort: text, reasoning_effort: text });
+
+export const goalUpdatedSchema = z.object({
+  goal: z.object({ objective: z.string(), status: text, tokensUsed: count }),
+});

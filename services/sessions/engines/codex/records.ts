@@ -6,6 +6,7 @@ import {
   blockingQuestionSchema,
   callOutputSchema,
   callSchema,
+  goalUpdatedSchema,
   itemSchema,
   type partsSchema,
   pickerRepliesSchema,
@@ -21,6 +22,8 @@ export interface Memory {
   awaitingPrompt: { turnId?: string } | null;
   /** The text of each item of the open blocking question, by the id that its answer will carry. */
   askedTexts: Record<string, string>;
+  /** A goal that was just set. It leaves no prompt in the record, and stands for that of its first turn. */
+  newGoal?: string;
 }
 
 type Payload = Record<string, unknown>;
@@ -56,7 +59,17 @@ function readEvent(payload: Payload, memory: Memory, recordedAt: string | undefi
       const { turn_id: turnId, turn_attribution: attribution } = taskStartedSchema.parse(payload);
       const typed = ['user', 'queue'].includes(attribution?.turn_trigger ?? 'user');
       memory.awaitingPrompt = typed ? { turnId } : null;
-      return typed ? [] : [{ type: 'turn-start', turnId, prompt: '', origin: 'automatic' }];
+      if (typed) return [];
+      const goal = memory.newGoal;
+      memory.newGoal = undefined;
+      return [
+        { type: 'turn-start', turnId, prompt: goal ? `/goal ${goal}` : '', origin: goal ? 'human' : 'automatic' },
+      ];
+    }
+    case 'thread_goal_updated': {
+      const goal = goalUpdatedSchema.safeParse(payload).data?.goal;
+      memory.newGoal = goal?.status === 'active' && goal.tokensUsed === 0 ? goal.objective : undefined;
+      return [];
     }
     case 'task_complete':
     case 'turn_aborted': {

@@ -1,5 +1,5 @@
-import { findDialog } from '../../terminal/dialog.ts';
-import { findInputBox, type Screen } from '../../terminal/screen.ts';
+import { type Dialog, findDialog } from '../../terminal/dialog.ts';
+import { findInputBox, type InputBox, type Screen } from '../../terminal/screen.ts';
 import type { ScreenView } from '../engine.ts';
 
 const PERMISSION_TITLE = /^ {2}(Would you like to|Do you want to)\b/;
@@ -8,10 +8,19 @@ const CHOICE_TITLE = /^ {2}Question \d+\/\d+/;
 /** Codex draws no frame round a dialog, so one is known to begin only where its title is known. */
 const TITLE = new RegExp(`${PERMISSION_TITLE.source}|${CHOICE_TITLE.source}`);
 
+const OVERLAY = { title: /^.{2} +Replace goal\?$/, hint: /^.{2} +enter select · esc back$/, marginColumns: 2 };
+
+/** Esc and Enter then only go back to the bottom, as the footer says. */
+export function isScrolled(screen: Screen): boolean {
+  return findInputBox(screen)?.footer.some((line) => line.includes('esc latest')) ?? false;
+}
+
 export function readScreen(screen: Screen): ScreenView {
   const box = findInputBox(screen);
   // While it starts, Codex draws an input box with this bare footer. The trust dialog may yet replace it.
   if (box?.footer.join('').trim() === '? for shortcuts') return { kind: 'loading' };
+  const overlay = box && findOverlay(screen, box);
+  if (overlay) return { kind: 'dialog', role: 'other', dialog: overlay };
   if (box) {
     const [, model, effort] =
       /^ {2}(\S*\d\S*) (default|none|minimal|low|medium|high|xhigh|max|ultra)\b/.exec(box.footer[0] ?? '') ?? [];
@@ -23,4 +32,17 @@ export function readScreen(screen: Screen): ScreenView {
   const title = `  ${dialog.text}`;
   const role = CHOICE_TITLE.test(title) ? 'choice' : PERMISSION_TITLE.test(title) ? 'permission' : 'other';
   return { kind: 'dialog', role, dialog };
+}
+
+/**
+ * A second `/goal` asks in a box that is drawn over the conversation, which shows in its margin. The input box stays and
+ * takes no text. It loses its hints, by which the real thing is told from an agent's reply that quotes it.
+ */
+function findOverlay(screen: Screen, { draft, footer }: InputBox): Dialog | null {
+  if (draft !== '' || footer.slice(1).some(Boolean)) return null;
+  const top = screen.lines.findLastIndex((line) => OVERLAY.title.test(line));
+  const bottom = screen.lines.findLastIndex((line) => OVERLAY.hint.test(line));
+  if (top === -1 || bottom < top) return null;
+  const lines = screen.lines.slice(top, bottom + 1).map((line) => line.slice(OVERLAY.marginColumns));
+  return findDialog({ ...screen, lines }, OVERLAY.title);
 }

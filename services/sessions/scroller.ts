@@ -1,0 +1,90 @@
+import { LIMITS } from '#shared/contract/limits.ts';
+import { pollUntil } from '#shared/time/poll.ts';
+import type { ScreenView } from './engines/engine.ts';
+import type { Observer } from './observer.ts';
+import type { Session } from './session.ts';
+import type { Pane } from './terminal/pane.ts';
+import type { ScrollTaker } from './terminal/scroll-commands.ts';
+
+const REDRAW_TIMEOUT_MS = 1000;
+/** How long a dialog that was brought into view stays there, for the observer to believe it. */
+const READING_MS = 1000;
+
+/**
+ * Scrolls a pane for those who look at it, and brings it back whenever Overdeck needs its newest part. Scrolling takes no
+ * turn in the session's lane, so nothing waits behind it, and it is dropped while anything else is typed.
+ */
+export class Scroller {
+  /** The scroll that tmux has in hand, and the one that gathers all that is asked meanwhile. */
+  #current: Promise<unknown> = Promise.resolve();
+  #next: { lines: number; done: Promise<ScrollTaker | null> } | null = null;
+  /** Lines that have not yet added up to a notch of the wheel. */
+  #spareLines = 0;
+  /** The program has had wheel events, which the screen may not show yet. */
+  #hasWheeled = false;
+  #isHeld = false;
+  #heldUntilMs = 0;
+
+  constructor(private readonly parts: { session: Session; pane: Pane; observer: Observer }) {}
+
+  /** Positive `lines` go back. Null if there is nothing to scroll, or now is not the time. */
+  scroll(lines: number): Promise<ScrollTaker | null> {
+    if (!this.#next) {
+      const done = this.#current.then(() => this.#scrollGathered());
+      this.#next = { lines: 0, done };
+      this.#current = done.catch(() => {});
+    }
+    this.#next.lines = Math.max(-LIMITS.scrollLines, Math.min(LIMITS.scrollLines, this.#next.lines + lines));
+    return this.#next.done;
+  }
+
+  /** Runs `job` with a fresh look at the newest part of the screen, and lets no scroll through until it ends. */
+  async atNewest<T>(job: (view: ScreenView) => Promise<T>): Promise<T> {
+    this.#isHeld = true;
+    try {
+      await this.#current;
+      return await job(await this.#lookAtNewest());
+    } finally {
+      this.#isHeld = false;
+    }
+  }
+
+  /** Looks at the screen as it is scrolled, unless that hides a dialog which nobody has been told of. */
+  async look(): Promise<ScreenView> {
+    const { session, observer } = this.parts;
+    const view = await observer.look();
+    if (view.kind !== 'scrolled' || (session.question?.blocking && !observer.expectsDialog)) return view;
+    return this.atNewest(async (revealed) => {
+      this.#heldUntilMs = Date.now() + READING_MS;
+      return revealed;
+    });
+  }
+
+  async #scrollGathered(): Promise<ScrollTaker | null> {
+    const { session, pane } = this.parts;
+    const lines = this.#next?.lines ?? 0;
+    this.#next = null;
+    if (lines === 0 || this.#isHeld || Date.now() < this.#heldUntilMs) return null;
+    const linesPerNotch = session.engine.scrolling?.linesPerNotch ?? 1;
+    const owed = lines + (this.#spareLines * lines > 0 ? this.#spareLines : 0);
+    this.#spareLines = owed % linesPerNotch;
+    const taker = await pane.scroll({ lines, notches: Math.floor(Math.abs(owed) / linesPerNotch) });
+    if (taker === 'program') this.#hasWheeled = true;
+    return taker;
+  }
+
+  async #lookAtNewest(): Promise<ScreenView> {
+    const { session, pane, observer } = this.parts;
+    const { scrolling } = session.engine;
+    const view = await observer.look();
+    // Someone at the terminal may have scrolled it too.
+    if (!scrolling || !(this.#hasWheeled || scrolling.isInTheWay(observer.screen))) return view;
+    this.#hasWheeled = false;
+    await pane.press(scrolling.toNewest);
+    const lookIfBack = async (): Promise<ScreenView | false> => {
+      const next = await observer.look();
+      return !scrolling.isInTheWay(observer.screen) && next;
+    };
+    return (await pollUntil(lookIfBack, { timeoutMs: REDRAW_TIMEOUT_MS })) ?? observer.look();
+  }
+}

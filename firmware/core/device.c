@@ -38,19 +38,9 @@ bool device_log(Device *device, const char *line) {
   return true;
 }
 
-static void forget_session(Device *device) {
-  update_fail(device, "The connection was lost.");
-  voice_dismiss(device);
-  memset(&device->fleet, 0, sizeof device->fleet);
-  memset(&device->questions, 0, sizeof device->questions);
-  memset(&device->voice, 0, sizeof device->voice);
-  memset(&device->view, 0, sizeof device->view);
-  memset(&device->controls, 0, sizeof device->controls);
-}
-
 bool device_tick(Device *device) {
   session_read_clock(&device->session);
-  if (session_tick(&device->session)) forget_session(device);
+  if (session_tick(&device->session)) protocol_forget_session(device);
   fleet_tick(device);
   questions_tick(device);
   voice_tick(device);

@@ -1,5 +1,7 @@
 #include "protocol.h"
 
+#include <string.h>
+
 #include "state.h"
 
 static const struct {
@@ -28,9 +30,24 @@ static const struct {
     {"fw.offer", update_on_offer},
 };
 
+void protocol_forget_session(Device *device) {
+  update_abandon(device);
+  voice_dismiss(device);
+  memset(&device->fleet, 0, sizeof device->fleet);
+  memset(&device->questions, 0, sizeof device->questions);
+  memset(&device->voice, 0, sizeof device->voice);
+  memset(&device->view, 0, sizeof device->view);
+  memset(&device->controls, 0, sizeof device->controls);
+}
+
+static void on_welcome(Device *device, Json message) {
+  if (session_end_if_replaced(&device->session, message)) protocol_forget_session(device);
+  session_on_welcome(&device->session, message);
+}
+
 static void dispatch(Device *device, Json message) {
   Json type = json_get(message, "t");
-  if (json_is(type, "welcome")) session_on_welcome(&device->session, message);
+  if (json_is(type, "welcome")) on_welcome(device, message);
   if (json_is(type, "ping")) session_say(&device->session, "pong", NULL, NULL);
   if (!device->session.open) return;
   for (size_t i = 0; i < sizeof HANDLERS / sizeof *HANDLERS; i++) {

@@ -100,7 +100,7 @@ typedef struct {
   char text[SCENE_TEXT_SIZE];
 } Scene;
 
-/* Whether rows from `top` to `bottom` can show on the present layer. Boxes and targets that cannot are left out. */
+/* Whether rows from `top` to `bottom` can show on the present layer. Boxes and texts that cannot are left out. */
 bool scene_shows(const Scene *scene, int top, int bottom);
 
 void scene_box(Scene *scene, Rect area, int radius, Colour colour);

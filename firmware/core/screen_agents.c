@@ -215,11 +215,14 @@ void screen_agent(Scene *scene, const Device *device) {
   }
 }
 
-/* The brief is usually the start of the full text, perhaps with an ellipsis, and then is not repeated. */
+/* The brief is usually the start of the full text, on one line and perhaps cut, and then is not repeated. */
 static bool full_text_covers_brief(const Recap *recap) {
-  size_t length = strlen(recap->brief), mark = strlen("…");
-  if (length >= mark && strcmp(recap->brief + length - mark, "…") == 0) length -= mark;
-  return strncmp(recap->brief, recap->full, length) == 0;
+  for (const char *brief = recap->brief, *full = recap->full;; brief++, full++) {
+    brief += strspn(brief, " \t\n");
+    full += strspn(full, " \t\n");
+    if (!*brief || strcmp(brief, "…") == 0) return true;
+    if (*brief != *full) return false;
+  }
 }
 
 static void recap_content(Page *page, const Device *device) {

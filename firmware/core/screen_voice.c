@@ -41,7 +41,7 @@ void screen_transcribing(Scene *scene, const Device *device) {
   bool delivering = device->voice.phase == VOICE_DELIVERING;
   widget_rim(scene, 4, 0, 360, BLUE);
   widget_busy(scene, device->session.now, BLUE, delivering ? "Sending" : "Transcribing");
-  if (!delivering) widget_footer(scene, "Cancel", view_is_settled(device) ? DISMISS : NO_ACTION);
+  widget_footer(scene, delivering ? "Close" : "Cancel", view_is_settled(device) ? DISMISS : NO_ACTION);
 }
 
 static void route_content(Page *page, const Device *device) {

@@ -25,6 +25,15 @@ void session_read_clock(Session *session) {
   session->platform_ms = reading;
 }
 
+bool session_end_if_replaced(Session *session, Json welcome) {
+  char id[ID_SIZE];
+  READ_TEXT(id, welcome, "session");
+  bool replaced = session->open && strcmp(id, session->host_session) != 0;
+  COPY_TEXT(session->host_session, id);
+  if (replaced) session->open = false;
+  return replaced;
+}
+
 void session_on_welcome(Session *session, Json message) {
   if (!READ_TEXT(session->voice_language, message, "voiceLang")) COPY_TEXT(session->voice_language, "en");
   if (session->open) return;

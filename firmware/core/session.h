@@ -16,7 +16,7 @@ typedef int64_t Millis;
 typedef struct {
   DevicePlatform platform;
   char fw[VERSION_SIZE], hw[VERSION_SIZE], mac[VERSION_SIZE];
-  char voice_language[16];
+  char host_session[ID_SIZE], voice_language[16];
   bool open, image_confirmed;
   uint32_t platform_ms;
   Millis now, greeted_at, last_frame_at, last_byte_at;
@@ -31,6 +31,12 @@ void session_init(Session *session, const DevicePlatform *platform, const Device
 
 /* Brings `now` up to date. Called on entering the core, and after a callback that may block. */
 void session_read_clock(Session *session);
+
+/*
+ * A host can restart too quickly for its silence to end the session, and would never close the
+ * questions of its former self. So a welcome with another `session` ends it: then this is true.
+ */
+bool session_end_if_replaced(Session *session, Json welcome);
 
 void session_on_welcome(Session *session, Json message);
 

@@ -10,15 +10,14 @@ static const uint8_t DESCRIPTION_MAGIC[] = {0x32, 0x54, 0xCD, 0xAB};
 
 static const char UNREADABLE[] = "The image could not be read back from flash.";
 
-static void abandon(Device *device) {
-  const DevicePlatform *platform = &device->session.platform;
-  if (device->update.phase == UPDATE_RECEIVING) platform->update_abort(platform->context);
+void update_abandon(Device *device) {
+  if (device->update.phase != UPDATE_RECEIVING) return;
+  device->session.platform.update_abort(device->session.platform.context);
   device->update.phase = UPDATE_IDLE;
 }
 
-void update_fail(Device *device, const char *reason) {
-  if (device->update.phase != UPDATE_RECEIVING) return;
-  abandon(device);
+static void fail(Device *device, const char *reason) {
+  update_abandon(device);
   session_say(&device->session, "fw.error", "message", reason);
   view_report(device, "Not updated", reason);
 }
@@ -36,7 +35,7 @@ void update_on_offer(Device *device, Json message) {
   Update *update = &device->update;
   Session *session = &device->session;
   if (device->voice.phase == VOICE_RECORDING || update->phase == UPDATE_RESTARTING) return;
-  abandon(device); /* a host that offers again has given up on its last transfer */
+  update_abandon(device); /* a host that offers again has given up on its last transfer */
   if (!read_offer(update, message)) {
     session_say(session, "fw.error", "message", "The offer needs a version, a size and a SHA-256.");
     return;
@@ -81,7 +80,7 @@ static void install(Device *device) {
   if (!fault && !session->platform.update_commit(session->platform.context))
     fault = "The image could not be activated.";
   if (fault) {
-    update_fail(device, fault);
+    fail(device, fault);
     return;
   }
   session_read_clock(session);
@@ -96,11 +95,11 @@ void update_on_slice(Device *device, const uint8_t *bytes, size_t length) {
   Session *session = &device->session;
   if (update->phase != UPDATE_RECEIVING || length == 0) return;
   if (length > update->size - update->written) {
-    update_fail(device, "The image is longer than was offered.");
+    fail(device, "The image is longer than was offered.");
     return;
   }
   if (!session->platform.update_write(session->platform.context, update->written, bytes, length)) {
-    update_fail(device, "The image could not be written to flash.");
+    fail(device, "The image could not be written to flash.");
     return;
   }
   update->written += (uint32_t)length;
@@ -121,7 +120,7 @@ void update_tick(Device *device) {
   }
   if (session->now < update->deadline) return;
   if (update->phase == UPDATE_RECEIVING) {
-    update_fail(device, "The image stopped arriving.");
+    fail(device, "The image stopped arriving.");
   } else {
     update->phase = UPDATE_IDLE;
     session->platform.reboot(session->platform.context);

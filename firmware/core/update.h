@@ -21,7 +21,7 @@ void update_on_offer(Device *device, Json message);
 void update_on_slice(Device *device, const uint8_t *bytes, size_t length);
 void update_tick(Device *device);
 
-/* Ends a transfer, if there is one, and tells the host and the user why. */
-void update_fail(Device *device, const char *reason);
+/* Ends a transfer, if there is one, without a word. The running image stays. */
+void update_abandon(Device *device);
 
 #endif

@@ -184,6 +184,12 @@ static void says_why_a_machine_was_not_selected(void) {
   CHECK(shows("The computer did not reply."));
 }
 
+static void a_brief_that_only_opens_the_full_text_is_not_repeated(void) {
+  boot_with_agents();
+  host_says("{'t':'summary','agentId':'a','recap':'Done. Next…','text':'Done.\\n\\nNext, the docs.'}");
+  CHECK(shows("Done.\n\nNext, the docs.") && !shows("Done. Next…"));
+}
+
 void fleet_tests(void) {
   RUN(swipes_go_round_the_tiles_and_report_focus);
   RUN(follows_the_hosts_focus_without_echoing_it);
@@ -199,4 +205,5 @@ void fleet_tests(void) {
   RUN(a_recap_covers_no_question_recording_or_other_reading);
   RUN(the_wheel_selects_among_10_machines);
   RUN(says_why_a_machine_was_not_selected);
+  RUN(a_brief_that_only_opens_the_full_text_is_not_repeated);
 }

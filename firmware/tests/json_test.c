@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "tests.h"
+#include "utf8.h"
 
 static Json parse(const char *text) { return json_parse(text, strlen(text)); }
 
@@ -32,6 +33,8 @@ static void always_yields_valid_utf8(void) {
   CHECK(reads_as("\"\xff\xc0\x80\xed\xa0\x80\xe2\x9c\"", "����"));
   char text[5];
   CHECK(!json_text(parse("\"ab✓\""), text, sizeof text) && strcmp(text, "ab") == 0);
+  COPY_TEXT(text, "cd✓");
+  CHECK(strcmp(text, "cd") == 0);
 }
 
 static void reads_the_whole_part_of_any_number(void) {

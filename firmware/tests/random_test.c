@@ -18,8 +18,8 @@ static const char *const MESSAGES[] = {
     "{'t':'machine.selected','machineId':'@'}",
     "{'t':'focus','agentId':'@'}",
     "{'t':'question','agentId':'@','id':'@','token':'@','questions':[{'q':'%s','options':['%s','No']}]}",
-    "{'t':'question','agentId':'@','id':'@','token':'@','questions':[{'q':'?','multi':true,'options':['%s']},{'q':'%s',"
-    "'options':['x']}]}",
+    "{'t':'question','agentId':'@','id':'@','token':'','questions':[{'q':'?','multi':true,'options':['%s','%s']}]}",
+    "{'t':'question','agentId':'@','id':'@','questions':[{'q':'%s','options':['x']},{'q':'%s','options':[]}]}",
     "{'t':'question.close','agentId':'@','id':'@'}",
     "{'t':'answer.receipt','agentId':'@','requestId':'#','ok':true}",
     "{'t':'answer.receipt','agentId':'@','requestId':'#','error':'%s'}",

@@ -91,6 +91,16 @@ static void a_toast_waits_for_a_recording_and_leaves_by_itself(void) {
   CHECK(on_screen("overview"));
 }
 
+static void a_welcome_from_a_restarted_host_opens_a_new_session(void) {
+  boot();
+  host_says("{'t':'welcome','session':'first'}");
+  host_asks("a", "q", "{'q':'Go?','options':['Yes']}");
+  host_says("{'t':'welcome','session':'first'}");
+  CHECK(on_screen("question") && count_sent("agents.list") == 1);
+  host_says("{'t':'welcome','session':'second'}");
+  CHECK(shows("No agents") && count_sent("agents.list") == 2);
+}
+
 void session_tests(void) {
   RUN(greets_every_2_seconds_alone_and_every_15_in_a_session);
   RUN(asks_for_the_lists_once_a_session_and_confirms_the_image_once_a_boot);
@@ -100,4 +110,5 @@ void session_tests(void) {
   RUN(a_torn_frame_does_not_swallow_the_next_welcome);
   RUN(applies_settings_and_reports_them);
   RUN(a_toast_waits_for_a_recording_and_leaves_by_itself);
+  RUN(a_welcome_from_a_restarted_host_opens_a_new_session);
 }

@@ -111,6 +111,16 @@ static void only_its_own_error_ends_a_recording(void) {
   CHECK(!rig.microphone && shows("No transcriber."));
 }
 
+static void without_candidates_it_offers_the_hosts_guess(void) {
+  record();
+  tap("Send");
+  host_says(
+      "{'t':'voice.transcript','uploadId':'1','agentId':'c','agentName':'three','routeId':'r','needsConfirm':true}");
+  pass_ms(400);
+  tap("three");
+  CHECK(sent("{'t':'voice.confirm','routeId':'r','agentId':'c'}"));
+}
+
 void voice_tests(void) {
   RUN(a_double_tap_speaks_to_the_tile_or_to_the_fleet);
   RUN(taps_far_apart_in_time_or_place_leave_the_microphone_off);
@@ -120,4 +130,5 @@ void voice_tests(void) {
   RUN(asks_who_takes_it_and_shows_the_note);
   RUN(a_route_is_cancelled_by_the_user_or_by_neglect);
   RUN(only_its_own_error_ends_a_recording);
+  RUN(without_candidates_it_offers_the_hosts_guess);
 }

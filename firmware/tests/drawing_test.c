@@ -9,16 +9,18 @@ static uint16_t picture[SIZE][SIZE];
 
 static int squared_distance(int x, int y) { return (x - MIDDLE) * (x - MIDDLE) + (y - MIDDLE) * (y - MIDDLE); }
 
-/* There is something inside the ring, and nothing outside it for the round edge to clip. */
+/* Nothing lies outside the ring, for the round edge to clip. The fleet's thick ring also keeps a clear moat. */
 static void check_margins(void) {
-  enum { CONTENT = RING_RADIUS - 8, RING_OUTSIDE = RING_RADIUS + 7 };
+  enum { CONTENT = RING_RADIUS - 12, INSIDE = RING_RADIUS - 7, OUTSIDE = RING_RADIUS + 7 };
+  bool has_moat = on_screen("overview") || on_screen("agent");
   int lit = 0;
   for (int y = 0; y < SIZE; y++) {
     for (int x = 0; x < SIZE; x++) {
       if (!picture[y][x]) continue;
       int distance = squared_distance(x, y);
-      CHECK(distance < RING_OUTSIDE * RING_OUTSIDE);
-      lit += distance < CONTENT * CONTENT;
+      bool is_content = distance < CONTENT * CONTENT;
+      CHECK(distance < OUTSIDE * OUTSIDE && (is_content || !has_moat || distance > INSIDE * INSIDE));
+      lit += is_content;
     }
   }
   CHECK(lit > 1000);

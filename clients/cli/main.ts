@@ -7,6 +7,7 @@ import { addAccessCommands } from './commands/access.ts';
 import { addAuthorityCommands } from './commands/authority.ts';
 import { addBoardCommands } from './commands/board.ts';
 import { addDaemonCommands } from './commands/daemon.ts';
+import { addDeviceCommands } from './commands/device.ts';
 import { addEventCommands } from './commands/events.ts';
 import { addFleetCommands } from './commands/fleet.ts';
 import { addHealthCommands } from './commands/health.ts';
@@ -53,6 +54,8 @@ const relay = program.command('relay').description('reach the deck from anywhere
 addRelayServerCommands(relay, context);
 addRelayCommands(relay, context);
 addPeerCommands(program, context);
+const device = program.command('device').description('use the desk device, or a simulated one');
+addDeviceCommands(device, context);
 addEventCommands(program, context);
 addAccessCommands(program, context);
 

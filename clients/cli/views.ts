@@ -86,6 +86,7 @@ function gist({ type, data }: OverdeckEvent): string {
     case 'session.turn.steered':
       return data.prompt;
     case 'session.text':
+    case 'device.voice.transcribed':
       return data.text;
     case 'session.tool.started':
       return `${data.tool}: ${data.summary}`;
@@ -136,6 +137,11 @@ function gist({ type, data }: OverdeckEvent): string {
       return data.step;
     case 'seat.ended':
       return [data.outcome, data.reason].filter(Boolean).join(': ');
+    case 'device.connected':
+      return `${data.product} ${data.firmware} on ${data.path}`;
+    case 'device.disconnected':
+    case 'device.voice.failed':
+      return data.reason;
     default:
       return JSON.stringify(data);
   }

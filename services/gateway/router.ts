@@ -2,6 +2,7 @@ import { tracked } from '@trpc/server';
 import { z } from 'zod';
 import packageJson from '#package.json' with { type: 'json' };
 import type { AuthorityRouter } from '#services/authority/router.ts';
+import type { DevicesRouter } from '#services/device/router.ts';
 import type { FleetRouter } from '#services/fleet/router.ts';
 import type { RescueRouter } from '#services/rescue/hub/router.ts';
 import type { KeeperRouter } from '#services/rescue/local/router.ts';
@@ -183,6 +184,17 @@ export function createGatewayRouter(parts: GatewayParts) {
         remove: 'mutation',
       }),
       ...routing.forward<SeatsRouter>('seats', LONG_ON_HUB)({ sweep: 'mutation' }),
+    },
+
+    devices: {
+      ...routing.forward<DevicesRouter>('device', { place: 'the hub' })({
+        list: 'query',
+        attach: 'mutation',
+        detach: 'mutation',
+        lend: 'mutation',
+        reclaim: 'mutation',
+      }),
+      ...routing.forward<DevicesRouter>('device', LONG_ON_HUB)({ update: 'mutation' }),
     },
 
     inbox: {

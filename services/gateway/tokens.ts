@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { eq } from 'drizzle-orm';
 import type { Caller } from '#shared/contract/access.ts';
+import { DEVICE_CALLER } from '#shared/contract/devices.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { readTextIfPresent, writePrivateFile } from '#shared/home/files.ts';
 import type { Home } from '#shared/home/paths.ts';
@@ -14,18 +15,26 @@ const OWNER = 'owner';
 export class Tokens {
   /** Told the name of each token as it is revoked. */
   onRevoked: (name: string) => void = () => {};
+  readonly #deviceHash: string;
 
-  /** Gives the home a new owner token if its file is missing, empty or not the one on record. */
+  /**
+   * Gives the home a new owner token if its file is missing, empty or not the one on record. The device service's
+   * token is new at each start, and is not stored.
+   */
   constructor(
     private readonly store: Store,
     home: Home,
   ) {
+    const deviceToken = newToken();
+    writePrivateFile(home.deviceToken, `${deviceToken}\n`);
+    this.#deviceHash = hashOf(deviceToken);
     if (this.identify(readTextIfPresent(home.token)?.trim() ?? '')?.name === OWNER) return;
     store.db.delete(tokens).where(eq(tokens.name, OWNER)).run();
     writePrivateFile(home.token, `${this.create({ name: OWNER, scope: 'admin' })}\n`);
   }
 
   identify(token: string): Caller | undefined {
+    if (hashOf(token) === this.#deviceHash) return DEVICE_CALLER;
     return this.store.db
       .select({ name: tokens.name, scope: tokens.scope })
       .from(tokens)
@@ -35,7 +44,7 @@ export class Tokens {
 
   create({ name, scope }: Caller): string {
     this.requireFree(name);
-    const token = `odt_${randomBytes(32).toString('base64url')}`;
+    const token = newToken();
     this.store.db
       .insert(tokens)
       .values({ name, scope, hash: hashOf(token), createdAt: new Date().toISOString() })
@@ -67,6 +76,10 @@ export class Tokens {
     }
     this.onRevoked(name);
   }
+}
+
+function newToken(): string {
+  return `odt_${randomBytes(32).toString('base64url')}`;
 }
 
 function hashOf(token: string): string {

@@ -9,6 +9,7 @@ export const SERVICES = {
   rescue: async () => (await import('#services/rescue/service.ts')).startRescue,
   seats: async () => (await import('#services/seats/service.ts')).startSeats,
   gateway: async () => (await import('#services/gateway/service.ts')).startGateway,
+  device: async () => (await import('#services/device/service.ts')).startDevice,
 } satisfies Record<string, () => Promise<StartService>>;
 
 export type ServiceName = keyof typeof SERVICES;

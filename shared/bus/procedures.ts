@@ -6,6 +6,8 @@ import { describeIssues } from '../contract/issues.ts';
 
 export interface CallContext {
   caller: Caller;
+  /** If set, the caller may use these procedures and no others, whatever its scope. */
+  only?: readonly string[];
   /** Set for a subscription's socket: true while the client has not yet taken what was sent. */
   isCongested?: () => boolean;
 }
@@ -36,7 +38,9 @@ export const router = trpc.router;
 
 /** The start of every procedure: it refuses callers below `scope`, and gives errors their proper status. */
 export function procedure(scope: Scope): typeof trpc.procedure {
-  return trpc.procedure.use(async ({ ctx: { caller }, path, next }) => {
+  return trpc.procedure.use(async ({ ctx: { caller, only }, path, next }) => {
+    if (only && !only.includes(path))
+      throw toTRPCError(new OverdeckError('FORBIDDEN', `"${caller.name}" may not use ${path}.`));
     if (!permits(caller.scope, scope)) {
       const problem = `${path} needs a token with the ${scope} scope, and "${caller.name}" has ${caller.scope}.`;
       throw toTRPCError(new OverdeckError('FORBIDDEN', problem));

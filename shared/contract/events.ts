@@ -58,6 +58,9 @@ const grant = common.extend({
 
 const seat = common.extend({ host: z.string(), provider: z.string() });
 
+const onSession = common.extend({ sessionId: z.string() });
+const update = common.extend({ version: z.string() });
+
 /** The `data` of each event type. Readers must ignore types, fields and enum values that they do not know. */
 export const EVENT_DATA = {
   'session.started': lifecycle.extend({ cwd: z.string() }),
@@ -140,6 +143,22 @@ export const EVENT_DATA = {
   'seat.step.started': seat.extend({ step: z.string() }),
   'seat.ended': seat.extend({ outcome: z.string(), reason: z.string().optional(), receiptComplete: z.boolean() }),
   'seat.swept': seat,
+  'device.connected': common.extend({
+    path: z.string(),
+    product: z.string(),
+    firmware: z.string(),
+    hardware: z.string().nullable(),
+  }),
+  'device.disconnected': common.extend({ reason: z.string() }),
+  'device.opened': onSession,
+  'device.answered': onSession.extend({ questionId: z.string() }),
+  'device.prompted': onSession.extend({ promptId: z.string(), spoken: z.boolean() }),
+  'device.interrupted': onSession,
+  'device.voice.transcribed': common.extend({ text: z.string(), seconds: z.number() }),
+  'device.voice.failed': common.extend({ reason: z.string() }),
+  'device.update.started': update.extend({ from: z.string(), sizeBytes: z.number() }),
+  'device.update.failed': update.extend({ reason: z.string() }),
+  'device.update.finished': update,
 } as const;
 
 export type EventType = keyof typeof EVENT_DATA;

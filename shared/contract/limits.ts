@@ -39,6 +39,7 @@ export const LIMITS = {
   peers: 256,
   linksPerPeer: 16,
   linkStreams: 256,
+  attachedPorts: 32,
 } as const;
 
 /** The deadline of a call that may have to take in or send a whole repository. */

@@ -11,6 +11,8 @@ export interface Home {
   config: string;
   identity: string;
   token: string;
+  /** What the device service shows the gateway. */
+  deviceToken: string;
   bin: string;
   /** Copies of Overdeck that a hub has installed. */
   app: string;
@@ -50,6 +52,7 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     config: join(root, 'config.json'),
     identity: join(root, 'identity.json'),
     token: join(root, 'token'),
+    deviceToken: join(run, 'device-token'),
     bin: join(root, 'bin'),
     app: join(root, 'app'),
     data: join(root, 'data'),

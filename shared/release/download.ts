@@ -8,13 +8,15 @@ export interface DownloadLimits {
   timeoutMs: number;
 }
 
-/** The bytes at an http, https or file address. Redirects are followed, since trust comes from a signature. */
-export async function download(url: URL, { maxBytes, timeoutMs }: DownloadLimits): Promise<Buffer> {
+/** The bytes at an http, https or file address. Redirects are followed, unless `init` says otherwise. */
+export async function download(url: URL, { maxBytes, timeoutMs }: DownloadLimits, init?: RequestInit): Promise<Buffer> {
   const signal = AbortSignal.timeout(timeoutMs);
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   try {
-    for await (const chunk of url.protocol === 'file:' ? readFile(url, signal) : await request(url, signal)) {
+    for await (const chunk of url.protocol === 'file:'
+      ? readFile(url, signal)
+      : await request(url, { ...init, signal })) {
       bytes += chunk.length;
       if (bytes > maxBytes) throw new OverdeckError('TOO_LARGE', `${nameOf(url)} is over ${maxBytes} bytes long.`);
       chunks.push(chunk);
@@ -38,10 +40,10 @@ function readFile(url: URL, signal: AbortSignal): AsyncIterable<Uint8Array> {
   return createReadStream(url, { signal });
 }
 
-async function request(url: URL, signal: AbortSignal): Promise<AsyncIterable<Uint8Array>> {
+async function request(url: URL, init: RequestInit): Promise<AsyncIterable<Uint8Array>> {
   // fetch would refuse this too, but with the password in its message.
   if (url.username || url.password) throw new Error('an address with a login in it is not supported');
-  const response = await fetch(url, { signal });
+  const response = await fetch(url, init);
   if (response.ok && response.body) return response.body;
   await response.body?.cancel();
   throw new Error(`the server answered with status ${response.status}`);

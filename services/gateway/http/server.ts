@@ -10,6 +10,7 @@ import { z } from 'zod';
 import { SECURITY_HEADERS, serveBoardFiles } from '#shared/board-files.ts';
 import { type CallContext, explain, toTRPCError } from '#shared/bus/procedures.ts';
 import type { Caller } from '#shared/contract/access.ts';
+import { DEVICE_CALLER, DEVICE_PROCEDURES } from '#shared/contract/devices.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import { SOCKET_PROTOCOL } from '#shared/contract/terminal.ts';
@@ -83,6 +84,8 @@ export async function createServer({
           'UNAUTHORIZED',
           'that token is not valid here. `odctl token add` on the hub makes one.',
         );
+      if (caller === DEVICE_CALLER && !routeOptions.url?.startsWith('/trpc'))
+        throw new OverdeckError('FORBIDDEN', 'a desk device may not open a terminal.');
       callers.set(raw, caller);
       if (!tokenNames.has(raw.socket)) raw.socket.once('close', () => tokenNames.delete(raw.socket));
       tokenNames.set(raw.socket, caller.name);
@@ -114,7 +117,9 @@ export async function createServer({
       keepAlive: { enabled: true, pingMs: 20_000, pongWaitMs: 20_000 },
       createContext({ req }: { req: FastifyRequest | IncomingMessage }): CallContext {
         const raw = 'raw' in req ? req.raw : req;
-        return { caller: callerOf(raw), isCongested: () => raw.socket.writableLength > MAX_UNSENT_BYTES };
+        const caller = callerOf(raw);
+        const only = caller === DEVICE_CALLER ? DEVICE_PROCEDURES : undefined;
+        return { caller, only, isCongested: () => raw.socket.writableLength > MAX_UNSENT_BYTES };
       },
       onError({ error, path }: { error: Error; path?: string }) {
         if (explain(error).code === 'INTERNAL') log.error({ err: error, path }, 'a call failed');

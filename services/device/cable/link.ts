@@ -1,0 +1,133 @@
+import { messageOf } from '#shared/contract/errors.ts';
+import { encodeFrame, FRAME_TYPES, type Frame, FrameReader, type Magic } from '#shared/device/frame.ts';
+import { type FromDevice, type Hello, isOurProduct, readMessage, type ToDevice } from '../talk/messages.ts';
+import type { Cable } from './serial.ts';
+
+/** A device greets every 2 s. One that was in a session with another host takes up to 15 s to notice. */
+const SILENCE_MS = 20_000;
+const SILENT = `it was silent for ${SILENCE_MS / 1000} s`;
+const NOISE_MS = 12_000;
+const HALF_FRAME_MS = 1000;
+const PING_MS = 5000;
+const MAX_UNSENT_BYTES = 512 * 1024;
+
+/** The way to a device that has greeted us. */
+export interface Wire {
+  send(message: ToDevice): void;
+  sendSlice(slice: Buffer): void;
+}
+
+/** Deals with one device, for as long as it runs one firmware on one link. */
+export interface Partner {
+  hear(message: FromDevice): void;
+  hearAudio(samples: Buffer): void;
+  hearLog(line: string): void;
+  /** Called at each ping's time. */
+  beat(): void;
+  end(reason: string): void;
+}
+
+export interface Ending {
+  reason: string;
+  /** What a port that never greeted has shown itself to be. */
+  verdict?: 'foreign' | 'mute';
+}
+
+/** An open port. Nothing can be written to it before a greeting, since only the greeting yields a `Wire`. */
+export class Link<P extends Partner> {
+  partner: P | null = null;
+  /** Resolves once the port is closed. */
+  readonly ended: Promise<Ending>;
+  readonly #reader = new FrameReader();
+  readonly #halfFrame: NodeJS.Timeout;
+  readonly #beats: NodeJS.Timeout;
+  #deadline: NodeJS.Timeout | undefined;
+  #hasSpoken = false;
+  #greeting = '';
+  #finish: ((ending: Ending) => void) | null = null;
+
+  constructor(
+    private readonly cable: Cable,
+    private readonly meet: (hello: Hello, wire: Wire) => P,
+  ) {
+    this.ended = new Promise<Ending>((resolve) => {
+      this.#finish = resolve;
+    }).finally(cable.close);
+    this.#endIn(SILENCE_MS, SILENT, 'mute');
+    // A device that restarts in the middle of a frame would otherwise have its next 8 KiB taken for the rest of it.
+    this.#halfFrame = setTimeout(() => this.#take(this.#reader.abandon()), HALF_FRAME_MS);
+    this.#beats = setInterval(() => this.tell((partner) => partner.beat()), PING_MS);
+    cable.stream.on('data', (chunk: Buffer) => this.#receive(chunk));
+    for (const event of ['error', 'close']) cable.stream.on(event, () => this.end('it was unplugged'));
+  }
+
+  /** Whatever goes wrong with one device ends its link, and not the process that it shares with the agents' services. */
+  tell(act: (partner: P) => void): void {
+    this.#guarded(() => this.partner && act(this.partner));
+  }
+
+  end(reason: string, verdict?: Ending['verdict']): void {
+    const { partner } = this;
+    if (!this.#finish) return;
+    for (const timer of [this.#deadline, this.#halfFrame, this.#beats]) clearTimeout(timer);
+    this.#finish({ reason, verdict });
+    [this.#finish, this.partner] = [null, null];
+    this.#guarded(() => partner?.end(reason));
+  }
+
+  #guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.end(messageOf(error));
+    }
+  }
+
+  #endIn(timeoutMs: number, reason: string, verdict?: Ending['verdict']): void {
+    clearTimeout(this.#deadline);
+    this.#deadline = setTimeout(() => this.end(reason, verdict), timeoutMs);
+  }
+
+  #receive(chunk: Buffer): void {
+    if (!this.#finish) return;
+    if (!this.#hasSpoken) this.#endIn(NOISE_MS, `it talked for ${NOISE_MS / 1000} s and never greeted`, 'foreign');
+    this.#hasSpoken = true;
+    this.#halfFrame.refresh();
+    this.#take(this.#reader.read(chunk));
+  }
+
+  #take(frames: Frame[]): void {
+    for (const frame of frames) if (this.#finish) this.#guarded(() => this.#dispatch(frame));
+  }
+
+  #dispatch({ magic, type, payload }: Frame): void {
+    const message = type === FRAME_TYPES.json ? readMessage(payload) : null;
+    if (message?.t === 'hello') this.#greeted(message, magic);
+    if (!this.partner) return;
+    this.#deadline?.refresh();
+    if (message) this.partner.hear(message);
+    else if (type === FRAME_TYPES.audio) this.partner.hearAudio(payload);
+    else if (type === FRAME_TYPES.log) this.partner.hearLog(payload.toString());
+  }
+
+  #greeted(hello: Hello, magic: Magic): void {
+    if (!isOurProduct(hello)) {
+      this.end(hello.product ? `it is another product, "${hello.product}"` : 'it names no product', 'foreign');
+      return;
+    }
+    const greeting = JSON.stringify([magic, hello.product, hello.mac, hello.fw]);
+    if (greeting === this.#greeting) return;
+    this.#greeting = greeting;
+    this.#endIn(SILENCE_MS, SILENT);
+    this.partner?.end('it started again');
+    const write = (type: number, payload: Buffer): void => {
+      if (!this.#finish || this.#greeting !== greeting) return;
+      if (this.cable.stream.writableLength > MAX_UNSENT_BYTES) this.end('it has stopped reading');
+      else this.cable.stream.write(encodeFrame({ magic, type, payload }));
+    };
+    this.partner = this.meet(hello, {
+      send: (message) => write(FRAME_TYPES.json, Buffer.from(JSON.stringify(message))),
+      sendSlice: (slice) => write(FRAME_TYPES.firmware, slice),
+    });
+  }
+}

@@ -1,0 +1,264 @@
+import { createHash, randomUUID } from 'node:crypto';
+import type { DeviceView, Dialect } from '#shared/contract/devices.ts';
+import type { PromptView } from '#shared/contract/session.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import { Allowance } from '#shared/time/allowance.ts';
+import type { Partner, Wire } from './cable/link.ts';
+import type { Hub } from './hub.ts';
+import type { DeviceStore, Emit } from './store.ts';
+import { Asking, type OpenQuestion, REVIEW_FEATURE } from './talk/asking.ts';
+import { complaint } from './talk/complaint.ts';
+import { Face } from './talk/face.ts';
+import { fitLine, ROOM } from './talk/fit.ts';
+import { dialectOf, type FromDevice, type Hello } from './talk/messages.ts';
+import { Scroller } from './talk/scroller.ts';
+import { Updater } from './update/updater.ts';
+import { transcribe } from './voice/transcriber.ts';
+import { Voice } from './voice/voice.ts';
+
+const PROTOCOL_VERSION = 3;
+const CALL_TIMEOUT_MS = 25_000;
+const MAX_MESSAGES_IN_HAND = 32;
+const LOG_LINES_A_MINUTE = 120;
+const MAX_LOG_LINE_BYTES = 500;
+
+export interface DeviceParts {
+  context: ServiceContext;
+  store: DeviceStore;
+  hub: Hub;
+}
+
+/** A device that has greeted us. This hands each of its messages to the part that deals with it. */
+export class Device implements Partner {
+  readonly id: string;
+  readonly updater: Updater;
+  readonly #dialect: Dialect;
+  readonly #connectedAt = new Date().toISOString();
+  readonly #emit: Emit;
+  readonly #face: Face;
+  readonly #asking: Asking;
+  readonly #voice: Voice;
+  readonly #scroller: Scroller;
+  readonly #logLines = new Allowance(LOG_LINES_A_MINUTE, 60_000);
+  #focus: string | undefined;
+  #owesWelcome = false;
+  #inHand = 0;
+
+  constructor(
+    private readonly parts: DeviceParts,
+    private readonly hello: Hello,
+    private readonly wire: Wire,
+    path: string,
+  ) {
+    const { context, store, hub } = parts;
+    const id = idOf(hello, path);
+    const dialect = dialectOf(hello);
+    const emit: Emit = (type, data) => store.emit(id, type, data);
+    [this.id, this.#dialect, this.#emit] = [id, dialect, emit];
+    this.#face = new Face(hub, wire, dialect);
+    this.#asking = new Asking(() => [...this.#agentsQuestions(), ...this.#voice.questions()], wire, dialect);
+    this.#scroller = new Scroller((session, lines) => hub.client.sessions.scroll.mutate({ session, lines }, inTime()));
+    this.#voice = new Voice({
+      hub,
+      wire,
+      dialect,
+      emit,
+      transcribe: (wav) => transcribe(wav, context),
+      route: (text) => hub.client.boss.route.query({ text, machine: this.#face.chosenMachine }, inTime()),
+      prompt: (sessionId, text) => this.#prompt(sessionId, text, true),
+      onQuestion: () => this.sync(),
+    });
+    this.updater = new Updater({ context, store, wire, device: id, hello });
+    const { product, firmware, hardware } = this.view;
+    emit('device.connected', { path, product, firmware, hardware });
+  }
+
+  get view(): DeviceView {
+    const { product = '', fw: firmware, hw: hardware = null } = this.hello;
+    const { id, updater } = this;
+    return { id, product, dialect: this.#dialect, firmware, hardware, connectedAt: this.#connectedAt, ...updater.view };
+  }
+
+  /** Tells the device what has changed. Without the gateway it is told nothing, and so shows that it is not connected. */
+  sync(): void {
+    if (!this.parts.hub.isLive) return;
+    if (this.#owesWelcome) this.#welcome();
+    this.#face.sync();
+    this.#asking.sync();
+  }
+
+  beat(): void {
+    if (!this.parts.hub.isLive) return;
+    this.wire.send({ t: 'ping' });
+    this.#face.renewWork();
+    if (!this.#voice.isRecording) this.updater.checkIfDue();
+  }
+
+  hear(message: FromDevice): void {
+    if (this.updater.hear(message) || this.#inHand >= MAX_MESSAGES_IN_HAND) return;
+    let work: Promise<unknown> | undefined;
+    try {
+      work = this.#act(message);
+    } catch (error) {
+      work = Promise.reject(error);
+    }
+    if (!work) return;
+    this.#inHand += 1;
+    work
+      .catch((error: unknown) => this.wire.send({ t: 'toast', text: complaint(error, ROOM.status) }))
+      .finally(() => {
+        this.#inHand -= 1;
+      });
+  }
+
+  hearAudio(samples: Buffer): void {
+    this.#voice.record(samples);
+  }
+
+  hearLog(line: string): void {
+    if (this.#logLines.take()) this.parts.context.log.info(`${this.id}: ${fitLine(line, MAX_LOG_LINE_BYTES)}`);
+  }
+
+  end(reason: string): void {
+    this.updater.end(reason);
+    this.#voice.end();
+    this.#emit('device.disconnected', { reason });
+  }
+
+  /** Returns a promise only for what takes time. */
+  #act(message: FromDevice): Promise<unknown> | undefined {
+    switch (message.t) {
+      case 'answer':
+        return this.#asking.answer(message);
+      case 'answer.reviewed':
+        return this.#asking.answerReviewed(message);
+      case 'turn.send':
+        return this.#prompt(message.agentId, message.text, false).then(
+          ({ note }) => note && this.wire.send({ t: 'toast', text: fitLine(note, ROOM.status) }),
+        );
+      case 'turn.stop':
+        return this.#interrupt(message.agentId);
+      case 'scroll': {
+        const session = message.agentId ?? this.#focus ?? this.#face.tiles[0]?.id;
+        // A toast for each report would cover the screen, and a terminal that stays still says enough.
+        return session ? this.#scroller.move(session, message).catch(() => {}) : undefined;
+      }
+      case 'voice.end':
+        return this.#voice.finish(message);
+      case 'voice.confirm':
+        return this.#voice.confirm(message);
+      default:
+        this.#note(message);
+        return undefined;
+    }
+  }
+
+  #note(message: FromDevice): void {
+    switch (message.t) {
+      case 'hello':
+        this.#owesWelcome = true;
+        break;
+      case 'agents.list':
+        this.#face.forget('agents');
+        this.#asking.forget();
+        break;
+      case 'machines.list':
+        this.#face.forget('machines');
+        break;
+      case 'swarms.list':
+        this.#face.forget('tabs');
+        break;
+      case 'swarm.select':
+        this.#face.forget('tabs');
+        this.#face.forget('agents');
+        break;
+      case 'machine.select':
+        this.#focus = undefined;
+        this.#face.select(message.machineId);
+        break;
+      case 'focus':
+        this.#focus = message.agentId;
+        break;
+      case 'agent.open':
+        if (this.parts.hub.rows.has(message.agentId)) this.#emit('device.opened', { sessionId: message.agentId });
+        break;
+      case 'question.read':
+        this.#asking.read(message);
+        break;
+      case 'models.list':
+        this.wire.send({ t: 'models', agentId: message.agentId, items: [], request: message.request });
+        break;
+      case 'agent.update':
+        this.wire.send({ t: 'toast', text: 'A desk device cannot change the model.' });
+        break;
+      case 'voice.begin':
+        this.#voice.begin(message);
+        break;
+      case 'voice.abort':
+        this.#voice.abort(message);
+        break;
+      case 'voice.cancel':
+        this.#voice.cancel(message);
+        break;
+    }
+    this.sync();
+  }
+
+  #welcome(): void {
+    const { machine, config } = this.parts.context;
+    this.#owesWelcome = false;
+    this.wire.send({
+      t: 'welcome',
+      proto: PROTOCOL_VERSION,
+      app: 'overdeck',
+      machine: { id: machine.id, name: fitLine(machine.name, ROOM.name) },
+      selected: this.#face.selected,
+      voiceLang: config.device.language,
+      features: [REVIEW_FEATURE],
+    });
+    this.updater.welcomed();
+  }
+
+  #agentsQuestions(): OpenQuestion[] {
+    const { hub } = this.parts;
+    return hub.questions().map(({ row, question }) => ({
+      row,
+      question,
+      answer: async (answers) => {
+        const { questionId } = question;
+        await hub.client.sessions.answer.mutate({ session: row.id, questionId, answers }, inTime());
+        hub.noteClosed(row.id, question);
+        this.#emit('device.answered', { sessionId: row.id, questionId });
+      },
+    }));
+  }
+
+  async #prompt(session: string, text: string, spoken: boolean): Promise<PromptView> {
+    const prompt = await this.parts.hub.client.sessions.send.mutate(
+      { session, text, idempotencyKey: randomUUID() },
+      inTime(),
+    );
+    this.#emit('device.prompted', { sessionId: prompt.sessionId, promptId: prompt.promptId, spoken });
+    return prompt;
+  }
+
+  async #interrupt(session: string): Promise<void> {
+    const { interrupted } = await this.parts.hub.client.sessions.interrupt.mutate({ session }, inTime());
+    if (interrupted) this.#emit('device.interrupted', { sessionId: session });
+  }
+}
+
+function inTime(): { signal: AbortSignal } {
+  return { signal: AbortSignal.timeout(CALL_TIMEOUT_MS) };
+}
+
+/** An id goes into event subjects, so one that is no MAC address is replaced by a hash. */
+function idOf({ mac }: Hello, path: string): string {
+  const digits = mac?.toLowerCase().replaceAll(':', '') ?? '';
+  return /^[0-9a-f]{12}$/.test(digits)
+    ? digits
+    : createHash('sha256')
+        .update(mac || path)
+        .digest('hex')
+        .slice(0, 12);
+}

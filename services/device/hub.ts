@@ -1,0 +1,137 @@
+import { createTRPCClient, createWSClient, type TRPCClient, wsLink } from '@trpc/client';
+import { WebSocket } from 'ws';
+import type { GatewayRouter } from '#services/gateway/router.ts';
+import type { DeliveredEvent } from '#shared/contract/events.ts';
+import type { MachineRow, OverviewRow, OverviewUpdate } from '#shared/contract/overview.ts';
+import { type Question, questionSchema } from '#shared/contract/session.ts';
+import { readTextIfPresent } from '#shared/home/files.ts';
+import type { Home } from '#shared/home/paths.ts';
+
+const RETRY_MS = 1000;
+/** The overview has caught up with an event by then. */
+const HEAD_START_MS = 3000;
+
+/** What an event has said of a session's question, ahead of the overview. */
+interface Tidings {
+  question: Question;
+  isOpen: boolean;
+  expiry: NodeJS.Timeout;
+}
+
+/** The deck as the devices know it: through the gateway, under a token that allows only what a device may do. */
+export class Hub {
+  readonly client: TRPCClient<GatewayRouter>;
+  readonly rows = new Map<string, OverviewRow>();
+  machines: MachineRow[] = [];
+  panes: string[] = [];
+  /** False while the gateway cannot be reached, and the above may be out of date. */
+  isLive = false;
+  readonly #socket: ReturnType<typeof createWSClient>;
+  readonly #tidings = new Map<string, Tidings>();
+  #stopFollowing = (): void => {};
+
+  constructor(
+    home: Home,
+    private readonly onChange: () => void,
+  ) {
+    // Both are read for each attempt, since the gateway may start after this service does.
+    const read = (file: string): string => readTextIfPresent(file)?.trim() ?? '';
+    class DeviceSocket extends WebSocket {
+      constructor(url: string) {
+        super(url, { headers: { authorization: `Bearer ${read(home.deviceToken)}` }, handshakeTimeout: 10_000 });
+      }
+    }
+    this.#socket = createWSClient({
+      url: () => `${read(home.gatewayAddress).replace(/^http/, 'ws')}/trpc`,
+      WebSocket: DeviceSocket as unknown as typeof globalThis.WebSocket,
+      keepAlive: { enabled: true, intervalMs: 10_000, pongTimeoutMs: 10_000 },
+      retryDelayMs: () => RETRY_MS,
+      onClose: () => {
+        this.isLive = false;
+      },
+    });
+    this.client = createTRPCClient<GatewayRouter>({ links: [wsLink({ client: this.#socket })] });
+    this.#follow();
+  }
+
+  /** The open questions, the longest wait first. Those of a machine that is out of reach cannot be answered. */
+  questions(): { row: OverviewRow; question: Question }[] {
+    const askedAt = ({ question }: OverviewRow): string => question?.askedAt ?? new Date().toISOString();
+    return [...this.rows.values()]
+      .flatMap((row) => {
+        const question = this.#questionOf(row);
+        return question && !row.stale ? { row, question } : [];
+      })
+      .sort((a, b) => askedAt(a.row).localeCompare(askedAt(b.row)));
+  }
+
+  /** For whoever has answered a question, and knows before any event says so. */
+  noteClosed(sessionId: string, question: Question): void {
+    const newer = this.#tidings.get(sessionId);
+    if (newer?.isOpen && newer.question.questionId !== question.questionId) return;
+    this.#note(sessionId, question, false);
+  }
+
+  close(): void {
+    this.#stopFollowing();
+    for (const { expiry } of this.#tidings.values()) clearTimeout(expiry);
+    void this.#socket.close();
+  }
+
+  #questionOf(row: OverviewRow): Question | null {
+    const tidings = this.#tidings.get(row.id);
+    if (tidings?.isOpen) return tidings.question;
+    return row.state === 'waiting' && row.question?.questionId !== tidings?.question.questionId ? row.question : null;
+  }
+
+  /** The overview is the truth, but it is paced. A question should not wait for it, so its events are followed too. */
+  #follow(): void {
+    const onError = (): void => {
+      this.isLive = false;
+      this.#stopFollowing();
+      const retry = setTimeout(() => this.#follow(), RETRY_MS);
+      this.#stopFollowing = () => clearTimeout(retry);
+    };
+    const subscriptions = [
+      this.client.events.subscribe.subscribe(
+        { match: 'od.evt.*.session.*.question.*' },
+        { onData: ({ data }) => this.#hear(data as DeliveredEvent), onError },
+      ),
+      this.client.overview.subscribe.subscribe(undefined, { onData: (update) => this.#apply(update), onError }),
+    ];
+    this.#stopFollowing = () => {
+      for (const subscription of subscriptions) subscription.unsubscribe();
+    };
+  }
+
+  #apply({ first, changed, removed, machines, panes }: OverviewUpdate): void {
+    if (first) this.rows.clear();
+    for (const row of changed) this.rows.set(row.id, row);
+    for (const id of removed) this.rows.delete(id);
+    this.machines = machines;
+    this.panes = panes;
+    this.isLive = true;
+    this.onChange();
+  }
+
+  #hear(event: DeliveredEvent): void {
+    const row = this.rows.get(event.subject);
+    // A machine that comes back replays old questions, and no machine may speak for another's session.
+    if (row?.machine !== event.machine || Date.now() - Date.parse(event.time) - row.clockOffsetMs > HEAD_START_MS)
+      return;
+    const question = questionSchema.safeParse(event.data).data;
+    if (!question) return;
+    if (event.type === 'session.question.asked') this.#note(row.id, question, true);
+    else if (event.type === 'session.question.closed') this.noteClosed(row.id, question);
+  }
+
+  #note(sessionId: string, question: Question, isOpen: boolean): void {
+    clearTimeout(this.#tidings.get(sessionId)?.expiry);
+    const expiry = setTimeout(() => {
+      this.#tidings.delete(sessionId);
+      this.onChange();
+    }, HEAD_START_MS);
+    this.#tidings.set(sessionId, { question, isOpen, expiry });
+    this.onChange();
+  }
+}

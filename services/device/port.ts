@@ -1,0 +1,123 @@
+import type { PortStatus, PortView } from '#shared/contract/devices.ts';
+import { messageOf } from '#shared/contract/errors.ts';
+import { holderOf } from '#shared/device/ports.ts';
+import type { Logger } from '#shared/home/log.ts';
+import type { Ending, Link } from './cable/link.ts';
+import type { Desk } from './desk.ts';
+import type { Device } from './device.ts';
+import type { DeviceStore } from './store.ts';
+
+/** Finding who holds a port means looking through every process. */
+const HELD_RETRY_MS = 10_000;
+const LOAN_MS = 15 * 60_000;
+
+/** A port as the latest scan found it. */
+export interface Sighting {
+  attached: boolean;
+  serial: string | null;
+  /** Changes when it is plugged in again. Null while it is unplugged. */
+  mark: string | null;
+}
+
+export interface PortParts {
+  store: DeviceStore;
+  desk(): Promise<Desk>;
+  log: Logger;
+}
+
+/** One path, and whether to have it open. Its methods are called one at a time. */
+export class Port {
+  sighting: Sighting = { attached: false, serial: null, mark: null };
+  #link: Link<Device> | null = null;
+  #problem: string | null = null;
+  /** Lasts until it is plugged in again. The store remembers longer, for a board with a serial number. */
+  #ignoredBecause: string | null = null;
+  #retryAtMs = 0;
+  #lentUntilMs = 0;
+
+  constructor(
+    readonly path: string,
+    private readonly parts: PortParts,
+  ) {}
+
+  get device(): Device | null {
+    return this.#link?.partner ?? null;
+  }
+
+  get isLent(): boolean {
+    return Date.now() < this.#lentUntilMs;
+  }
+
+  get view(): PortView {
+    const { path, sighting, device } = this;
+    const status = this.#status();
+    const problem = status === 'ignored' ? this.#whyIgnored() : status === 'unusable' ? this.#problem : null;
+    return { path, attached: sighting.attached, status, problem, device: device?.view ?? null };
+  }
+
+  /** Opens the port if it is free to be opened. */
+  async tend(sighting: Sighting): Promise<void> {
+    const isReplugged = sighting.mark !== this.sighting.mark;
+    this.sighting = sighting;
+    if (isReplugged) [this.#ignoredBecause, this.#retryAtMs] = [null, 0];
+    if (sighting.mark === null) return this.close('it was unplugged');
+    if (this.#link || this.isLent || this.#whyIgnored() || Date.now() < this.#retryAtMs) return;
+    await this.#open().catch((error: unknown) => {
+      if (messageOf(error) !== this.#problem) this.parts.log.warn(messageOf(error));
+      this.#problem = messageOf(error);
+    });
+  }
+
+  /** Has the next `tend` listen afresh, whatever was found before. */
+  reconsider(): void {
+    [this.#ignoredBecause, this.#retryAtMs, this.#lentUntilMs] = [null, 0, 0];
+    if (this.sighting.serial) this.parts.store.reconsider(this.sighting.serial);
+  }
+
+  lend(): Promise<void> {
+    this.#lentUntilMs = Date.now() + LOAN_MS;
+    return this.close('it was lent to another program');
+  }
+
+  async close(reason: string): Promise<void> {
+    this.#link?.end(reason);
+    await this.#link?.ended;
+  }
+
+  async #open(): Promise<void> {
+    const { store, desk } = this.parts;
+    const { attached, serial } = this.sighting;
+    // Whoever made a pty may hold it too, so for a port that the user has named, only a lock counts.
+    const holder = attached ? null : await holderOf(this.path);
+    if (holder) {
+      this.#retryAtMs = Date.now() + HELD_RETRY_MS;
+      throw new Error(`process ${holder} has ${this.path} open.`);
+    }
+    const link = await (await desk()).listenOn(this.path, () => serial && store.recognise(serial));
+    [this.#link, this.#problem] = [link, null];
+    void link.ended.then((ending) => this.#closed(ending));
+  }
+
+  #closed({ reason, verdict }: Ending): void {
+    const { attached, serial } = this.sighting;
+    this.#link = null;
+    // A silent board would hold the port against its owner's tools. One that the user has named is waited for.
+    if (verdict !== 'foreign' && (verdict !== 'mute' || attached)) return;
+    this.parts.log.info(`leaving ${this.path} alone: ${reason}`);
+    this.#ignoredBecause = reason;
+    if (serial) this.parts.store.ignore(serial, reason);
+  }
+
+  #whyIgnored(): string | null {
+    const { serial } = this.sighting;
+    return this.#ignoredBecause ?? (serial ? this.parts.store.whyIgnored(serial) : null);
+  }
+
+  #status(): PortStatus {
+    if (this.#link) return this.device ? 'connected' : 'listening';
+    if (this.isLent) return 'lent';
+    if (this.sighting.mark === null) return 'absent';
+    if (this.#whyIgnored()) return 'ignored';
+    return this.#problem ? 'unusable' : 'listening';
+  }
+}

@@ -1,0 +1,145 @@
+import { existsSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { PortView } from '#shared/contract/devices.ts';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import { findPorts, listPortNodes, plugMark, type UsbPort } from '#shared/device/ports.ts';
+import { Lane } from '#shared/time/lane.ts';
+import { Rounds } from '#shared/time/rounds.ts';
+import type { Device } from './device.ts';
+import { Port, type PortParts, type Sighting } from './port.ts';
+import type { Attachment } from './store.ts';
+
+const SCAN_MS = 2000;
+
+/** The ports that are plugged in with the device's USB id, and those that the user has attached. */
+export class Ports {
+  readonly #ports = new Map<string, Port>();
+  readonly #lane = new Lane('the device service');
+  readonly #scans: Rounds;
+  #attachments: Attachment[];
+  #usb: { nodes: string; ports: UsbPort[] } = { nodes: '[]', ports: [] };
+
+  constructor(private readonly parts: PortParts & { discovers: boolean }) {
+    this.#attachments = parts.store.attachments();
+    this.#scans = new Rounds({
+      everyMs: SCAN_MS,
+      firstMs: 0,
+      job: () => this.#lane.run(() => this.#scan()),
+      onError: (error) => parts.log.warn(`cannot look for devices: ${messageOf(error)}`),
+    });
+  }
+
+  list(): PortView[] {
+    return [...this.#ports.values()].map(({ view }) => view).sort((a, b) => a.path.localeCompare(b.path));
+  }
+
+  /** `name` is a device's id or its port. A lone device needs none. */
+  device(name: string | undefined): Device {
+    const named = [...this.#ports.values()].flatMap(({ path, device }) =>
+      device && [undefined, path, device.id].includes(name) ? device : [],
+    );
+    if (named.length > 1)
+      throw new OverdeckError('INVALID', `say which device: ${named.map(({ id }) => id).join(' or ')}.`);
+    if (named[0]) return named[0];
+    throw new OverdeckError('NOT_FOUND', `no device${name ? ` ${name}` : ''} is connected. See \`odctl device ls\`.`);
+  }
+
+  /** A port that cannot be opened is not kept. */
+  attach({ path, temporary }: Attachment): Promise<PortView> {
+    return this.#lane.run(async () => {
+      const node = statSync(path, { throwIfNoEntry: false });
+      if (!node) throw new OverdeckError('NOT_FOUND', `there is nothing at ${path}. Is it plugged in?`);
+      if (!node.isCharacterDevice()) throw new OverdeckError('INVALID', `${path} is not a serial port.`);
+      const isNew = !this.#attachments.some((known) => known.path === path);
+      if (isNew && this.#attachments.length >= LIMITS.attachedPorts)
+        throw new OverdeckError('CONFLICT', `${LIMITS.attachedPorts} ports are attached already. Detach one first.`);
+      const twin = this.#at(path);
+      if (twin?.sighting.attached && twin.path !== path)
+        throw new OverdeckError('CONFLICT', `that port is attached already, as ${twin.path}.`);
+      twin?.reconsider();
+      await this.#change(() => this.parts.store.attach({ path, temporary }));
+      const { view } = this.#require(path);
+      if (view.status !== 'unusable') return view;
+      if (isNew) await this.#change(() => this.parts.store.detach(path));
+      throw new OverdeckError('FAILED', view.problem ?? `cannot open ${path}.`);
+    });
+  }
+
+  detach(path: string): Promise<void> {
+    return this.#lane.run(() =>
+      this.#change(() => {
+        if (!this.parts.store.detach(path))
+          throw new OverdeckError('NOT_FOUND', `${path} was not attached by hand. See \`odctl device ls\`.`);
+      }),
+    );
+  }
+
+  /** Resolves once the port is closed. One that we do not know of is anyone's already. */
+  lend(path: string): Promise<void> {
+    return this.#lane.run(async () => {
+      await this.#scan();
+      await this.#at(path)?.lend();
+    });
+  }
+
+  reclaim(path: string): Promise<void> {
+    return this.#lane.run(() => this.#change(() => this.#at(path)?.reconsider()));
+  }
+
+  async close(): Promise<void> {
+    this.#scans.close();
+    await this.#lane.idle();
+    await Promise.all([...this.#ports.values()].map((port) => port.close('Overdeck stopped')));
+  }
+
+  /** One port can have several names. */
+  #at(path: string): Port | undefined {
+    const mark = plugMark(path);
+    return this.#ports.get(path) ?? [...this.#ports.values()].find(({ sighting }) => mark && sighting.mark === mark);
+  }
+
+  #require(path: string): Port {
+    const port = this.#at(path);
+    if (!port) throw new OverdeckError('NOT_FOUND', `${path} has gone.`);
+    return port;
+  }
+
+  async #change(apply: () => void): Promise<void> {
+    apply();
+    this.#attachments = this.parts.store.attachments();
+    await this.#scan();
+  }
+
+  async #scan(): Promise<void> {
+    const sightings = await this.#look();
+    for (const [path, port] of this.#ports) {
+      if (sightings.has(path)) continue;
+      await port.close(port.sighting.attached ? 'it was detached' : 'it was unplugged');
+      // A board that is being flashed comes and goes, and the loan has to outlast that.
+      if (!port.isLent) this.#ports.delete(path);
+    }
+    for (const [path, sighting] of sightings) {
+      const port = this.#ports.get(path) ?? new Port(path, this.parts);
+      this.#ports.set(path, port);
+      await port.tend(sighting);
+    }
+  }
+
+  async #look(): Promise<Map<string, Sighting>> {
+    for (const { path, temporary } of this.#attachments) {
+      if (!temporary || existsSync(dirname(path))) continue;
+      this.parts.store.detach(path);
+      this.#attachments = this.parts.store.attachments();
+    }
+    const nodes = JSON.stringify(this.parts.discovers ? [...listPortNodes()] : []);
+    if (nodes !== this.#usb.nodes) this.#usb = { nodes, ports: await findPorts() };
+    const found = this.#usb.ports.map(({ path, serial }) => ({ path, serial, mark: plugMark(path), attached: false }));
+    const named = this.#attachments.map(({ path }) => {
+      const mark = plugMark(path);
+      return { path, mark, serial: found.find((usb) => mark && usb.mark === mark)?.serial ?? null, attached: true };
+    });
+    const unnamed = found.filter((usb) => !named.some(({ path, mark }) => path === usb.path || mark === usb.mark));
+    return new Map([...unnamed, ...named].map(({ path, ...sighting }) => [path, sighting]));
+  }
+}

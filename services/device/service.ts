@@ -1,0 +1,33 @@
+import { serveRouters } from '#shared/bus/rpc-server.ts';
+import type { StartService } from '#shared/service.ts';
+import { openStore } from '#shared/store/open.ts';
+import { Outbox } from '#shared/store/outbox.ts';
+import type { Desk } from './desk.ts';
+import { Ports } from './ports.ts';
+import { createDevicesRouter } from './router.ts';
+import { DeviceStore, MIGRATIONS } from './store.ts';
+
+export const startDevice: StartService = async (context) => {
+  const { home, config, stream, machine, log } = context;
+  const sqlite = openStore(home, 'device', MIGRATIONS);
+  const outbox = new Outbox({ store: sqlite, stream, machine: machine.id, log, keepsHistory: false });
+  const store = new DeviceStore(sqlite, outbox);
+
+  // Most decks never see a device, and need not hold the code that talks to one.
+  let loaded: Promise<Desk> | undefined;
+  const desk = (): Promise<Desk> => {
+    loaded ??= import('./desk.ts').then(({ Desk }) => new Desk(context, store));
+    return loaded;
+  };
+  const ports = new Ports({ store, desk, log, discovers: config.device.discover });
+  const stopServing = await serveRouters(context, { device: createDevicesRouter(ports) });
+
+  return {
+    async stop() {
+      stopServing();
+      await ports.close();
+      await outbox.close();
+      sqlite.close();
+    },
+  };
+};

@@ -1,0 +1,111 @@
+import { createHash } from 'node:crypto';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { Answer, Question, QuestionItem } from '#shared/contract/session.ts';
+import { fit, fitLine } from './fit.ts';
+
+const MAX_ITEMS = 4;
+const MAX_OPTIONS = 6;
+const MAX_ID_BYTES = 79;
+/** What a frame has left for the items, beside the fields around them. */
+const MAX_ITEMS_BYTES = 7000;
+
+/** From the roomiest to one that always fits a frame. Only our firmware has room for the first. */
+const SIZES = [
+  { text: 1023, option: 255 },
+  { text: 255, option: 255 },
+  { text: 255, option: 90 },
+];
+
+const REFUSAL = /^(no|cancel|deny|reject|decline|exit|quit|do not|don.t)\b/i;
+
+export interface ShownItem {
+  key: string;
+  q: string;
+  options: string[];
+  multi: boolean;
+}
+
+/** A question as a device has room for it. */
+export interface ShownQuestion {
+  source: Question;
+  id: string;
+  /** Stands for this very wording. An answer under another token was given to something else. */
+  token: string;
+  items: ShownItem[];
+  isAnswerable: boolean;
+}
+
+export function showQuestion(source: Question, { isRoomy }: { isRoomy: boolean }): ShownQuestion {
+  const { questionId, questions } = source;
+  let items: ShownItem[] = [];
+  for (const size of SIZES.slice(isRoomy ? 0 : 1)) {
+    items = questions.slice(0, MAX_ITEMS).map((item, index) => ({
+      key: `q${index + 1}`,
+      q: fit(item.text, size.text),
+      options: offered(item).map((option) => fitLine(item.options[option] ?? '', size.option)),
+      multi: item.multiple,
+    }));
+    if (Buffer.byteLength(JSON.stringify(items)) <= MAX_ITEMS_BYTES) break;
+  }
+  const token = createHash('sha256')
+    .update(JSON.stringify([questionId, items]))
+    .digest('hex')
+    .slice(0, 32);
+  const canBeTapped = ({ options }: ShownItem): boolean =>
+    options.length > 0 && new Set(options).size === options.length;
+  return {
+    source,
+    id: Buffer.byteLength(questionId) <= MAX_ID_BYTES ? questionId : token,
+    token,
+    items,
+    isAnswerable: items.length > 0 && items.length === questions.length && items.every(canBeTapped),
+  };
+}
+
+/** The indexes of the options that are shown. Of too many, the one that says no is always kept. */
+function offered({ options }: QuestionItem): number[] {
+  const first = [...options.keys()].slice(0, MAX_OPTIONS);
+  const refusal = options.findLastIndex((option) => REFUSAL.test(option));
+  return refusal < MAX_OPTIONS ? first : first.with(-1, refusal);
+}
+
+/** The answers that bit masks stand for. Bit 0 is the first option shown. */
+export function answersFromMasks(shown: ShownQuestion, masks: number[], drafts: string[]): Answer[] {
+  if (masks.length !== shown.source.questions.length) throw cannotAnswerHere();
+  return shown.source.questions.map((item, index) => {
+    const indexes = offered(item);
+    const mask = masks[index] ?? 0;
+    if (!Number.isInteger(mask) || mask < 0 || mask >= 2 ** indexes.length) throw notOffered();
+    return { options: indexes.filter((_, bit) => mask & (1 << bit)), text: drafts[index]?.trim() || undefined };
+  });
+}
+
+/** The answers that labels stand for, as classic firmware gives them. */
+export function answersFromLabels(shown: ShownQuestion, labels: Record<string, string | string[]>): Answer[] {
+  const masks = shown.items.map(({ key, options, multi }) => {
+    const given = [labels[key] ?? []].flat().join(', ');
+    const [mask, ...others] = new Set(readings(given, options, multi));
+    if (mask === undefined) throw notOffered();
+    if (others.length > 0) throw cannotAnswerHere();
+    return mask;
+  });
+  return answersFromMasks(shown, masks, []);
+}
+
+/** Every way to read `text` as options joined by commas, as masks. An option may hold commas itself. */
+function readings(text: string, options: string[], multi: boolean, taken = 0): number[] {
+  return options.flatMap((option, index) => {
+    const mask = taken | (1 << index);
+    if (mask === taken) return [];
+    if (text === option) return [mask];
+    return multi && text.startsWith(`${option}, `) ? readings(text.slice(option.length + 2), options, multi, mask) : [];
+  });
+}
+
+function notOffered(): OverdeckError {
+  return new OverdeckError('INVALID', 'that is not one of the options.');
+}
+
+export function cannotAnswerHere(): OverdeckError {
+  return new OverdeckError('INVALID', 'answer this one on the board or in the terminal.');
+}

@@ -1,0 +1,138 @@
+import type { DeviceView } from '#shared/contract/devices.ts';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { fetchImage, fetchReleases, releaseFor } from '#shared/device/releases.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import type { Wire } from '../cable/link.ts';
+import type { DeviceStore } from '../store.ts';
+import type { FromDevice, Hello } from '../talk/messages.ts';
+import { type Result, Transfer } from './transfer.ts';
+
+/** Each accepted offer erases a slot, and flash wears out. */
+const WRITES_AN_HOUR = 3;
+const CHECK_EVERY_MS = 6 * 3_600_000;
+const RETRY_MS = 10 * 60_000;
+/** A device restarts 400 ms after it has said that it is done, and may greet under its old version until then. */
+const RESTART_MS = 1000;
+
+export interface UpdaterParts {
+  context: Pick<ServiceContext, 'config' | 'home' | 'log'>;
+  store: DeviceStore;
+  wire: Wire;
+  device: string;
+  hello: Hello;
+}
+
+/** Decides what one device is offered and when, and keeps the record of how that went. */
+export class Updater {
+  #transfer: Transfer | null = null;
+  #checking: Promise<string | null> | null = null;
+  #problem: string | null = null;
+  #dueAtMs = 0;
+  #restartsByMs = 0;
+  #hasEnded = false;
+
+  constructor(private readonly parts: UpdaterParts) {}
+
+  get view(): Pick<DeviceView, 'update' | 'updateProblem'> {
+    const { release, acknowledgedBytes: sentBytes = 0 } = this.#transfer ?? {};
+    const update = release ? { version: release.version, sentBytes, sizeBytes: release.size } : null;
+    return { update, updateProblem: this.#problem };
+  }
+
+  /** Only a greeting proves an update, by the version that it names. */
+  welcomed(): void {
+    const { store, device, hello } = this.parts;
+    const write = store.lastWrite(device);
+    if (this.#transfer || Date.now() < this.#restartsByMs) return;
+    if (write && write.outcome !== 'running' && write.version.replace(/^v/, '') === hello.fw.replace(/^v/, ''))
+      store.settleWrite(device, 'running');
+    else if (write?.outcome === 'writing') store.settleWrite(device, 'cut', 'Overdeck stopped meanwhile');
+    else if (write?.outcome === 'written') this.#fail('failed', `the device came back with ${hello.fw}`);
+    this.checkIfDue();
+  }
+
+  checkIfDue(): void {
+    if (this.parts.context.config.device.firmware && Date.now() >= this.#dueAtMs) this.check(false).catch(() => {});
+  }
+
+  /** Resolves with the version on offer, or null if there is none to offer. `insists` tries again what has failed. */
+  check(insists: boolean): Promise<string | null> {
+    if (this.#transfer) return Promise.resolve(this.#transfer.release.version);
+    this.#checking ??= this.#offer(insists)
+      .catch((error: unknown) => {
+        this.#complain(messageOf(error));
+        throw error;
+      })
+      .finally(() => {
+        this.#checking = null;
+      });
+    return this.#checking;
+  }
+
+  /** True if the message was about an update. */
+  hear(message: FromDevice): boolean {
+    if (!message.t.startsWith('fw.')) return false;
+    this.#transfer?.hear(message);
+    return true;
+  }
+
+  end(reason: string): void {
+    this.#hasEnded = true;
+    this.#transfer?.cut(reason);
+  }
+
+  async #offer(insists: boolean): Promise<string | null> {
+    const { context, store, wire, device, hello } = this.parts;
+    const { firmware } = context.config.device;
+    if (!firmware)
+      throw new OverdeckError(
+        'FAILED',
+        `no firmware is published for this deck. Set device.firmware in ${context.home.config}.`,
+      );
+    this.#dueAtMs = Date.now() + CHECK_EVERY_MS;
+    const release = releaseFor(await fetchReleases(firmware, context.home), { ...hello, product: hello.product ?? '' });
+    if (this.#hasEnded) return null;
+    this.#problem = null;
+    if (!release) return null;
+    const { version, size: sizeBytes } = release;
+    const last = store.lastWrite(device);
+    // One that ran and is gone again was put back by the device itself, or by its owner.
+    if (!insists && last?.version === version && last.outcome !== 'cut')
+      throw new OverdeckError(
+        'FAILED',
+        `${version} was tried (${last.reason ?? 'it is not running'}). \`odctl device update\` tries again.`,
+      );
+    if (store.writesInLastHour(device) >= WRITES_AN_HOUR)
+      throw new OverdeckError(
+        'CONFLICT',
+        `its flash was written ${WRITES_AN_HOUR} times in the last hour, so ${version} has to wait.`,
+      );
+    const image = await fetchImage(release);
+    if (this.#hasEnded) return null;
+    this.#transfer = new Transfer(release, image, wire, {
+      onAccepted: () => store.beginWrite(device, { from: hello.fw, version, sizeBytes }),
+      onEnd: (result) => this.#settle(result),
+    });
+    return version;
+  }
+
+  #settle(result: Result): void {
+    this.#transfer = null;
+    if (result.outcome === 'written') {
+      this.#restartsByMs = Date.now() + RESTART_MS;
+      this.parts.store.settleWrite(this.parts.device, 'written');
+    } else if (result.outcome === 'declined') this.#complain(result.reason);
+    else this.#fail(result.outcome, result.reason);
+  }
+
+  #fail(outcome: 'cut' | 'failed', reason: string): void {
+    this.parts.store.settleWrite(this.parts.device, outcome, reason);
+    this.#complain(reason);
+  }
+
+  #complain(problem: string): void {
+    if (problem !== this.#problem) this.parts.context.log.warn(`${this.parts.device} was not updated: ${problem}`);
+    this.#problem = problem;
+    this.#dueAtMs = Date.now() + RETRY_MS;
+  }
+}

@@ -1,0 +1,170 @@
+import { randomUUID } from 'node:crypto';
+import type { Dialect } from '#shared/contract/devices.ts';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { PromptView } from '#shared/contract/session.ts';
+import { cut } from '#shared/contract/text.ts';
+import type { Wire } from '../cable/link.ts';
+import type { Hub } from '../hub.ts';
+import type { Emit } from '../store.ts';
+import type { OpenQuestion } from '../talk/asking.ts';
+import { complaint } from '../talk/complaint.ts';
+import { fit, fitLine, ROOM } from '../talk/fit.ts';
+import type { Heard } from '../talk/messages.ts';
+import { nothingHeard, Recording } from './recording.ts';
+
+const CHOICE_MS = 5 * 60_000;
+
+interface Candidate {
+  id: string;
+  name: string;
+  machineName: string;
+}
+
+export interface VoiceParts {
+  hub: Pick<Hub, 'rows'>;
+  wire: Wire;
+  dialect: Dialect;
+  emit: Emit;
+  transcribe(wav: Buffer<ArrayBuffer>): Promise<string>;
+  route(text: string): Promise<{ sure: boolean; candidates: Candidate[] }>;
+  prompt(sessionId: string, text: string): Promise<PromptView>;
+  /** What `questions` returns has changed. */
+  onQuestion(): void;
+}
+
+/** One thing that was said, from the double tap until it has gone to an agent. */
+interface Utterance extends Omit<Heard<'voice.begin'>, 't' | 'sr'> {
+  recording: Recording | null;
+  text: string;
+  /** Set while the user is asked who should take it. */
+  choice: { routeId: string; candidates: Candidate[]; expiry: NodeJS.Timeout } | null;
+  isAbandoned: boolean;
+}
+
+/** Turns what is said to a device into a prompt. It never guesses whom it is for. */
+export class Voice {
+  #newest: Utterance | null = null;
+
+  constructor(private readonly parts: VoiceParts) {}
+
+  get isRecording(): boolean {
+    return Boolean(this.#newest?.recording);
+  }
+
+  begin({ uploadId, sr, agentId, cmd }: Heard<'voice.begin'>): void {
+    this.end();
+    this.#newest = { uploadId, agentId, cmd, recording: new Recording(sr), text: '', choice: null, isAbandoned: false };
+  }
+
+  record(samples: Buffer): void {
+    this.#newest?.recording?.add(samples);
+  }
+
+  abort({ uploadId }: Heard<'voice.abort'>): void {
+    const utterance = this.#named(uploadId);
+    if (!utterance) return;
+    utterance.isAbandoned = true;
+    this.end();
+  }
+
+  /** Drops a recording or a choice. What is already with the transcriber still goes to its agent. */
+  end(): void {
+    clearTimeout(this.#newest?.choice?.expiry);
+    this.#newest = null;
+  }
+
+  /** Always replies, since the device waits for that. */
+  async finish({ uploadId, cmd }: Heard<'voice.end'>): Promise<void> {
+    const utterance = this.#named(uploadId);
+    const recording = utterance?.recording;
+    if (utterance && !recording) return;
+    await this.#reporting(utterance?.uploadId ?? uploadId, async () => {
+      if (!utterance || !recording)
+        throw new OverdeckError('NOT_FOUND', 'the start of the recording was lost. Say it again.');
+      utterance.recording = null;
+      utterance.cmd = cmd ?? utterance.cmd;
+      utterance.text = await this.parts.transcribe(recording.toWav());
+      if (utterance.isAbandoned) return;
+      if (utterance.text === '') throw nothingHeard();
+      const text = cut(utterance.text, LIMITS.eventTextChars);
+      this.parts.emit('device.voice.transcribed', { text, seconds: recording.seconds });
+      await (utterance.agentId ? this.#send(utterance, utterance.agentId) : this.#route(utterance));
+    });
+  }
+
+  async confirm({ routeId, agentId }: Pick<Heard<'voice.confirm'>, 'routeId' | 'agentId'>): Promise<void> {
+    const utterance = this.#newest;
+    if (utterance?.choice?.routeId !== routeId) throw new OverdeckError('CONFLICT', 'that task is no longer waiting.');
+    this.cancel({ routeId });
+    await this.#reporting(utterance.uploadId, () => this.#send(utterance, agentId));
+  }
+
+  cancel({ routeId }: Pick<Heard<'voice.cancel'>, 'routeId'>): void {
+    if (this.#newest?.choice?.routeId !== routeId) return;
+    this.end();
+    this.parts.onQuestion();
+  }
+
+  /** Current stock firmware may not draw the choice, so it is also put to it as a question, which it does draw. */
+  questions(): OpenQuestion[] {
+    const { choice, text } = this.#newest ?? {};
+    const row = this.parts.hub.rows.get(choice?.candidates[0]?.id ?? '');
+    if (!choice || !row || this.parts.dialect !== 'current') return [];
+    const { routeId, candidates } = choice;
+    const options = [...candidates.map(({ name, machineName }) => `${name} on ${machineName}`), 'Nobody'];
+    const item = { text: `Who should take this? "${text}"`, options, multiple: false, freeText: false };
+    const answer: OpenQuestion['answer'] = async ([given]) => {
+      const chosen = candidates[given?.options[0] ?? -1];
+      await (chosen ? this.confirm({ routeId, agentId: chosen.id }) : this.cancel({ routeId }));
+    };
+    return [{ row, question: { questionId: routeId, kind: 'choice', questions: [item] }, answer }];
+  }
+
+  /** Older firmware leaves the id out. */
+  #named(uploadId: Utterance['uploadId']): Utterance | null {
+    return uploadId === undefined || uploadId === this.#newest?.uploadId ? this.#newest : null;
+  }
+
+  async #route(utterance: Utterance): Promise<void> {
+    const { sure, candidates } = await this.parts.route(utterance.text);
+    const [best] = candidates;
+    if (!best) throw new OverdeckError('NOT_FOUND', 'no agent is running that could take this.');
+    if (sure) return this.#send(utterance, best.id);
+    if (utterance !== this.#newest) throw new OverdeckError('CONFLICT', 'it was not clear who should take it.');
+    const routeId = randomUUID();
+    utterance.choice = { routeId, candidates, expiry: setTimeout(() => this.cancel({ routeId }), CHOICE_MS) };
+    const shown = candidates.map(({ id, name, machineName }) => ({
+      id,
+      name: fitLine(name, ROOM.name),
+      machine: fitLine(machineName, ROOM.name),
+    }));
+    this.#tell(utterance, best, { routeId, needsConfirm: true, candidates: shown });
+    this.parts.onQuestion();
+  }
+
+  async #send(utterance: Utterance, sessionId: string): Promise<void> {
+    const { cmd, text } = utterance;
+    const row = this.parts.hub.rows.get(sessionId);
+    if (!row) throw new OverdeckError('NOT_FOUND', 'that agent is gone.');
+    if (row.engine === 'shell')
+      throw new OverdeckError('INVALID', `${row.name} is a shell, and would run whatever was misheard.`);
+    if (utterance.isAbandoned) return;
+    const prompt = await this.parts.prompt(sessionId, cmd ? `/${cmd} ${text}` : text);
+    const note = prompt.note ? fitLine(prompt.note, ROOM.status) : undefined;
+    this.#tell(utterance, row, { routeId: '', needsConfirm: false, note });
+    if (note && this.parts.dialect !== 'overdeck') this.parts.wire.send({ t: 'toast', text: note });
+  }
+
+  #tell({ uploadId, text }: Utterance, { id, name }: Candidate, rest: object): void {
+    const agent = { agentId: id, agentName: fitLine(name, ROOM.name) };
+    this.parts.wire.send({ t: 'voice.transcript', uploadId, text: fit(text, ROOM.body), ...agent, ...rest });
+  }
+
+  async #reporting(uploadId: Utterance['uploadId'], work: () => Promise<void>): Promise<void> {
+    await work().catch((error: unknown) => {
+      this.parts.wire.send({ t: 'voice.error', uploadId, message: complaint(error, ROOM.status) });
+      this.parts.emit('device.voice.failed', { reason: cut(messageOf(error), LIMITS.summaryChars) });
+    });
+  }
+}

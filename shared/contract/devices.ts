@@ -1,0 +1,44 @@
+import type { Caller } from './access.ts';
+
+/** Who the gateway takes the device service for. No user's token can have a space in its name. */
+export const DEVICE_CALLER: Caller = { name: 'desk device', scope: 'operate' };
+
+/** All that the gateway lets a desk device do: list, answer, prompt, interrupt and scroll. */
+export const DEVICE_PROCEDURES = [
+  'overview.subscribe',
+  'events.subscribe',
+  'boss.route',
+  'sessions.answer',
+  'sessions.send',
+  'sessions.interrupt',
+  'sessions.scroll',
+] as const;
+
+/** `classic` and `current` are the two generations of OpenHarness's stock firmware. */
+export type Dialect = 'overdeck' | 'classic' | 'current';
+
+export interface DeviceView {
+  /** Its MAC address, without the colons. */
+  id: string;
+  product: string;
+  dialect: Dialect;
+  firmware: string;
+  hardware: string | null;
+  connectedAt: string;
+  /** The update that is under way. */
+  update: { version: string; sentBytes: number; sizeBytes: number } | null;
+  /** Why the last update, or the search for one, failed. */
+  updateProblem: string | null;
+}
+
+/** docs/device.md says what each means. */
+export type PortStatus = 'connected' | 'listening' | 'absent' | 'unusable' | 'ignored' | 'lent';
+
+export interface PortView {
+  path: string;
+  /** It was named with `device attach`, and not found by its USB id. */
+  attached: boolean;
+  status: PortStatus;
+  problem: string | null;
+  device: DeviceView | null;
+}

@@ -18,6 +18,7 @@ import { addSeatCommands } from './commands/seat.ts';
 import { addSessionCommands } from './commands/session.ts';
 import { addTalkCommands } from './commands/session-talk.ts';
 import { addWorkCommands } from './commands/session-work.ts';
+import { addSimulateCommand } from './commands/simulate.ts';
 import { addWipCommands } from './commands/wip.ts';
 import { Context } from './context.ts';
 import { note } from './output.ts';
@@ -56,6 +57,7 @@ addRelayCommands(relay, context);
 addPeerCommands(program, context);
 const device = program.command('device').description('use the desk device, or a simulated one');
 addDeviceCommands(device, context);
+addSimulateCommand(device, context);
 addEventCommands(program, context);
 addAccessCommands(program, context);
 

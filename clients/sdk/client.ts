@@ -1,8 +1,8 @@
-import { createTRPCClient, httpLink, isTRPCClientError, splitLink, type TRPCClient, type TRPCLink } from '@trpc/client';
+import { createTRPCClient, isTRPCClientError, splitLink, type TRPCClient, type TRPCLink } from '@trpc/client';
 import { observable, type Unsubscribable } from '@trpc/server/observable';
 import type { GatewayRouter } from '#services/gateway/router.ts';
 import { isErrorCode, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
-import { lightFetch } from './light-fetch.ts';
+import { httpLink } from './http-link.ts';
 
 export interface Connection {
   /** The gateway's origin, such as `http://127.0.0.1:31410`. */
@@ -21,7 +21,7 @@ export function createClient({ url, token }: Connection): Client {
       splitLink({
         condition: ({ type }) => type === 'subscription',
         true: lazyLink(async () => (await import('./socket-link.ts')).socketLink(endpoint, headers)),
-        false: httpLink({ url: endpoint, headers, fetch: lightFetch }),
+        false: httpLink(endpoint, headers),
       }),
     ],
   });

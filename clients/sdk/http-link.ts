@@ -1,0 +1,74 @@
+import type { IncomingMessage, RequestOptions } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { type Operation, TRPCClientError, type TRPCLink } from '@trpc/client';
+import { observable } from '@trpc/server/observable';
+import type { GatewayRouter } from '#services/gateway/router.ts';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS, LONG_CALL_MS } from '#shared/contract/limits.ts';
+
+type Headers = Record<string, string>;
+type Answer = { result: { data: unknown } } | { error: object };
+
+/** Longer than the gateway's own deadline, so that its better message arrives first. */
+function timeoutFor({ pathname }: URL): number {
+  return /\/(wip\.\w+|sessions\.move|seats\.sweep)$/.test(pathname) ? LONG_CALL_MS + 5000 : 60_000;
+}
+
+/** Sends each call in a request of its own. tRPC's own link makes Node load `fetch`, which is a third of a command's time. */
+export function httpLink(endpoint: string, headers: Headers): TRPCLink<GatewayRouter> {
+  return () =>
+    ({ op }) =>
+      observable((observer) => {
+        send(endpoint, headers, op).then(
+          (answer) => {
+            if ('error' in answer) return observer.error(TRPCClientError.from(answer));
+            observer.next({ result: answer.result });
+            observer.complete();
+          },
+          (error: Error) => observer.error(TRPCClientError.from(error)),
+        );
+      });
+}
+
+async function send(endpoint: string, headers: Headers, { type, path, input, signal }: Operation): Promise<Answer> {
+  const url = new URL(`${endpoint}/${path}`);
+  const json = input === undefined ? '' : JSON.stringify(input);
+  if (type === 'query') {
+    if (json) url.search = `input=${encodeURIComponent(json)}`;
+    return exchange(url, { method: 'GET', headers, signal: signal ?? undefined });
+  }
+  const bytes = Buffer.byteLength(json);
+  if (bytes > LIMITS.requestBytes)
+    throw new OverdeckError('TOO_LARGE', `the request has ${bytes} bytes; the limit is ${LIMITS.requestBytes}.`);
+  const typed = { ...headers, 'content-type': 'application/json' };
+  return exchange(url, { method: 'POST', headers: typed, signal: signal ?? undefined }, json);
+}
+
+async function exchange(url: URL, options: RequestOptions, body?: string): Promise<Answer> {
+  const timeoutMs = timeoutFor(url);
+  const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
+  try {
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      const call = request(url, { ...options, agent: false, timeout: timeoutMs }, resolve).on('error', reject);
+      call.on('timeout', () =>
+        call.destroy(new OverdeckError('TIMEOUT', `${url.origin} did not answer in ${timeoutMs / 1000} s.`)),
+      );
+      call.end(body);
+    });
+    return readAnswer(await text(response));
+  } catch (error) {
+    if (error instanceof OverdeckError) throw error;
+    const problem = error instanceof SyntaxError ? 'something else answers there' : messageOf(error);
+    throw new OverdeckError(
+      'UNAVAILABLE',
+      `cannot reach Overdeck at ${url.origin}: ${problem}. Check that it is running, with \`odctl status\`.`,
+      { cause: error },
+    );
+  }
+}
+
+function readAnswer(body: string): Answer {
+  const answer = JSON.parse(body);
+  if (answer?.result || typeof answer?.error?.code === 'number') return answer;
+  throw new SyntaxError('not an answer of tRPC');
+}

@@ -7,11 +7,11 @@ import { writePrivateFile } from '#shared/home/files.ts';
 import { writeJsonFile } from '#shared/home/json-file.ts';
 import { type Enrolled, enrolmentSchema, readUplink } from '#shared/home/links.ts';
 import { type Home, uplinkSocket } from '#shared/home/paths.ts';
+import { superviseDetached, type UpOptions } from './detach.ts';
 import { beyondLogin, loginEnvironment } from './login.ts';
 import { ensureNatsServer } from './nats-binary.ts';
 import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
 import { endRecordedProcesses, listProcesses } from './status-file.ts';
-import { superviseDetached, type UpOptions } from './up.ts';
 
 type Say = (message: string) => void;
 

@@ -1,5 +1,4 @@
-import { READER_USER, SERVICE_USER } from '#shared/bus/connect.ts';
-import { LIVE_PREFIX, linkSubjects, STREAM_NAME } from '#shared/contract/subjects.ts';
+import { LIVE_PREFIX, linkSubjects, READER_USER, SERVICE_USER, STREAM_NAME } from '#shared/contract/subjects.ts';
 import type { Settings } from '#shared/home/config.ts';
 import type { Links } from '#shared/home/links.ts';
 

@@ -1,5 +1,4 @@
-import { spawn } from 'node:child_process';
-import { realpathSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { probePort } from '#shared/exec/free-port.ts';
@@ -11,31 +10,13 @@ import { createLogger } from '#shared/home/log.ts';
 import type { Home } from '#shared/home/paths.ts';
 import { tryLock } from '#shared/store/lock.ts';
 import { Child, type ChildSpec } from './child.ts';
+import { ownCommand, type Report, type UpOptions, type UpReporter } from './detach.ts';
 import { ensureNatsServer } from './nats-binary.ts';
 import { type PreparedNats, prepareNatsServer } from './nats-server.ts';
 import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
 import { PROCESS_GROUPS, READY_LINE, SERVICE_NAMES, SUPERVISED_FLAG } from './services.ts';
 import { stopRequested } from './shutdown.ts';
 import { endRecordedProcesses, type SupervisorStatus } from './status-file.ts';
-
-export interface UpOptions {
-  port?: number;
-  listen?: string;
-  /** Absolute paths. Both, or neither. */
-  cert?: string;
-  key?: string;
-  publicUrl?: string;
-  /** One process for each service, in place of one for them all. */
-  separate?: boolean;
-}
-
-export interface UpReporter {
-  progress(message: string): void;
-  ready(): void;
-}
-
-/** What a detached supervisor tells the command that started it. */
-type Report = { progress: string } | { ready: true } | { error: string };
 
 /** Runs NATS and the services, and keeps them running until a signal says to stop. */
 export async function supervise(home: Home, options: UpOptions, reporter: UpReporter): Promise<void> {
@@ -87,30 +68,6 @@ export async function supervise(home: Home, options: UpOptions, reporter: UpRepo
   }
 }
 
-/** Runs `supervise` in a process that outlives this one. Resolves when Overdeck is up. */
-export function superviseDetached(options: UpOptions, reporter: UpReporter, wrapper: string[] = []): Promise<void> {
-  const flags = Object.entries(options).flatMap(([name, value]) => {
-    const flag = `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
-    return value === undefined ? [] : value === true ? flag : `${flag}=${value}`;
-  });
-  const [program = '', ...args] = [...wrapper, ...ownCommand('up', SUPERVISED_FLAG, ...flags)];
-  const child = spawn(program, args, { detached: true, cwd: '/', stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
-  return new Promise<void>((resolve, reject) => {
-    child.on('message', (report: Report) => {
-      if ('progress' in report) reporter.progress(report.progress);
-      else if ('error' in report) reject(new OverdeckError('FAILED', report.error));
-      else resolve(reporter.ready());
-    });
-    child.on('error', reject);
-    child.on('disconnect', () =>
-      reject(new OverdeckError('FAILED', 'the supervisor ended while starting. Run `odctl up` to see why.')),
-    );
-  }).finally(() => {
-    if (child.connected) child.disconnect();
-    child.unref();
-  });
-}
-
 /** The other end of `superviseDetached`. */
 export async function superviseForParent(home: Home, options: UpOptions): Promise<void> {
   const tell = (report: Report): Promise<unknown> => new Promise((resolve) => process.send?.(report, resolve));
@@ -128,12 +85,6 @@ function serviceProcess(names: string[]): ChildSpec {
     readyLine: new RegExp(`^${READY_LINE}$`),
     logLine: /\S/,
   };
-}
-
-function ownCommand(command: 'up' | 'service', ...args: string[]): string[] {
-  // A mostly idle daemon has no use for a young generation of tens of megabytes, nor a supervisor for V8's optimiser.
-  const frugal = ['--max-semi-space-size=2', ...(command === 'up' ? ['--no-opt'] : [])];
-  return [process.execPath, ...frugal, realpathSync(process.argv[1] ?? ''), command, ...args];
 }
 
 /** Checks before it saves, so that what cannot be used is not remembered. */

@@ -5,6 +5,10 @@ export const ID_PATTERN = /^[a-z0-9_-]+$/;
 
 export const STREAM_NAME = 'OD_EVENTS';
 
+/** The logins of a home's bus. */
+export const SERVICE_USER = 'service';
+export const READER_USER = 'reader';
+
 /** Services publish here, and the stream stores events under these subjects. */
 export const STORED_PREFIX = 'od.in';
 

@@ -49,8 +49,6 @@ export function addDaemonCommands(program: Command, context: Context): void {
       context.isDaemon = true;
       // Our children start in another directory, where a relative home would mean something else.
       process.env.ODCTL_HOME = home.root;
-      const { supervise, superviseDetached, superviseForParent } = await import('#services/supervisor/up.ts');
-      const { listProcesses } = await import('#services/supervisor/status-file.ts');
       const odctl = process.env.npm_lifecycle_event === 'start' ? 'npx odctl' : 'odctl';
       const announce = (stop: string): void => {
         const { url } = localConnection(home);
@@ -60,8 +58,13 @@ export function addDaemonCommands(program: Command, context: Context): void {
             `Overdeck is running at ${url}\n\`${odctl} open\` signs your browser in. ${stop} stops it and leaves the agents running.`,
         );
       };
-      if (supervised) return superviseForParent(home, options);
-      if (!detach) return supervise(home, options, { progress: note, ready: () => announce('Ctrl-C') });
+      if (supervised || !detach) {
+        const { supervise, superviseForParent } = await import('#services/supervisor/up.ts');
+        if (supervised) return superviseForParent(home, options);
+        return supervise(home, options, { progress: note, ready: () => announce('Ctrl-C') });
+      }
+      const { superviseDetached } = await import('#services/supervisor/detach.ts');
+      const { listProcesses } = await import('#services/supervisor/status-file.ts');
       if (Object.keys(options).length === 0 && listProcesses(home).length > 0) return announce('`odctl down`');
       return superviseDetached(options, { progress: note, ready: () => announce('`odctl down`') });
     });

@@ -135,7 +135,8 @@ describe.each(AGENTS)('sending to %s', (engine) => {
   });
 
   test('a prompt sent during a turn joins it', async () => {
-    const { id } = await deck.start(engine, 'steer');
+    // Two seconds after such a prompt, Claude would move the command to the background, and take a turn when it ends.
+    const { id } = await deck.start(engine, 'steer', '--env', 'CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1');
     const running = 'touch started; until [ -e steered ]; do sleep 0.1; done';
     await deck.send('steer', deck.model.script({ run: running }), 'waiting');
     await deck.ok('session', 'answer', 'steer', 'yes');

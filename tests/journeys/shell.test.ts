@@ -22,9 +22,10 @@ test('a shell runs what it is sent, is working meanwhile, and can be interrupted
   expect(await deck.run(['session', 'wait', 'sh', '--for', 'limited', '--timeout', '0.2'])).toMatchObject({
     status: 124,
   });
-  await deck.waitFor('sh', 'working');
+  expect(await deck.ok('session', 'wait', 'sh', '--for', 'limited,working')).toBe('working\n');
+  const waiting = deck.json('session', 'wait', 'sh', '--for', 'idle', '--timeout', '90');
   await deck.ok('session', 'interrupt', 'sh');
-  await deck.waitFor('sh', 'idle');
+  expect(await waiting).toEqual({ state: 'idle' });
 });
 
 test('a directory, variables and arguments reach the engine exactly, and the values stay private', async () => {

@@ -72,7 +72,8 @@ describe.each(AGENTS)('%s', (engine) => {
     const bounced = await deck.run(['session', 'send', name, deck.model.script({ usageLimit: true })]);
     expect(bounced).toMatchObject({ status: 1, stderr: expect.stringContaining('still at its usage limit') });
     const quoting = deck.model.script({ say: "You've hit your usage limit. Try again at 6:23 PM." });
-    expect(await deck.send(name, quoting)).toMatchObject({ state: 'idle', limit: null });
+    await deck.ok('session', 'send', name, '--', quoting);
+    expect(await deck.waitFor(name, 'idle')).toMatchObject({ state: 'idle', limit: null });
   });
 
   test('a killed pane ends the turn and the question, and the session stays gone until it is resumed', async () => {

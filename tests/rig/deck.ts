@@ -9,15 +9,21 @@ import {
   createClient,
   type DeliveredEvent,
   localConnection,
+  type SessionState,
   type SessionView,
+  waitForPrompt,
+  waitForState,
 } from '#clients/sdk/index.ts';
 import { endRecordedProcesses, listProcesses } from '#services/supervisor/status-file.ts';
+import { messageOf } from '#shared/contract/errors.ts';
 import { identify, isAlive, terminate } from '#shared/exec/process-identity.ts';
 import { type Home, resolveHome } from '#shared/home/paths.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import { AGENT_ARGS, prepareAgents } from './agents.ts';
 import { ScriptedModel } from './model/server.ts';
 import { ODCTL } from './paths.ts';
+
+const STEP_TIMEOUT_MS = 90_000;
 
 export interface Result {
   status: number | null;
@@ -32,7 +38,7 @@ export interface DeckOptions {
   repositories?: string[];
 }
 
-/** A scratch user with an Overdeck home, a project and a scripted model, driven through the built `odctl`. */
+/** A scratch user with an Overdeck home, a project and a scripted model, run by the built `odctl`. */
 export class Deck {
   readonly folder = realpathSync(mkdtempSync(join(tmpdir(), 'odctl-')));
   readonly project = join(this.folder, 'project');
@@ -101,24 +107,46 @@ export class Deck {
     return JSON.parse(await this.ok('--json', ...args));
   }
 
-  /** Starts a session without waiting for its engine. */
+  /** Starts a session without waiting for its engine. `flags` are those of `odctl session start`, which runs if there are any. */
   start(engine: string, name: string, ...flags: string[]): Promise<SessionView> {
-    const args = [...(flags.includes('--') ? [] : ['--']), ...(AGENT_ARGS[engine] ?? [])];
-    return this.json('session', 'start', engine, '--name', name, ...flags, ...args);
+    const args = AGENT_ARGS[engine] ?? [];
+    if (flags.length === 0)
+      return this.#explained(`starting ${name}`, (client) =>
+        client.sessions.start.mutate({ engine, name, args, cwd: this.project }),
+      );
+    return this.json(
+      'session',
+      'start',
+      engine,
+      '--name',
+      name,
+      ...flags,
+      ...(flags.includes('--') ? [] : ['--']),
+      ...args,
+    );
   }
 
   show(name: string): Promise<SessionView> {
     return this.client.sessions.show.query({ session: name });
   }
 
+  /** `state` may be several, with commas. */
   async waitFor(name: string, state: string): Promise<SessionView> {
-    await this.ok('session', 'wait', name, '--for', state, '--timeout', '90');
+    const states = state.split(',') as SessionState[];
+    await this.#explained(`waiting for ${name} to be ${state}`, (client, signal) =>
+      waitForState(client, name, states, signal),
+    );
     return this.show(name);
   }
 
   /** Sends a prompt, and waits for the session to get to `state`. */
-  async send(name: string, prompt: string, state = 'idle'): Promise<SessionView> {
-    await this.ok('session', 'send', name, '--timeout', '90', '--', prompt);
+  async send(name: string, text: string, state = 'idle'): Promise<SessionView> {
+    await this.#explained(`sending to ${name}`, async (client, signal) => {
+      const { cursor: since } = await client.events.head.query();
+      const sent = await client.sessions.send.mutate({ session: name, text });
+      const { status, reason } = await waitForPrompt(client, sent, { since, signal });
+      if (status !== 'delivered') throw new Error(`the prompt is ${status}: ${reason}`);
+    });
     return this.waitFor(name, state);
   }
 
@@ -191,6 +219,15 @@ export class Deck {
     this.model.close();
     rmSync(this.home.tmuxSocket, { force: true });
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 10 });
+  }
+
+  /** Does a step through the typed client, which costs far less than a command. A failure comes with the diagnosis. */
+  async #explained<T>(what: string, step: (client: Client, signal: AbortSignal) => Promise<T>): Promise<T> {
+    try {
+      return await step(this.client, AbortSignal.timeout(STEP_TIMEOUT_MS));
+    } catch (cause) {
+      throw new Error(`${what} failed: ${messageOf(cause)}\n${await this.diagnosis()}`, { cause });
+    }
   }
 
   #panes(format: string): string[] {

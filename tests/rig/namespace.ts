@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
 import { ensureNatsServer } from '#services/supervisor/nats-binary.ts';
 import { ensurePrograms, NEEDED_PROGRAMS, requireProgram } from '#services/supervisor/prerequisites.ts';
 import { CACHE_BIN } from './paths.ts';
@@ -9,6 +10,7 @@ import { CACHE_BIN } from './paths.ts';
  */
 export async function offline(command: string[], extra: Record<string, string> = {}): Promise<[string, string[]]> {
   if (process.platform !== 'linux') throw new Error('This needs Linux, to keep the agent CLIs off the network.');
+  process.env.APT_CONFIG ??= join(import.meta.dirname, 'apt.conf');
   await ensurePrograms({ ...NEEDED_PROGRAMS, unshare: 'util-linux', ip: 'iproute2', ...extra }, console.error);
   await ensureNatsServer(CACHE_BIN, console.error);
 

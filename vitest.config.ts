@@ -1,14 +1,23 @@
 import { defineConfig } from 'vitest/config';
 
+const common = {
+  setupFiles: ['tests/rig/setup.ts'],
+  // These only bound a hang. No test passes or fails on how long something takes.
+  testTimeout: 240_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 60_000, interval: 50 } },
+};
+
 export default defineConfig({
   test: {
-    include: ['{shared,services,clients,tests}/**/*.test.ts'],
     globalSetup: ['tests/rig/hold-port.ts'],
-    setupFiles: ['tests/rig/setup.ts'],
-    // These only bound a hang. No test passes or fails on how long something takes.
-    testTimeout: 240_000,
-    hookTimeout: 120_000,
-    expect: { poll: { timeout: 60_000, interval: 50 } },
-    maxWorkers: 3,
+    // A journey spends much of its time waiting, so it takes this many to keep two cores busy.
+    maxWorkers: 5,
+    // They start in the order of their names, so the short tests fill the cores while the last journeys end.
+    projects: [
+      { test: { ...common, name: 'journeys', include: ['tests/**/*.test.ts'] } },
+      // Starting a process for each of these files would take longer than their tests do.
+      { test: { ...common, name: 'units', include: ['{shared,services,clients}/**/*.test.ts'], isolate: false } },
+    ],
   },
 });

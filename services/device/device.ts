@@ -1,5 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { DeviceView, Dialect } from '#shared/contract/devices.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
 import type { PromptView } from '#shared/contract/session.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import { Allowance } from '#shared/time/allowance.ts';
@@ -34,6 +35,8 @@ export class Device implements Partner {
   readonly updater: Updater;
   readonly #dialect: Dialect;
   readonly #connectedAt = new Date().toISOString();
+  /** Tells our firmware that the host has changed, and knows nothing of what it shows. */
+  readonly #session = randomUUID();
   readonly #emit: Emit;
   readonly #face: Face;
   readonly #asking: Asking;
@@ -211,6 +214,7 @@ export class Device implements Partner {
       t: 'welcome',
       proto: PROTOCOL_VERSION,
       app: 'overdeck',
+      session: this.#session,
       machine: { id: machine.id, name: fitLine(machine.name, ROOM.name) },
       selected: this.#face.selected,
       voiceLang: config.device.language,
@@ -244,7 +248,8 @@ export class Device implements Partner {
 
   async #interrupt(session: string): Promise<void> {
     const { interrupted } = await this.parts.hub.client.sessions.interrupt.mutate({ session }, inTime());
-    if (interrupted) this.#emit('device.interrupted', { sessionId: session });
+    if (!interrupted) throw new OverdeckError('CONFLICT', 'no turn is under way.');
+    this.#emit('device.interrupted', { sessionId: session });
   }
 }
 

@@ -59,9 +59,11 @@ export class Port {
   async tend(sighting: Sighting): Promise<void> {
     const isReplugged = sighting.mark !== this.sighting.mark;
     this.sighting = sighting;
-    if (isReplugged) [this.#ignoredBecause, this.#retryAtMs] = [null, 0];
-    if (sighting.mark === null) return this.close('it was unplugged');
-    if (this.#link || this.isLent || this.#whyIgnored() || Date.now() < this.#retryAtMs) return;
+    if (isReplugged) {
+      await this.close('it was unplugged');
+      [this.#ignoredBecause, this.#retryAtMs] = [null, 0];
+    }
+    if (sighting.mark === null || this.#link || this.isLent || this.#whyIgnored() || Date.now() < this.#retryAtMs) return;
     await this.#open().catch((error: unknown) => {
       if (messageOf(error) !== this.#problem) this.parts.log.warn(messageOf(error));
       this.#problem = messageOf(error);

@@ -8,7 +8,7 @@ import { run } from '#shared/exec/run.ts';
 const BAUD_RATE = 115_200;
 const STTY_TIMEOUT_MS = 5000;
 
-const POLL_FLAGS = { readable: 1, writable: 2 };
+const POLL_FLAGS = { readable: 1, writable: 2, disconnect: 4 };
 
 export interface Cable {
   stream: Duplex;
@@ -25,7 +25,7 @@ export async function openCable(path: string): Promise<Cable> {
   await promisify(port.open.bind(port))().catch((error: unknown) => {
     throw new OverdeckError('FAILED', explainOpening(path, messageOf(error)), { cause: error });
   });
-  pollBothWays(port);
+  mendPolling(port);
   // `hupcl: false` only refrains from setting the flag, which is on to begin with and moves both lines on closing.
   const fileFlag = process.platform === 'darwin' ? '-f' : '-F';
   const linesHeld = run('stty', [fileFlag, path, '-hupcl'], { timeoutMs: STTY_TIMEOUT_MS }).catch(() => {});
@@ -40,11 +40,16 @@ function explainOpening(path: string, message: string): string {
   return `cannot open ${path}: ${message}`;
 }
 
-/** In serialport 13, waiting to read cancels a wait to write, and the other way round. An update would stall on that. */
-function pollBothWays({ port }: SerialPort): void {
-  if (!port || !('poller' in port)) return;
-  const { poller } = port;
+/**
+ * Mends two faults of serialport 13. A wait to read cancels a wait to write, and the other way round, which would stall
+ * an update. And a port that hangs up while it is being read is read again without end, so the hang-up is watched for.
+ */
+function mendPolling(stream: SerialPort): void {
+  if (!stream.port || !('poller' in stream.port)) return;
+  const { poller } = stream.port;
   const poll = poller.poll.bind(poller);
-  const awaited = (event: keyof typeof POLL_FLAGS): number => (poller.listenerCount(event) > 0 ? POLL_FLAGS[event] : 0);
-  poller.poll = (flag = 0) => poll(flag | awaited('readable') | awaited('writable'));
+  const awaited = (): number =>
+    Object.entries(POLL_FLAGS).reduce((flags, [event, flag]) => (poller.listenerCount(event) > 0 ? flags | flag : flags), 0);
+  poller.poll = (flag = 0) => poll(flag | awaited());
+  poller.once('disconnect', () => stream.emit('close'));
 }

@@ -14,14 +14,20 @@ export const ROOM = {
 
 const MARK = '…';
 
+function cleaned(text: string): string {
+  return printable(text.replace(/\r\n?/g, '\n')).trim();
+}
+
+export function fits(text: string, maxBytes: number): boolean {
+  return Buffer.byteLength(cleaned(text)) <= maxBytes;
+}
+
 /** Text that takes at most `maxBytes` of a device's buffer, and at most twice that as JSON. A cut is marked. */
 export function fit(text: string, maxBytes: number): string {
-  const clean = printable(text.replace(/\r\n?/g, '\n')).trim();
-  const room = Buffer.alloc(maxBytes);
+  const mark = fits(text, maxBytes) ? '' : MARK;
+  const room = Buffer.alloc(maxBytes - Buffer.byteLength(mark));
   // `write` stops before a character that would not fit whole.
-  const whole = Buffer.byteLength(clean) <= maxBytes;
-  const length = room.write(clean, 0, whole ? maxBytes : maxBytes - Buffer.byteLength(MARK));
-  return room.toString('utf8', 0, length) + (whole ? '' : MARK);
+  return room.toString('utf8', 0, room.write(cleaned(text))) + mark;
 }
 
 export function fitLine(text: string | null, maxBytes: number): string {

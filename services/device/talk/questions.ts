@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Answer, Question, QuestionItem } from '#shared/contract/session.ts';
-import { fit, fitLine } from './fit.ts';
+import { fit, fitLine, fits } from './fit.ts';
 
 const MAX_ITEMS = 4;
 const MAX_OPTIONS = 6;
 const MAX_ID_BYTES = 79;
 /** What a frame has left for the items, beside the fields around them. */
-const MAX_ITEMS_BYTES = 7000;
+const MAX_ITEMS_BYTES = 7400;
 
 /** From the roomiest to one that always fits a frame. Only our firmware has room for the first. */
 const SIZES = [
@@ -32,21 +32,18 @@ export interface ShownQuestion {
   /** Stands for this very wording. An answer under another token was given to something else. */
   token: string;
   items: ShownItem[];
+  /** For each item, the places among the agent's own options of those that are shown. */
+  offered: number[][];
   isAnswerable: boolean;
 }
 
 export function showQuestion(source: Question, { isRoomy }: { isRoomy: boolean }): ShownQuestion {
   const { questionId, questions } = source;
-  let items: ShownItem[] = [];
-  for (const size of SIZES.slice(isRoomy ? 0 : 1)) {
-    items = questions.slice(0, MAX_ITEMS).map((item, index) => ({
-      key: `q${index + 1}`,
-      q: fit(item.text, size.text),
-      options: offered(item).map((option) => fitLine(item.options[option] ?? '', size.option)),
-      multi: item.multiple,
-    }));
-    if (Buffer.byteLength(JSON.stringify(items)) <= MAX_ITEMS_BYTES) break;
-  }
+  const attempts = SIZES.slice(isRoomy ? 0 : 1).map((size) =>
+    questions.slice(0, MAX_ITEMS).map((item, index) => showItem(item, `q${index + 1}`, source.kind, size)),
+  );
+  const parts = attempts.find((attempt) => Buffer.byteLength(JSON.stringify(attempt)) <= MAX_ITEMS_BYTES) ?? [];
+  const items = parts.map(({ item }) => item);
   const token = createHash('sha256')
     .update(JSON.stringify([questionId, items]))
     .digest('hex')
@@ -58,25 +55,40 @@ export function showQuestion(source: Question, { isRoomy }: { isRoomy: boolean }
     id: Buffer.byteLength(questionId) <= MAX_ID_BYTES ? questionId : token,
     token,
     items,
+    offered: parts.map(({ offered }) => offered),
     isAnswerable: items.length > 0 && items.length === questions.length && items.every(canBeTapped),
   };
 }
 
-/** The indexes of the options that are shown. Of too many, the one that says no is always kept. */
-function offered({ options }: QuestionItem): number[] {
-  const first = [...options.keys()].slice(0, MAX_OPTIONS);
+/** Of too many options, the one that says no is always kept. It is the only one for a permission that cannot be read whole. */
+function showItem(
+  { text, options, multiple }: QuestionItem,
+  key: string,
+  kind: Question['kind'],
+  size: (typeof SIZES)[number],
+): { item: ShownItem; offered: number[] } {
   const refusal = options.findLastIndex((option) => REFUSAL.test(option));
-  return refusal < MAX_OPTIONS ? first : first.with(-1, refusal);
+  const first = [...options.keys()].slice(0, MAX_OPTIONS);
+  const isUnreadable = kind === 'permission' && !fits(text, size.text);
+  const offered = isUnreadable
+    ? [refusal].filter((index) => index >= 0)
+    : refusal < MAX_OPTIONS
+      ? first
+      : first.with(-1, refusal);
+  const q = fit(isUnreadable ? `Too long to allow from here. ${text}` : text, size.text);
+  return {
+    item: { key, q, options: offered.map((index) => fitLine(options[index] ?? '', size.option)), multi: multiple },
+    offered,
+  };
 }
 
 /** The answers that bit masks stand for. Bit 0 is the first option shown. */
-export function answersFromMasks(shown: ShownQuestion, masks: number[], drafts: string[]): Answer[] {
-  if (masks.length !== shown.source.questions.length) throw cannotAnswerHere();
-  return shown.source.questions.map((item, index) => {
-    const indexes = offered(item);
-    const mask = masks[index] ?? 0;
+export function answersFromMasks({ offered }: ShownQuestion, masks: number[], drafts: string[]): Answer[] {
+  if (masks.length !== offered.length) throw notOffered();
+  return offered.map((indexes, item) => {
+    const mask = masks[item] ?? 0;
     if (!Number.isInteger(mask) || mask < 0 || mask >= 2 ** indexes.length) throw notOffered();
-    return { options: indexes.filter((_, bit) => mask & (1 << bit)), text: drafts[index]?.trim() || undefined };
+    return { options: indexes.filter((_, bit) => mask & (1 << bit)), text: drafts[item]?.trim() || undefined };
   });
 }
 

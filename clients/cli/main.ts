@@ -6,6 +6,7 @@ import { ERROR_CODES, hasErrno } from '#shared/contract/errors.ts';
 import { addAccessCommands } from './commands/access.ts';
 import { addAuthorityCommands } from './commands/authority.ts';
 import { addBoardCommands } from './commands/board.ts';
+import { addBossCommand } from './commands/boss.ts';
 import { addDaemonCommands } from './commands/daemon.ts';
 import { addDeviceCommands } from './commands/device.ts';
 import { addEventCommands } from './commands/events.ts';
@@ -47,6 +48,7 @@ const session = program
 addSessionCommands(session, context);
 addTalkCommands(session, context);
 addWorkCommands(session, context);
+addBossCommand(program, context);
 addFleetCommands(program, context);
 addWipCommands(program, context);
 addAuthorityCommands(program, context);

@@ -18,6 +18,17 @@ export async function readSecret(what: string): Promise<string> {
   return line;
 }
 
+/** Asks at the terminal. Ctrl-C and Ctrl-D give an empty line. */
+export async function readLine(question: string): Promise<string> {
+  const { createInterface } = await import('node:readline');
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  const line = await new Promise<string>((resolve) =>
+    lines.once('close', () => resolve('')).question(question, resolve),
+  );
+  lines.close();
+  return line.trim();
+}
+
 async function readStdin(ifTooLarge: string): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;

@@ -18,6 +18,7 @@ export class TerminalViewer {
     this.closed = once(socket, 'close').then(([code, reason]) => ({ code, reason: String(reason) }));
     socket.on('message', (data: Buffer) => {
       const frame = decodeFrame(data);
+      if (frame?.type === 'scroll') return this.send({ type: 'ack', frames: 1 });
       if (frame?.type !== 'screen' && frame?.type !== 'output') throw new Error(`a viewer was sent ${frame?.type}`);
       this.received.bytes += data.length;
       if (frame.type === 'screen') {

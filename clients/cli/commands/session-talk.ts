@@ -1,15 +1,13 @@
 import type { Command } from 'commander';
-import { type Client, eventsOf, type PromptView, waitForPrompt, watchEvents } from '#clients/sdk/index.ts';
+import { type PromptView, waitForPrompt } from '#clients/sdk/index.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { age } from '#shared/time/age.ts';
 import { readChoices } from '../choices.ts';
 import type { Context } from '../context.ts';
+import { type DeliveryFlags, deliver, SEND_TIMEOUT_SECONDS } from '../delivery.ts';
 import { seconds, withTimeout } from '../options.ts';
 import { indent, note } from '../output.ts';
 import { readPrompt } from '../stdin.ts';
-
-const SEND_TIMEOUT_SECONDS = 600;
-const BOUNCE_WATCH_MS = 10_000;
 
 /** The commands that say something to an agent. */
 export function addTalkCommands(group: Command, context: Context): void {
@@ -21,32 +19,9 @@ export function addTalkCommands(group: Command, context: Context): void {
     .option('--queue', 'return once it is queued')
     .option('--key <key>', 'an idempotency key: sending again with the same one is safe')
     .option('--timeout <seconds>', 'stop waiting, and exit 124', seconds, SEND_TIMEOUT_SECONDS)
-    .action(async (session: string, given: string, flags: { queue?: boolean; key?: string; timeout: number }) => {
-      const { client } = context;
+    .action(async (session: string, given: string, flags: DeliveryFlags) => {
       const text = given === '-' ? await readPrompt() : given;
-      const [{ cursor: since }, before] = await Promise.all([
-        client.events.head.query(),
-        client.sessions.show.query({ session }),
-      ]);
-      const sent = await client.sessions.send.mutate({ session, text, idempotencyKey: flags.key });
-      if (flags.queue && sent.status === 'queued') return context.show(sent, () => `Queued for ${before.name}.`);
-
-      const explain = (): string =>
-        `the prompt is still queued after ${flags.timeout} s, and will go in when it can. \`odctl session unqueue ${session}\` takes it back.`;
-      const onHeld = (reason: string): void => note(`queued, because ${reason}`);
-      const prompt = await withTimeout(flags.timeout, explain, (signal) =>
-        waitForPrompt(client, sent, { since, signal, onHeld }),
-      );
-      context.show(prompt, () => (prompt.status === 'delivered' ? `Delivered to ${before.name}.` : ''));
-      if (prompt.status !== 'delivered') {
-        const verdict = prompt.status === 'unknown' ? 'may not have been' : 'was not';
-        throw new OverdeckError(
-          'FAILED',
-          `the prompt ${verdict} delivered: ${prompt.reason}. See \`odctl session show ${session}\`, and its screen with \`peek\`.`,
-        );
-      }
-      if (before.state === 'limited' && sent.status === 'queued' && !text.startsWith('/'))
-        await failIfBounced(client, prompt, since);
+      await deliver(context, { ...flags, session, text }, (prompt, outcome) => context.show(prompt, () => outcome));
     });
 
   command('answer', 'answer the open question')
@@ -106,20 +81,4 @@ export function addTalkCommands(group: Command, context: Context): void {
 
 function promptText({ status, reason, createdAt, text }: PromptView): string {
   return `${age(createdAt)} ago, ${status}${reason ? `: ${reason}` : ''}\n${indent(text)}`;
-}
-
-/** An engine at its usage limit records a prompt and does nothing with it. That must not pass for success. */
-async function failIfBounced(client: Client, prompt: PromptView, since: string): Promise<void> {
-  const signal = AbortSignal.timeout(BOUNCE_WATCH_MS);
-  const limit = await watchEvents(client, { since, match: eventsOf(prompt.sessionId), signal }, ({ type, data }) => {
-    if (type === 'session.turn.ended') return data.limit ?? null;
-    return type === 'session.text' || type === 'session.tool.started' || type === 'session.question.asked'
-      ? null
-      : undefined;
-  }).catch((error: unknown) => (signal.aborted ? null : Promise.reject(error)));
-  if (limit)
-    throw new OverdeckError(
-      'FAILED',
-      `the prompt arrived, but the engine is still at its usage limit: ${limit.message}`,
-    );
 }

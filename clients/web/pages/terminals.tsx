@@ -1,5 +1,5 @@
 import { ArrowLeft, Columns2, Eye, X } from 'lucide-react';
-import type { CSSProperties, ReactNode } from 'react';
+import { type CSSProperties, type ReactNode, useEffect } from 'react';
 import { mayOperate, useDeck, useSession } from '../link/deck.ts';
 import { markSeen } from '../session/actions.tsx';
 import { type Tile, usePreferences } from '../shell/preferences.ts';
@@ -7,7 +7,7 @@ import { useViewing } from '../shell/presence.ts';
 import { sessionHash } from '../shell/route.ts';
 import { useIsPhone } from '../shell/viewport.ts';
 import { LiveTerminal } from '../terminal/live-terminal.tsx';
-import { addTile, changeTiles } from '../terminal/tiles.ts';
+import { addTile, changeTiles, reportOrderIfAny } from '../terminal/tiles.ts';
 import { IconButton } from '../ui/button.tsx';
 import { Empty, NewSessionButton, PageHeader } from '../ui/page.tsx';
 import { State } from '../ui/status.tsx';
@@ -20,6 +20,10 @@ export function TerminalsPage(): ReactNode {
   const tiles = saved.filter(({ sessionId }) => sessions.has(sessionId));
   const others = [...sessions.values()].filter(({ id }) => !tiles.some(({ sessionId }) => sessionId === id));
   const grid = { '--columns': Math.min(tiles.length, columns || Math.ceil(Math.sqrt(tiles.length))) } as CSSProperties;
+  const isLive = useDeck(({ link }) => link === 'live');
+  useEffect(() => {
+    if (isLive) reportOrderIfAny();
+  }, [isLive]);
 
   return (
     <>

@@ -31,28 +31,31 @@ export function PromptStatuses({ row, version }: { row: OverviewRow; version: st
   };
   return (
     <ul className="prompts" aria-label="Prompts" aria-live="polite">
-      {prompts.slice(Math.min(lastDelivered + 1, prompts.length - 1)).map(({ promptId, status, reason, text }) => {
-        const { icon: Icon, tone, label } = LOOKS[status] ?? LOOKS.unknown;
-        return (
-          <li key={promptId}>
-            <b data-tone={tone}>
-              <Icon /> {label}
-            </b>
-            {reason && <span>{reason}</span>}
-            <q className="clip">{text.slice(0, 200)}</q>
-            {status === 'queued' && reason && (
-              <Button variant="quiet" onClick={() => attempt('take it back', takeBack())}>
-                Take back
-              </Button>
-            )}
-            {tone === 'failure' && (
-              <Button variant="quiet" onClick={() => restore(text)}>
-                Edit
-              </Button>
-            )}
-          </li>
-        );
-      })}
+      {prompts
+        .slice(Math.min(lastDelivered + 1, prompts.length - 1))
+        .map(({ promptId, status, reason, note, text }) => {
+          const { icon: Icon, tone, label } = LOOKS[status] ?? LOOKS.unknown;
+          return (
+            <li key={promptId}>
+              <b data-tone={tone}>
+                <Icon /> {label}
+              </b>
+              {reason && <span>{reason}</span>}
+              {note && <span>{note}</span>}
+              <q className="clip">{text.slice(0, 200)}</q>
+              {status === 'queued' && reason && (
+                <Button variant="quiet" onClick={() => attempt('take it back', takeBack())}>
+                  Take back
+                </Button>
+              )}
+              {tone === 'failure' && (
+                <Button variant="quiet" onClick={() => restore(text)}>
+                  Edit
+                </Button>
+              )}
+            </li>
+          );
+        })}
     </ul>
   );
 }

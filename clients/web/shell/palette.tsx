@@ -1,6 +1,7 @@
 import fuzzysort from 'fuzzysort';
-import { Search } from 'lucide-react';
-import { type KeyboardEvent, type ReactNode, useState } from 'react';
+import { Search, Send } from 'lucide-react';
+import { Fragment, type KeyboardEvent, type ReactNode, useState } from 'react';
+import type { BossRoute } from '#shared/contract/boss.ts';
 import { inboxRows, mayOperate, useDeck } from '../link/deck.ts';
 import { actionsFor } from '../session/actions.tsx';
 import { Dialog } from '../ui/dialog.tsx';
@@ -9,6 +10,7 @@ import { Keys, shortPath } from '../ui/text.tsx';
 import { globalCommands } from './commands.ts';
 import { closeOverlay } from './overlay.ts';
 import { go, parseRoute, sessionHash } from './route.ts';
+import { sendTask, useTaskRoute } from './tasks.ts';
 
 const MAX_SHOWN = 40;
 const NEEDS_YOU_BOOST = 1.2;
@@ -26,9 +28,14 @@ interface Choice {
 export function Palette(): ReactNode {
   // Taken once, so that no row moves under the cursor.
   const [all] = useState(gatherChoices);
+  const canOperate = useDeck(mayOperate);
   const [query, setQuery] = useState('');
-  const [cursor, setCursor] = useState(0);
-  const shown = query.trim() ? search(query, all) : all.slice(0, MAX_SHOWN);
+  const [moved, setCursor] = useState<number | null>(null);
+  const matches = query.trim() ? search(query, all) : all.slice(0, MAX_SHOWN);
+  const { route, error, isPending } = useTaskRoute(query);
+  const shown = [...matches, ...(route ? taskChoices(query, route) : [])];
+  // Enter alone never sends a task on a guess.
+  const cursor = moved ?? (matches.length > 0 || route?.sure ? 0 : -1);
 
   const choose = (choice: Choice | undefined): void => {
     if (!choice) return;
@@ -37,7 +44,8 @@ export function Palette(): ReactNode {
   };
   const onKeyDown = (event: KeyboardEvent): void => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step) setCursor((cursor + step + shown.length) % Math.max(1, shown.length));
+    if (step)
+      setCursor(((cursor === -1 ? Math.min(0, -step) : cursor) + step + shown.length) % Math.max(1, shown.length));
     else if (event.key === 'Enter') choose(shown[cursor]);
     else return;
     event.preventDefault();
@@ -53,37 +61,51 @@ export function Palette(): ReactNode {
           aria-expanded
           aria-controls="choices"
           aria-activedescendant={shown[cursor] && `choice-${cursor}`}
-          placeholder="Jump to a session, or run a command"
+          placeholder={
+            canOperate ? 'Jump to a session, run a command, or type a task' : 'Jump to a session, or run a command'
+          }
           spellCheck={false}
           value={query}
           onKeyDown={onKeyDown}
           onChange={({ target }) => {
             setQuery(target.value);
-            setCursor(0);
+            setCursor(null);
           }}
         />
       </label>
       <div id="choices" role="listbox" aria-label="Matches">
         {shown.map((choice, index) => (
-          <button
-            key={choice.id}
-            type="button"
-            role="option"
-            tabIndex={-1}
-            id={`choice-${index}`}
-            aria-selected={index === cursor}
-            ref={index === cursor ? reveal : undefined}
-            onClick={() => choose(choice)}
-            onPointerMove={() => setCursor(index)}
-          >
-            {choice.icon}
-            <span>{choice.label}</span>
-            <small className="clip">{choice.detail}</small>
-            {choice.key && <Keys keys={choice.key} />}
-          </button>
+          <Fragment key={choice.id}>
+            {index === matches.length && (
+              <div className="heading" aria-hidden>
+                {route?.sure ? 'Send as a task' : 'Not sure who this task is for. Pick an agent'}
+              </div>
+            )}
+            <button
+              type="button"
+              role="option"
+              tabIndex={-1}
+              id={`choice-${index}`}
+              aria-selected={index === cursor}
+              ref={index === cursor ? reveal : undefined}
+              onClick={() => choose(choice)}
+              onPointerMove={() => setCursor(index)}
+            >
+              {choice.icon}
+              <span>{choice.label}</span>
+              <small className="clip">{choice.detail}</small>
+              {choice.key && <Keys keys={choice.key} />}
+            </button>
+          </Fragment>
         ))}
       </div>
-      {shown.length === 0 && <p>Nothing matches. Try a name, a directory, a branch or a state.</p>}
+      {shown.length === 0 && (
+        <p>
+          {isPending
+            ? 'Looking for an agent…'
+            : (error ?? 'Nothing matches. Try a name, a directory, a branch or a state.')}
+        </p>
+      )}
     </Dialog>
   );
 }
@@ -100,6 +122,17 @@ function search(query: string, choices: Choice[]): Choice[] {
     scoreFn: ({ score, obj }) => Math.min(1, score * (obj.needsYou ? NEEDS_YOU_BOOST : 1)),
   });
   return results.map(({ obj }) => obj);
+}
+
+function taskChoices(text: string, { sure, candidates }: BossRoute): Choice[] {
+  const hasFleet = useDeck.getState().machines.length > 1;
+  return candidates.map((agent, index) => ({
+    id: `task for ${agent.id}`,
+    label: `Send to ${agent.name}${sure && index > 0 ? ' instead' : ''}`,
+    icon: <Send />,
+    detail: [agent.engine, hasFleet && agent.machineName, ...agent.reasons].filter(Boolean).join(' · '),
+    run: () => sendTask(text, agent),
+  }));
 }
 
 /** Those who need the user, then what can be done here, then every other session. */

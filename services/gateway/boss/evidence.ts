@@ -31,13 +31,16 @@ export interface Evidence<S> {
 
 /** Finds the task's words in each session's name, directory, branch and prompts. The fewer have one, the more it weighs. */
 export function gatherEvidence<S extends Subject>(text: string, sessions: S[]): Evidence<S> {
-  const profiles = sessions.map((session) => ({ session, ...profileOf(session) }));
-  const known = new Set(profiles.flatMap(({ labels, asked }) => [...labels.flatMap(({ all }) => all), ...asked]));
   const words = wordsOf(text.slice(0, MAX_TASK_CHARS));
+  const spelled = new Set(spellingsOf(words));
+  // Stemming is most of the cost, and keeps a word's first two letters.
+  const openings = new Set([...spelled].map((spelling) => spelling.slice(0, 2)));
+  const mayMatch = (word: string): boolean => openings.has(word.slice(0, 2));
+  const profiles = sessions.map((session) => ({ session, ...profileOf(session, mayMatch) }));
+  const known = new Set(profiles.flatMap(({ labels, asked }) => [...labels.flatMap(({ all }) => all), ...asked]));
   const all = termsOf(words, known).filter((term) => !isFiller(term.stem));
   const terms = all.filter((term, index) => all.findIndex((other) => other.stem === term.stem) === index);
   const said = new Set(terms.map((term) => term.stem));
-  const spelled = new Set(spellingsOf(words));
 
   const found = profiles.map(({ session, labels, asked, askedPairs }) => {
     const clueFor = (term: Term): Clue[] => {
@@ -79,18 +82,22 @@ interface Label {
   all: string[];
 }
 
-function profileOf({ name, cwd, branch, prompts }: Subject): {
+interface Profile {
   labels: Label[];
+  /** The stems of its prompts' words, and of each two as one. */
   asked: Set<string>;
   askedPairs: Set<string>;
-} {
+}
+
+function profileOf({ name, cwd, branch, prompts }: Subject, mayMatch: (word: string) => boolean): Profile {
   const label = (source: Source, text: string): Label => {
     const words = wordsOf(text);
     return { source, whole: stem(words.join('')), core: distinctive(words.map(stem)), all: spellingsOf(words) };
   };
-  // In `shop/backend` the parent says as much as the directory does. A user's home says nothing.
+  // The parent in `shop/backend` says something, though it never names a session. A user's home says nothing.
   const folders = cwd.replace(/^\/(root|(home|Users)\/[^/]+)(?=\/|$)/, '').split('/');
   const asked = (prompts ?? []).flatMap(({ text }) => wordsOf(text));
+  const pairs = asked.slice(1).map((word, index) => asked[index] + word);
   return {
     labels: [
       label('name', name),
@@ -98,7 +105,7 @@ function profileOf({ name, cwd, branch, prompts }: Subject): {
       { ...label('directory', folders.at(-2) ?? ''), whole: '', core: [''] },
       label('branch', branch ?? ''),
     ],
-    asked: new Set(asked.map(stem)),
-    askedPairs: new Set(asked.slice(1).map((word, index) => stem(asked[index] + word))),
+    asked: new Set(asked.filter(mayMatch).map(stem)),
+    askedPairs: new Set(pairs.filter(mayMatch).map(stem)),
   };
 }

@@ -2,6 +2,7 @@
 const MAX_PIECES = 5;
 
 const NUMBERS = ['zero', 'one', 'two', 'three', 'four', 'five', 'six', 'seven', 'eight', 'nine'];
+const DIGITS = new Map(NUMBERS.map((word, digit) => [word, String(digit)]));
 
 /** Folded words, with names such as `auth-api`, `billingService` and `api2` taken apart, and small numbers as digits. */
 export function wordsOf(text: string): string[] {
@@ -10,7 +11,7 @@ export function wordsOf(text: string): string[] {
     .replace(/\p{M}|['’]s\b|['’]/gu, '')
     .replace(/(\p{Ll})(?=\p{Lu})|(\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, '$1$2 ');
   const words = spaced.toLowerCase().match(/\p{L}+|\p{N}+/gu) ?? [];
-  return words.map((word) => (NUMBERS.includes(word) ? String(NUMBERS.indexOf(word)) : word));
+  return words.map((word) => DIGITS.get(word) ?? word);
 }
 
 /** Enough to bring "retries", "retried" and "retrying" together. The result need not be a word. */

@@ -8,7 +8,7 @@ const CHOICE_TITLE = /^ {2}Question \d+\/\d+/;
 /** Codex draws no frame round a dialog, so one is known to begin only where its title is known. */
 const TITLE = new RegExp(`${PERMISSION_TITLE.source}|${CHOICE_TITLE.source}`);
 
-const OVERLAY = { title: /^.{2} +Replace goal\?$/, hint: /^.{2} +enter select · esc back$/, marginColumns: 2 };
+const OVERLAY = { title: /(?<= {2})Replace goal\?(?= {2}|$)/, hint: / {2}enter select · esc back/, cursorColumns: 2 };
 
 /** Esc and Enter then only go back to the bottom, as the footer says. */
 export function isScrolled(screen: Screen): boolean {
@@ -35,7 +35,7 @@ export function readScreen(screen: Screen): ScreenView {
 }
 
 /**
- * A second `/goal` asks in a box that is drawn over the conversation, which shows in its margin. The input box stays and
+ * A second `/goal` asks in a box that is centred over the conversation, which shows on both sides. The input box stays and
  * takes no text. It loses its hints, by which the real thing is told from an agent's reply that quotes it.
  */
 function findOverlay(screen: Screen, { draft, footer }: InputBox): Dialog | null {
@@ -43,6 +43,10 @@ function findOverlay(screen: Screen, { draft, footer }: InputBox): Dialog | null
   const top = screen.lines.findLastIndex((line) => OVERLAY.title.test(line));
   const bottom = screen.lines.findLastIndex((line) => OVERLAY.hint.test(line));
   if (top === -1 || bottom < top) return null;
-  const lines = screen.lines.slice(top, bottom + 1).map((line) => line.slice(OVERLAY.marginColumns));
+  const margin = screen.lines[top]?.search(OVERLAY.title) ?? 0;
+  const width = screen.lines.findLast((line) => line.startsWith('───'))?.length ?? 0;
+  const lines = screen.lines
+    .slice(top, bottom + 1)
+    .map((line) => line.slice(margin - OVERLAY.cursorColumns, width - margin).trimEnd());
   return findDialog({ ...screen, lines }, OVERLAY.title);
 }

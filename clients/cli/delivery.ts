@@ -1,0 +1,65 @@
+import { type Client, eventsOf, type PromptView, waitForPrompt, watchEvents } from '#clients/sdk/index.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { Context } from './context.ts';
+import { withTimeout } from './options.ts';
+import { note } from './output.ts';
+
+export const SEND_TIMEOUT_SECONDS = 600;
+const BOUNCE_WATCH_MS = 10_000;
+
+export interface DeliveryFlags {
+  queue?: boolean;
+  key?: string;
+  timeout: number;
+}
+
+/**
+ * Sends a prompt, and waits until the engine has recorded it. `report` gets the prompt as it ended up, with a sentence
+ * for a success. After that, a failure throws.
+ */
+export async function deliver(
+  { client }: Context,
+  { session, text, queue, key, timeout }: DeliveryFlags & { session: string; text: string },
+  report: (prompt: PromptView, outcome: string) => void,
+): Promise<void> {
+  const [{ cursor: since }, before] = await Promise.all([
+    client.events.head.query(),
+    client.sessions.show.query({ session }),
+  ]);
+  const sent = await client.sessions.send.mutate({ session, text, idempotencyKey: key });
+  if (sent.note) note(sent.note);
+  if (queue && sent.status === 'queued') return report(sent, `Queued for ${before.name}.`);
+
+  const explain = (): string =>
+    `the prompt is still queued after ${timeout} s, and will go in when it can. \`odctl session unqueue ${session}\` takes it back.`;
+  const onHeld = (reason: string): void => note(`queued, because ${reason}`);
+  const prompt = await withTimeout(timeout, explain, (signal) =>
+    waitForPrompt(client, sent, { since, signal, onHeld }),
+  );
+  report(prompt, prompt.status === 'delivered' ? `Delivered to ${before.name}.` : '');
+  if (prompt.status !== 'delivered') {
+    const verdict = prompt.status === 'unknown' ? 'may not have been' : 'was not';
+    throw new OverdeckError(
+      'FAILED',
+      `the prompt ${verdict} delivered: ${prompt.reason}. See \`odctl session show ${session}\`, and its screen with \`peek\`.`,
+    );
+  }
+  if (before.state === 'limited' && sent.status === 'queued' && !sent.text.startsWith('/'))
+    await failIfBounced(client, prompt, since);
+}
+
+/** An engine at its usage limit records a prompt and does nothing with it. That must not pass for success. */
+async function failIfBounced(client: Client, prompt: PromptView, since: string): Promise<void> {
+  const signal = AbortSignal.timeout(BOUNCE_WATCH_MS);
+  const limit = await watchEvents(client, { since, match: eventsOf(prompt.sessionId), signal }, ({ type, data }) => {
+    if (type === 'session.turn.ended') return data.limit ?? null;
+    return type === 'session.text' || type === 'session.tool.started' || type === 'session.question.asked'
+      ? null
+      : undefined;
+  }).catch((error: unknown) => (signal.aborted ? null : Promise.reject(error)));
+  if (limit)
+    throw new OverdeckError(
+      'FAILED',
+      `the prompt arrived, but the engine is still at its usage limit: ${limit.message}`,
+    );
+}

@@ -1,6 +1,7 @@
 import type { WebSocket } from 'ws';
 import { z } from 'zod';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { liftAside } from './gestures.ts';
 import type { SimulatedDevice } from './simulated-device.ts';
 import {
   type Finger,
@@ -77,7 +78,7 @@ export class Audience {
     if (this.#holder?.page !== page) return;
     const { finger } = this.#holder;
     this.#holder = null;
-    if (finger.phase !== 'up') this.device.touch({ ...finger, phase: 'up' });
+    if (finger.phase !== 'up') this.device.touch(liftAside(finger));
   }
 
   #obey(page: Page, message: PageMessage): void {

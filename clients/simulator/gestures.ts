@@ -7,6 +7,8 @@ export const CENTRE: Point = { x: SCREEN_SIZE / 2, y: SCREEN_SIZE / 2 };
 /** No screen has a target here. In the middle, a tap that was meant for speech could answer a question. */
 const RIM: Point = { x: 4, y: CENTRE.y };
 
+/** Too far for a tap, and too short for a swipe. */
+const SLIP_PIXELS = 40;
 const SWIPE_PIXELS = 200;
 const SWIPES: Record<Direction, Point> = {
   left: { x: -SWIPE_PIXELS, y: 0 },
@@ -21,6 +23,11 @@ export const REST_MS = 150;
 
 export function middleOf({ x, y, width, height }: Target): Point {
   return { x: x + width / 2, y: y + height / 2 };
+}
+
+/** The end of a touch that was cut off. Where it lay, the lift would be a tap, and could answer a question. */
+export function liftAside({ x, y }: Point): Finger {
+  return { phase: 'up', x: x < CENTRE.x ? x + SLIP_PIXELS : x - SLIP_PIXELS, y };
 }
 
 /** Whether the scene is a message that one tap puts away. The device does not listen until it has gone. */

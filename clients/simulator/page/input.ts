@@ -1,4 +1,4 @@
-import { CENTRE, type Gestures, REST_MS } from '../gestures.ts';
+import { CENTRE, type Gestures, liftAside, REST_MS } from '../gestures.ts';
 import { type Finger, type Point, SCREEN_SIZE } from '../vocabulary.ts';
 
 type Touch = (finger: Finger) => void;
@@ -30,7 +30,7 @@ export function followPointer(canvas: HTMLCanvasElement, touch: Touch): void {
   };
   canvas.onpointerup = canvas.onpointercancel = (event) => {
     if (pointer?.id !== event.pointerId) return;
-    touch({ phase: 'up', ...pointer.at });
+    touch(event.type === 'pointerup' ? { phase: 'up', ...pointer.at } : liftAside(pointer.at));
     pointer = null;
   };
 }
@@ -50,7 +50,8 @@ export function followWheel(canvas: HTMLCanvasElement, touch: Touch): void {
       if (event.ctrlKey || event.buttons !== 0 || event.deltaY === 0) return;
       event.preventDefault();
       const dy = -event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_LINE);
-      if (travel !== null && Math.abs(travel + dy) > WHEEL_REACH_PIXELS) lift();
+      const isOffGlass = travel !== null && Math.abs(travel + dy) > WHEEL_REACH_PIXELS;
+      if (isOffGlass) lift();
       if (travel === null) {
         touch({ phase: 'down', ...CENTRE });
         travel = Math.sign(dy) * clamp(Math.abs(dy), LEAST_DRAG_PIXELS, WHEEL_REACH_PIXELS);

@@ -28,7 +28,6 @@ const link = new Link({
   onTone: playTone,
   onEnd: showEnd,
 });
-const touch = (finger: Finger): void => link.send({ type: 'touch', ...finger });
 const gestures = new Gestures(touch);
 const voice = new Voice(gestures, { onBlock: (block) => link.sendAudio(block), onError: showProblem });
 const mirror = new Mirror({ screen, texts: byId('texts'), targets: byId('targets') }, (target) =>
@@ -57,6 +56,11 @@ document.ondrop = (event) => {
   sayFirst(event.dataTransfer?.files);
 };
 
+function touch(finger: Finger): void {
+  if (finger.phase === 'down' && document.body.dataset.power !== 'ended') problem.hidden = true;
+  link.send({ type: 'touch', ...finger });
+}
+
 function toggleSpeech(): void {
   voice.toggle().catch(showProblem);
 }
@@ -83,7 +87,6 @@ function showPower(power: keyof typeof POWER_TEXTS): void {
   speak.disabled = power === 'off' || power === 'ended';
   choose.disabled = power !== 'on';
   plug.disabled = power === 'ended';
-  if (power === 'recording') problem.hidden = true;
 }
 
 function showEnd(reason: string): void {

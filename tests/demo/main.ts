@@ -24,6 +24,7 @@ try {
     const env = { ...process.env, ODCTL_HOME: home };
     await once(spawn(process.execPath, [ODCTL, 'open'], { stdio: 'inherit', env }), 'exit');
     console.log(`\nFor another link, or any other command: ODCTL_HOME=${home} npx odctl open`);
+    console.log(`To try the desk device: ODCTL_HOME=${home} npx odctl device simulate`);
     console.log('Ctrl-C ends the demo and removes all that it made.');
   });
   [process.exitCode] = await once(inside, 'exit');

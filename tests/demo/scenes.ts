@@ -164,9 +164,9 @@ export async function createDemoDeck(): Promise<Deck> {
   return deck;
 }
 
-/** Resolves once each session has got to its state. */
-export async function playScenes(deck: Deck): Promise<void> {
-  await Promise.all(SCENES.map((scene) => play(deck, scene)));
+/** Plays all the scenes, or those named. Resolves once each session has got to its state. */
+export async function playScenes(deck: Deck, names?: string[]): Promise<void> {
+  await Promise.all(SCENES.filter(({ name }) => names?.includes(name) ?? true).map((scene) => play(deck, scene)));
 }
 
 async function play(deck: Deck, { name, engine, branch, files = {}, args = [], turns, state }: Scene): Promise<void> {

@@ -3,22 +3,18 @@ import { LIMITS } from '#shared/contract/limits.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import { addressees } from './address.ts';
 import { type Clue, type Evidence, gatherEvidence, type Source, WEIGHTS } from './evidence.ts';
+import { roleOf } from './mention.ts';
 import { isTradeOf } from './vocabulary.ts';
 import { stem, wordsOf } from './words.ts';
 
 /** To be sure, the best needs this much that a rival lacks, and `ratio` times what the rival has that it lacks. */
 const LEAD = { least: 2 * WEIGHTS.prompt, ratio: 3 };
-/** The share of a task's topics that must point at the best, with its name among them and without. */
-const COVERAGE = { named: 1 / 3, unnamed: 1 / 2 };
+/** The share of a task's topics that must point at the best, unless its name is where the work is. */
+const COVERAGE = 1 / 2;
 const FOLLOW_UP_MS = 5 * 60_000;
 const MAX_QUOTED = 3;
 
 const FOLLOW_UP = /\b(again|continue|go ahead|go on|keep going|proceed|(commit|push|revert|undo) (it|that))\b/;
-/** In the words before a name: it is where the work is, or it is only mentioned. */
-const LOCATES = /\b(in|inside|within)( the| our)?$/;
-const HEDGES =
-  /\b(not|dont|never|except|without|leave|like|unlike|same|than|as|from|against|for|with|by|calls?|uses?)\b/;
-const HEDGE_WORDS = 3;
 
 const REASONS: Record<Source, string> = {
   name: 'its name has',
@@ -103,10 +99,9 @@ function isAbout(best: Contender, agents: Contender[], evidence: Evidence<Conten
   const task = words.map(stem);
   const mightBeMeant = (agent: Contender): boolean =>
     agent !== best && (agent.prompts === null || isTradeOf(wordsOf(agent.name).map(stem), task));
-  if (!name) return coverage >= COVERAGE.unnamed && !agents.some(mightBeMeant);
-  const before = words.slice(Math.max(0, name.term.at - HEDGE_WORDS), name.term.at).join(' ');
-  if (HEDGES.test(before)) return false;
-  return coverage >= COVERAGE.named || LOCATES.test(before) || /^(the|our)?$/.test(before);
+  if (!name) return coverage >= COVERAGE && !agents.some(mightBeMeant);
+  const role = roleOf(name.term, words);
+  return role === 'place' || (role === 'unclear' && coverage >= COVERAGE);
 }
 
 function outweighs(best: Contender, rival: Contender, evidence: Evidence<Contender>): boolean {

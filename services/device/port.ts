@@ -63,7 +63,8 @@ export class Port {
       await this.close('it was unplugged');
       [this.#ignoredBecause, this.#retryAtMs] = [null, 0];
     }
-    if (sighting.mark === null || this.#link || this.isLent || this.#whyIgnored() || Date.now() < this.#retryAtMs) return;
+    if (sighting.mark === null || this.#link || this.isLent || this.#whyIgnored() || Date.now() < this.#retryAtMs)
+      return;
     await this.#open().catch((error: unknown) => {
       if (messageOf(error) !== this.#problem) this.parts.log.warn(messageOf(error));
       this.#problem = messageOf(error);

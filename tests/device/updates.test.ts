@@ -20,9 +20,12 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-const deviceAt = async ({ path }) => (await deck.client.devices.list.query()).find((port) => port.path === path)?.device;
+const deviceAt = async ({ path }) =>
+  (await deck.client.devices.list.query()).find((port) => port.path === path)?.device;
 const updatesOf = async (mac) => {
-  const { events } = await deck.client.events.list.query({ match: `od.evt.*.device.${mac.toLowerCase().replaceAll(':', '')}.update.*` });
+  const { events } = await deck.client.events.list.query({
+    match: `od.evt.*.device.${mac.toLowerCase().replaceAll(':', '')}.update.*`,
+  });
   return events.map(({ type, data }) => [type.split('.').at(-1), data.reason].filter(Boolean).join(': '));
 };
 
@@ -44,7 +47,9 @@ test('an update survives an unplug halfway, and a development build is offered n
   await device.plug();
   expect(device.version).toBe('1.0.0');
   await device.waitForVersion('1.1.0');
-  await expect.poll(() => updatesOf(device.mac)).toEqual(['started', 'failed: it was unplugged', 'started', 'finished']);
+  await expect
+    .poll(() => updatesOf(device.mac))
+    .toEqual(['started', 'failed: it was unplugged', 'started', 'finished']);
   expect(device.runningImage().equals(image)).toBe(true);
 
   expect(await deck.ok('device', 'update', development.path)).toMatch('no newer firmware');
@@ -58,7 +63,9 @@ test('an image that does not come up is rolled back, and tried again only when a
   await device.plug();
   await expect.poll(async () => (await deviceAt(device))?.updateProblem).toMatch('came back with 1.0.0');
   expect(await deck.ok('device', 'update', device.path)).toMatch('runs 2.0.0');
-  await expect.poll(() => updatesOf(device.mac)).toEqual(['started', 'failed: the device came back with 1.0.0', 'started', 'finished']);
+  await expect
+    .poll(() => updatesOf(device.mac))
+    .toEqual(['started', 'failed: the device came back with 1.0.0', 'started', 'finished']);
 });
 
 test('a stock device gets no more than its credit, no altered image, and three writes an hour', async () => {
@@ -93,5 +100,7 @@ test('a stock device gets no more than its credit, no altered image, and three w
   }
   await slicesAfter({ t: 'fw.error', message: 'bad hash' });
   await expect(offer()).rejects.toThrow('3 times in the last hour');
-  await eventually('the refusal is an event', async () => (await updatesOf(HELLOS.classic.mac)).includes('failed: the device said: bad hash'));
+  await eventually('the refusal is an event', async () =>
+    (await updatesOf(HELLOS.classic.mac)).includes('failed: the device said: bad hash'),
+  );
 });

@@ -111,7 +111,10 @@ test('an endpoint gets the speech as OpenAI takes it, and its failures are named
   for (let at = 0; at < pcm.length; at += 1023) recording.add(pcm.subarray(at, at + 1023));
   const at = (path) => {
     const transcriber = { url: `http://127.0.0.1:${server.address().port}${path}`, model: 'small', keyFile: 'key' };
-    return transcribe(recording.toWav(), { home: resolveHome(folder), config: { device: { language: 'en', transcriber } } });
+    return transcribe(recording.toWav(), {
+      home: resolveHome(folder),
+      config: { device: { language: 'en', transcriber } },
+    });
   };
 
   expect(await at('/v1')).toBe(BILLING);

@@ -62,11 +62,14 @@ test('a board that talks and never greets is let go after 12 s, and a silent one
   expect(vi.getTimerCount()).toBe(0);
 });
 
-test.each(Object.entries(MAGICS))('a greeting in the %s magic, after boot noise, is answered in the same', (_, magic) => {
-  const { frames, receive } = open();
-  receive(Buffer.concat([Buffer.from('rst:0x15\r\n\xa5', 'latin1'), hello({}, magic)]));
-  expect(frames()).toMatchObject([{ magic }]);
-});
+test.each(Object.entries(MAGICS))(
+  'a greeting in the %s magic, after boot noise, is answered in the same',
+  (_, magic) => {
+    const { frames, receive } = open();
+    receive(Buffer.concat([Buffer.from('rst:0x15\r\n\xa5', 'latin1'), hello({}, magic)]));
+    expect(frames()).toMatchObject([{ magic }]);
+  },
+);
 
 test('it pings every 5 s, and gives up on a device after 20 s without a frame', async () => {
   const { link, said, ends, receive } = open();

@@ -49,7 +49,10 @@ function mendPolling(stream: SerialPort): void {
   const { poller } = stream.port;
   const poll = poller.poll.bind(poller);
   const awaited = (): number =>
-    Object.entries(POLL_FLAGS).reduce((flags, [event, flag]) => (poller.listenerCount(event) > 0 ? flags | flag : flags), 0);
+    Object.entries(POLL_FLAGS).reduce(
+      (flags, [event, flag]) => (poller.listenerCount(event) > 0 ? flags | flag : flags),
+      0,
+    );
   poller.poll = (flag = 0) => poll(flag | awaited());
   poller.once('disconnect', () => stream.emit('close'));
 }

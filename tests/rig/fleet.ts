@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
 import type { OverdeckEvent } from '#clients/sdk/index.ts';
 import { requireProgram } from '#services/supervisor/prerequisites.ts';
 import type { HostView } from '#shared/contract/fleet.ts';
-import { scratchFolder } from './bus.ts';
+import { resolveHome } from '#shared/home/paths.ts';
+import { natsProgram, scratchFolder } from './bus.ts';
 import type { Deck } from './deck.ts';
 import { eventually } from './listeners.ts';
 import { type HostOptions, SshHost } from './ssh-host.ts';
@@ -28,8 +29,11 @@ export function add(deck: Deck, host: SshHost, ...flags: string[]): Promise<Host
   return deck.json('fleet', 'add', host.name, host.destination, '--accept-host-key', ...flags);
 }
 
-/** Adds and joins it, and returns its machine id. */
+/** Adds and joins it, and returns its machine id. It is first given nats-server, which the hub would take a second to send. */
 export async function join(deck: Deck, host: SshHost): Promise<string> {
+  const { bin } = resolveHome(`${host.home}/.odctl`);
+  mkdirSync(bin, { recursive: true, mode: 0o700 });
+  if (!existsSync(`${bin}/nats-server`)) symlinkSync(await natsProgram(), `${bin}/nats-server`);
   await add(deck, host);
   return (await deck.json('fleet', 'join', host.name)).machine.id;
 }

@@ -2,7 +2,7 @@ import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { findProgram, programFolders } from '#shared/exec/find-program.ts';
 import { run } from '#shared/exec/run.ts';
 
-/** Package names by program name. */
+/** Package names by program name. Several are set apart by spaces. */
 export const NEEDED_PROGRAMS = { tmux: 'tmux', git: 'git', curl: 'curl' };
 
 const INSTALL_TIMEOUT_MS = 600_000;
@@ -50,7 +50,9 @@ export async function ensurePrograms(
   system: System = thisSystem(),
 ): Promise<void> {
   const findMissing = (): string[] =>
-    Object.entries(packages).flatMap(([program, name]) => (findProgram(program, system.folders) ? [] : name));
+    Object.entries(packages).flatMap(([program, name]) =>
+      findProgram(program, system.folders) ? [] : name.split(' '),
+    );
   const missing = findMissing();
   if (missing.length === 0) return;
   const plan = installPlan(missing, system);

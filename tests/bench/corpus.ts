@@ -70,3 +70,14 @@ export function appendTurns(path: string, bytes: number, { text, maxResultBytes 
   closeSync(fd);
   return turns;
 }
+
+/** The line that asks a question, and the one that answers it. */
+export function questionLines(question: string): [string, string] {
+  const id = `toolu_${++serial}`;
+  const options = ['Red', 'Blue'].map((label) => ({ label, description: label }));
+  const input = { questions: [{ question, header: 'Colour', options, multiSelect: false }] };
+  return [
+    line(TEMPLATES.call, { id: `m${serial}`, content: [{ type: 'tool_use', id, name: 'AskUserQuestion', input }] }),
+    line(TEMPLATES.result, { content: [{ type: 'tool_result', tool_use_id: id, content: 'Red' }] }),
+  ];
+}

@@ -1,6 +1,7 @@
 // `npm run bench [-- NAME...]` prints the table in docs/performance.md.
 import { cpus } from 'node:os';
 import { benchBoard } from './board.ts';
+import { benchDevice } from './device.ts';
 import { benchEcho } from './echo.ts';
 import { benchIdle } from './idle.ts';
 import { benchLatency } from './latency.ts';
@@ -26,6 +27,7 @@ const BENCHMARKS = {
   seat: benchSeat,
   'relay-echo': benchRelayEcho,
   'relay-links': benchRelayLinks,
+  device: benchDevice,
 };
 const chosen = process.argv.slice(2);
 

@@ -16,6 +16,10 @@ try {
     socat: 'socat',
     podman: 'podman',
     runc: 'runc',
+    cc: 'gcc libc6-dev',
+    make: 'make',
+    flite: 'flite',
+    pocketsphinx_continuous: 'pocketsphinx pocketsphinx-en-us',
     ...(!findChromium() && { chromium: 'chromium' }),
   };
   process.exit(spawnSync(...(await offline(process.argv.slice(2), extra)), { stdio: 'inherit' }).status ?? 1);

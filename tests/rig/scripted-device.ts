@@ -53,7 +53,7 @@ export class ScriptedDevice {
   /** Makes a port at `path` that nothing holds open. */
   static async plug(path: string, magic: Magic = MAGICS.stock): Promise<ScriptedDevice> {
     mkdirSync(dirname(path), { recursive: true });
-    const socat = spawn('socat', ['STDIO', `PTY,link=${path},rawer,wait-slave,pty-interval=0.02`]);
+    const socat = spawn('socat', ['-t', '0', 'STDIO', `PTY,link=${path},rawer,wait-slave,pty-interval=0.02`]);
     await pollUntil(() => existsSync(path), { timeoutMs: WAIT_MS });
     return new ScriptedDevice(path, magic, socat);
   }

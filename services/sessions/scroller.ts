@@ -18,8 +18,6 @@ export class Scroller {
   /** The scroll that tmux has in hand, and the one that gathers all that is asked meanwhile. */
   #current: Promise<unknown> = Promise.resolve();
   #next: { lines: number; done: Promise<ScrollTaker | null> } | null = null;
-  /** Lines that have not yet added up to a notch of the wheel. */
-  #spareLines = 0;
   /** The program has had wheel events, which the screen may not show yet. */
   #hasWheeled = false;
   #isHeld = false;
@@ -61,14 +59,10 @@ export class Scroller {
   }
 
   async #scrollGathered(): Promise<ScrollTaker | null> {
-    const { session, pane } = this.parts;
     const lines = this.#next?.lines ?? 0;
     this.#next = null;
     if (lines === 0 || this.#isHeld || Date.now() < this.#heldUntilMs) return null;
-    const linesPerNotch = session.engine.scrolling?.linesPerNotch ?? 1;
-    const owed = lines + (this.#spareLines * lines > 0 ? this.#spareLines : 0);
-    this.#spareLines = owed % linesPerNotch;
-    const taker = await pane.scroll({ lines, notches: Math.floor(Math.abs(owed) / linesPerNotch) });
+    const taker = await this.parts.pane.scroll(lines);
     if (taker === 'program') this.#hasWheeled = true;
     return taker;
   }

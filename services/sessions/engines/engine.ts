@@ -35,7 +35,6 @@ export interface Engine {
 export type PromptMode = 'goal' | 'loop';
 
 export interface Scrolling {
-  linesPerNotch: number;
   /** It asks for the mouse only if tmux's `mouse` option is on. */
   needsTmuxMouse?: boolean;
   /** It is scrolled back in a way that hides a dialog or changes what a key does. */

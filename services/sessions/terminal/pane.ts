@@ -47,9 +47,9 @@ export class Pane {
     );
   }
 
-  /** By `lines` of its history, or if its program asked for the mouse by `notches` of the wheel. Null if neither applies. */
-  async scroll(distance: { lines: number; notches: number }): Promise<ScrollTaker | null> {
-    const taker = (await this.tmux.run(scrollCommands(this.target, distance))).trim();
+  /** Positive `lines` go back. Null if it has neither history nor a program that asked for the mouse. */
+  async scroll(lines: number): Promise<ScrollTaker | null> {
+    const taker = (await this.tmux.run(scrollCommands(this.target, lines))).trim();
     return taker === 'program' || taker === 'history' ? taker : null;
   }
 

@@ -9,8 +9,9 @@ export type ScrollTaker = 'program' | 'history';
 /**
  * tmux commands that scroll a pane and print its `ScrollTaker`, or nothing if it has nothing to scroll. tmux itself chooses
  * between them, so that a program which has just let go of the mouse cannot get wheel events as typed text.
+ * Claude and Codex move one line for each event.
  */
-export function scrollCommands(target: string, { lines, notches }: { lines: number; notches: number }): string[][] {
+export function scrollCommands(target: string, lines: number): string[][] {
   const on = `-t '${target}'`;
   const when = (conditions: string[], taker: ScrollTaker, ...commands: string[]): string[] => [
     ...['if-shell', '-F', '-t', target],
@@ -21,13 +22,8 @@ export function scrollCommands(target: string, { lines, notches }: { lines: numb
     const hex = Array.from(Buffer.from(wheelEvent(lines > 0 ? WHEEL.back : WHEEL.forward, isSgr)), (byte) =>
       byte.toString(16),
     );
-    const send = notches > 0 ? [`send-keys ${on} -N ${notches} -H ${hex.join(' ')}`] : [];
-    return when(
-      [flag('mouse_any_flag', true), flag('mouse_sgr_flag', isSgr)],
-      'program',
-      `copy-mode -q ${on}`,
-      ...send,
-    );
+    const send = `send-keys ${on} -N ${Math.abs(lines)} -H ${hex.join(' ')}`;
+    return when([flag('mouse_any_flag', true), flag('mouse_sgr_flag', isSgr)], 'program', `copy-mode -q ${on}`, send);
   };
   const hasHistory = [flag('mouse_any_flag', false), flag('alternate_on', false), '#{history_size}'];
   const history =

@@ -15,7 +15,7 @@ export const claude: Engine = {
   pastes,
   keys: { interrupt: 'Escape', clearInput: 'C-c' },
   modes: { title: 'Claude Code', supported: ['goal', 'loop'] },
-  scrolling: { linesPerNotch: 1, isInTheWay: hidesDialog, toNewest: 'C-End' },
+  scrolling: { isInTheWay: hidesDialog, toNewest: 'C-End' },
   handsPromptBack: true,
   answerChoice,
   readConfig,

@@ -15,7 +15,7 @@ export const codex: Engine = {
   pastes: (prompt) => [prompt],
   keys: { interrupt: 'Escape', clearInput: 'C-c' },
   modes: { title: 'Codex', supported: ['goal'] },
-  scrolling: { linesPerNotch: 3, needsTmuxMouse: true, isInTheWay: isScrolled, toNewest: 'C-End' },
+  scrolling: { needsTmuxMouse: true, isInTheWay: isScrolled, toNewest: 'C-End' },
   answerChoice,
   readConfig,
   transcript: {

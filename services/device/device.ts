@@ -69,6 +69,7 @@ export class Device implements Partner {
       transcribe: (wav) => transcribe(wav, context),
       route: (text) => hub.client.boss.route.query({ text, machine: this.#face.chosenMachine }, inTime()),
       prompt: (sessionId, text) => this.#prompt(sessionId, text, true),
+      asked: () => this.#agentsQuestions(),
       onQuestion: () => this.sync(),
     });
     this.updater = new Updater({ context, store, wire, device: id, hello });

@@ -11,13 +11,6 @@ const RETRY_MS = 1000;
 /** The overview has caught up with an event by then. */
 const HEAD_START_MS = 3000;
 
-/** What an event has said of a session's question, ahead of the overview. */
-interface Tidings {
-  question: Question;
-  isOpen: boolean;
-  expiry: NodeJS.Timeout;
-}
-
 /** The deck as the devices know it: through the gateway, under a token that allows only what a device may do. */
 export class Hub {
   readonly client: TRPCClient<GatewayRouter>;
@@ -27,7 +20,9 @@ export class Hub {
   /** False while the gateway cannot be reached, and the above may be out of date. */
   isLive = false;
   readonly #socket: ReturnType<typeof createWSClient>;
-  readonly #tidings = new Map<string, Tidings>();
+  /** What events have said ahead of the overview: by session, the question that was asked, and those that were closed. */
+  readonly #asked = new Map<string, Question>();
+  readonly #closed = new Set<string>();
   #stopFollowing = (): void => {};
 
   constructor(
@@ -66,22 +61,20 @@ export class Hub {
   }
 
   /** For whoever has answered a question, and knows before any event says so. */
-  noteClosed(sessionId: string, question: Question): void {
-    const newer = this.#tidings.get(sessionId);
-    if (newer?.isOpen && newer.question.questionId !== question.questionId) return;
-    this.#note(sessionId, question, false);
+  noteClosed(sessionId: string, { questionId }: Question): void {
+    const key = `${sessionId} ${questionId}`;
+    this.#closed.add(key);
+    this.#changedUntilCaughtUp(() => this.#closed.delete(key));
   }
 
   close(): void {
     this.#stopFollowing();
-    for (const { expiry } of this.#tidings.values()) clearTimeout(expiry);
     void this.#socket.close();
   }
 
-  #questionOf(row: OverviewRow): Question | null {
-    const tidings = this.#tidings.get(row.id);
-    if (tidings?.isOpen) return tidings.question;
-    return row.state === 'waiting' && row.question?.questionId !== tidings?.question.questionId ? row.question : null;
+  #questionOf({ id, state, question }: OverviewRow): Question | undefined {
+    const known = [this.#asked.get(id), state === 'waiting' ? question : null];
+    return known.find((one): one is Question => Boolean(one) && !this.#closed.has(`${id} ${one?.questionId}`));
   }
 
   /** The overview is the truth, but it is paced. A question should not wait for it, so its events are followed too. */
@@ -121,17 +114,18 @@ export class Hub {
       return;
     const question = questionSchema.safeParse(event.data).data;
     if (!question) return;
-    if (event.type === 'session.question.asked') this.#note(row.id, question, true);
-    else if (event.type === 'session.question.closed') this.noteClosed(row.id, question);
+    if (event.type === 'session.question.closed') this.noteClosed(row.id, question);
+    else if (event.type === 'session.question.asked') {
+      this.#asked.set(row.id, question);
+      this.#changedUntilCaughtUp(() => this.#asked.get(row.id) === question && this.#asked.delete(row.id));
+    }
   }
 
-  #note(sessionId: string, question: Question, isOpen: boolean): void {
-    clearTimeout(this.#tidings.get(sessionId)?.expiry);
-    const expiry = setTimeout(() => {
-      this.#tidings.delete(sessionId);
-      this.onChange();
-    }, HEAD_START_MS);
-    this.#tidings.set(sessionId, { question, isOpen, expiry });
+  #changedUntilCaughtUp(undo: () => void): void {
     this.onChange();
+    setTimeout(() => {
+      undo();
+      this.onChange();
+    }, HEAD_START_MS).unref();
   }
 }

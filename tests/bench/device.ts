@@ -53,6 +53,8 @@ async function questionToFrame(): Promise<Figure> {
       const both = [timed(device.next('question'), frames), timed(once(heard, 'asked'), events)];
       appendFileSync(transcript ?? '', asks);
       await Promise.all(both);
+      if (device.messages.filter(({ t }) => t === 'question').length !== round + 1)
+        throw new Error('a question came twice');
       appendFileSync(transcript ?? '', answers);
       await device.next('question.close');
     }

@@ -76,6 +76,18 @@ test('stock firmware is asked too, is told of a mode that its agent lacks, and a
   expect((await device.ask({ t: 'voice.confirm', routeId, agentId: ids.search }, 'toast')).text).toMatch('no longer');
   expect([await promptsOf('website'), await promptsOf('search')]).toEqual([[VAGUE], []]);
 
+  await deck.send(
+    'billing',
+    deck.model.script({ ask: [{ text: 'What next?', options: ['Stop', 'Go on'] }] }),
+    'waiting',
+  );
+  await device.next('question', { agentId: ids.billing });
+  device.speak(vague, { agentId: ids.billing });
+  await device.next('voice.transcript', { note: 'That answered its question.' });
+  expect((await deck.events(ids.billing)).findLast(({ type }) => type === 'session.question.closed').data.answer).toBe(
+    VAGUE,
+  );
+
   for (const [pcm, fields, complaint] of [
     [vague, { agentId: ids.prompt }, /is a shell/],
     [Buffer.alloc(0), {}, /Nothing was heard/],

@@ -55,7 +55,7 @@ export class Asking {
       // The receipt goes first, or the device would report its own answer as someone else's.
       if (asked?.isSubmitted) continue;
       const open = wanted.get(agentId);
-      const shown = open && showQuestion(open.question, { isRoomy: this.dialect === 'overdeck' });
+      const shown = open && showQuestion(open.question, this.dialect);
       if (asked?.shown.token === shown?.token) continue;
       if (asked) this.wire.send({ t: 'question.close', agentId, id: asked.shown.id });
       this.#asked.delete(agentId);

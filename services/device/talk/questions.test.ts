@@ -5,8 +5,8 @@ import { fit } from './fit.ts';
 import { answersFromLabels, answersFromMasks, showQuestion } from './questions.ts';
 
 const item = (options, rest = {}) => ({ text: 'Which?', options, multiple: false, freeText: false, ...rest });
-const show = (questions, kind = 'choice', isRoomy = false) =>
-  showQuestion({ questionId: 'q', kind, questions }, { isRoomy });
+const show = (questions, kind = 'choice', isOurs = false) =>
+  showQuestion({ questionId: 'q', kind, questions }, isOurs ? 'overdeck' : 'current');
 const awkward = fc.string({
   unit: fc.constantFrom('a', '"', '\\', '\n', '\x1b', 'é', '語', '😀', '\ud800'),
   maxLength: 1200,
@@ -30,12 +30,12 @@ test('any question fits a frame and the buffers of the firmware', () => {
     .map(([text, options]) => item(options, { text }));
   const worst = item(Array(6).fill('"'.repeat(300)), { text: '"'.repeat(1100) });
   fc.assert(
-    fc.property(fc.array(anyItem, { maxLength: 5 }), fc.boolean(), (questions, isRoomy) => {
-      const { items } = show(questions, 'choice', isRoomy);
+    fc.property(fc.array(anyItem, { maxLength: 5 }), fc.boolean(), (questions, isOurs) => {
+      const { items } = show(questions, 'choice', isOurs);
       expect(items).toHaveLength(Math.min(4, questions.length));
       expect(Buffer.byteLength(JSON.stringify(items))).toBeLessThan(MAX_PAYLOAD_BYTES - 750);
       for (const { q, options } of items) {
-        expect(Buffer.byteLength(q)).toBeLessThanOrEqual(isRoomy ? 1023 : 255);
+        expect(Buffer.byteLength(q)).toBeLessThanOrEqual(isOurs ? 1023 : 255);
         expect(options.length <= 6 && options.every((option) => Buffer.byteLength(option) <= 255)).toBe(true);
       }
     }),
@@ -59,6 +59,12 @@ test('a permission that cannot be read whole can be refused, and not given', () 
   expect(answersFromMasks(stock, [1], [])).toEqual([{ options: [1] }]);
   expect(() => answersFromLabels(stock, { q1: 'Yes' })).toThrow('options');
   expect(show(permission, 'permission', true).items).toMatchObject([{ q: permission[0].text, options: ['Yes', 'No'] }]);
+});
+
+test('on our firmware, the refusal of a permission is in view without scrolling', () => {
+  const shown = show([item(['Yes', 'Yes, always', 'Yes, and stop asking', 'No'])], 'permission', true);
+  expect(shown.items[0].options).toEqual(['Yes', 'No', 'Yes, always', 'Yes, and stop asking']);
+  expect(answersFromMasks(shown, [0b10], [])).toEqual([{ options: [3] }]);
 });
 
 test('labels that are joined by commas are told apart, or refused if they cannot be', () => {

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Dialect } from '#shared/contract/devices.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Answer, Question, QuestionItem } from '#shared/contract/session.ts';
 import { fit, fitLine, fits } from './fit.ts';
@@ -37,10 +38,13 @@ export interface ShownQuestion {
   isAnswerable: boolean;
 }
 
-export function showQuestion(source: Question, { isRoomy }: { isRoomy: boolean }): ShownQuestion {
+export function showQuestion(source: Question, dialect: Dialect): ShownQuestion {
   const { questionId, questions } = source;
-  const attempts = SIZES.slice(isRoomy ? 0 : 1).map((size) =>
-    questions.slice(0, MAX_ITEMS).map((item, index) => showItem(item, `q${index + 1}`, source.kind, size)),
+  const [isOurs, isPermission] = [dialect === 'overdeck', source.kind === 'permission'];
+  const attempts = SIZES.slice(isOurs ? 0 : 1).map((size) =>
+    questions
+      .slice(0, MAX_ITEMS)
+      .map((item, index) => showItem(item, { key: `q${index + 1}`, size, isPermission, isOurs })),
   );
   const parts = attempts.find((attempt) => Buffer.byteLength(JSON.stringify(attempt)) <= MAX_ITEMS_BYTES) ?? [];
   const items = parts.map(({ item }) => item);
@@ -60,24 +64,24 @@ export function showQuestion(source: Question, { isRoomy }: { isRoomy: boolean }
   };
 }
 
-/** Of too many options, the one that says no is always kept. It is the only one for a permission that cannot be read whole. */
 function showItem(
-  { text, options, multiple }: QuestionItem,
-  key: string,
-  kind: Question['kind'],
-  size: (typeof SIZES)[number],
+  { text, options, multiple: multi }: QuestionItem,
+  {
+    key,
+    size,
+    isPermission,
+    isOurs,
+  }: { key: string; size: (typeof SIZES)[number]; isPermission: boolean; isOurs: boolean },
 ): { item: ShownItem; offered: number[] } {
+  const isUnreadable = isPermission && !fits(text, size.text);
   const refusal = options.findLastIndex((option) => REFUSAL.test(option));
-  const first = [...options.keys()].slice(0, MAX_OPTIONS);
-  const isUnreadable = kind === 'permission' && !fits(text, size.text);
-  const offered = isUnreadable
-    ? [refusal].filter((index) => index >= 0)
-    : refusal < MAX_OPTIONS
-      ? first
-      : first.with(-1, refusal);
+  const others = isUnreadable ? [] : [...options.keys()].filter((index) => index !== refusal);
+  // The refusal is never left out. Our firmware has three options in view, and a permission's would all say yes.
+  const refusalAt = Math.min(refusal, isPermission && isOurs ? 1 : MAX_OPTIONS - 1);
+  const offered = (refusal < 0 ? others : others.toSpliced(refusalAt, 0, refusal)).slice(0, MAX_OPTIONS);
   const q = fit(isUnreadable ? `Too long to allow from here. ${text}` : text, size.text);
   return {
-    item: { key, q, options: offered.map((index) => fitLine(options[index] ?? '', size.option)), multi: multiple },
+    item: { key, q, options: offered.map((index) => fitLine(options[index] ?? '', size.option)), multi },
     offered,
   };
 }

@@ -13,7 +13,7 @@ import { fit, fitLine, ROOM } from '../talk/fit.ts';
 import type { Heard } from '../talk/messages.ts';
 import { nothingHeard, Recording } from './recording.ts';
 
-const CHOICE_MS = 5 * 60_000;
+const CHOICE_MS = 2 * 60_000;
 
 interface Candidate {
   id: string;
@@ -29,12 +29,16 @@ export interface VoiceParts {
   transcribe(wav: Buffer<ArrayBuffer>): Promise<string>;
   route(text: string): Promise<{ sure: boolean; candidates: Candidate[] }>;
   prompt(sessionId: string, text: string): Promise<PromptView>;
+  /** The agents' own open questions. */
+  asked(): OpenQuestion[];
   /** What `questions` returns has changed. */
   onQuestion(): void;
 }
 
 /** One thing that was said, from the double tap until it has gone to an agent. */
 interface Utterance extends Omit<Heard<'voice.begin'>, 't' | 'sr'> {
+  /** A question of that agent's which takes words for an answer, and was open before the user began to speak. */
+  question: OpenQuestion | undefined;
   recording: Recording | null;
   text: string;
   /** Set while the user is asked who should take it. */
@@ -54,7 +58,19 @@ export class Voice {
 
   begin({ uploadId, sr, agentId, cmd }: Heard<'voice.begin'>): void {
     this.end();
-    this.#newest = { uploadId, agentId, cmd, recording: new Recording(sr), text: '', choice: null, isAbandoned: false };
+    const takesWords = ({ row, question: { questions } }: OpenQuestion): boolean =>
+      row.id === agentId && questions.length === 1 && questions.every(({ freeText }) => freeText);
+    const question = this.parts.asked().find(takesWords);
+    this.#newest = {
+      uploadId,
+      agentId,
+      cmd,
+      question,
+      recording: new Recording(sr),
+      text: '',
+      choice: null,
+      isAbandoned: false,
+    };
   }
 
   record(samples: Buffer): void {
@@ -144,16 +160,21 @@ export class Voice {
   }
 
   async #send(utterance: Utterance, sessionId: string): Promise<void> {
-    const { cmd, text } = utterance;
     const row = this.parts.hub.rows.get(sessionId);
     if (!row) throw new OverdeckError('NOT_FOUND', 'that agent is gone.');
     if (row.engine === 'shell')
       throw new OverdeckError('INVALID', `${row.name} is a shell, and would run whatever was misheard.`);
     if (utterance.isAbandoned) return;
-    const prompt = await this.parts.prompt(sessionId, cmd ? `/${cmd} ${text}` : text);
-    const note = prompt.note ? fitLine(prompt.note, ROOM.status) : undefined;
+    const note = fitLine(await this.#deliver(utterance, sessionId), ROOM.status) || undefined;
     this.#tell(utterance, row, { routeId: '', needsConfirm: false, note });
     if (note && this.parts.dialect !== 'overdeck') this.parts.wire.send({ t: 'toast', text: note });
+  }
+
+  /** Resolves with what the user should know of how it was taken. */
+  async #deliver({ cmd, text, question }: Utterance, sessionId: string): Promise<string | null> {
+    if (cmd || !question) return (await this.parts.prompt(sessionId, cmd ? `/${cmd} ${text}` : text)).note;
+    await question.answer([{ options: [], text }]);
+    return 'That answered its question.';
   }
 
   #tell({ uploadId, text }: Utterance, { id, name }: Candidate, rest: object): void {

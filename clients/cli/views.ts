@@ -74,6 +74,7 @@ function gist({ type, data }: OverdeckEvent): string {
     case 'session.removed':
     case 'session.gone':
       return `${data.name} (${data.engine}) ${data.reason ?? ''}`;
+    case 'session.renamed':
     case 'session.moved':
       return `${data.name} from ${data.from}`;
     case 'session.state.changed':

@@ -102,6 +102,7 @@ export function createGatewayRouter(parts: GatewayParts) {
         unqueue: 'mutation',
         answer: 'mutation',
         interrupt: 'mutation',
+        rename: 'mutation',
         stop: 'mutation',
         remove: 'mutation',
       }),

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
+import { type AnsweredItem, asPrompt, checkAnswers, inWords } from '#shared/agents/answers.ts';
 import type { OpenQuestion } from '#shared/agents/ledger.ts';
+import { pasteable } from '#shared/agents/pasteable.ts';
+import { promptView } from '#shared/agents/prompt-queue.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Answer, PromptView } from '#shared/contract/session.ts';
 import { pollUntil } from '#shared/time/poll.ts';
-import { type AnsweredItem, asPrompt, checkAnswers, inWords } from './answers.ts';
 import type { ScreenView } from './engines/engine.ts';
 import { EngineExited, type Observer } from './observer.ts';
-import { promptView } from './prompts/queue.ts';
-import { pasteable } from './prompts/text.ts';
 import { now, type Session } from './session.ts';
 import { fingerprint } from './terminal/dialog.ts';
 import { Form } from './terminal/form.ts';

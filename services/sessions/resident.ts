@@ -4,6 +4,7 @@ import { LIMITS } from '#shared/contract/limits.ts';
 import { cut } from '#shared/contract/text.ts';
 import { terminate } from '#shared/exec/process-identity.ts';
 import type { Logger } from '#shared/home/log.ts';
+import type { PromptRecord } from '#shared/store/prompts.ts';
 import { Lane } from '#shared/time/lane.ts';
 import { type AnswerRequest, type AnswerResult, Controls } from './controls.ts';
 import { Follower, newBinding } from './follower.ts';
@@ -13,7 +14,7 @@ import { Courier } from './prompts/courier.ts';
 import { adaptMode } from './prompts/modes.ts';
 import { Scroller } from './scroller.ts';
 import { now, type Session } from './session.ts';
-import type { PromptRecord, Run, SessionRecord } from './store/schema.ts';
+import type { Run, SessionRecord } from './store/schema.ts';
 import { Pane } from './terminal/pane.ts';
 import type { Tmux } from './terminal/tmux.ts';
 

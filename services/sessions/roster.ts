@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
 import { newActivity } from '#shared/agents/ledger.ts';
+import { pasteable } from '#shared/agents/pasteable.ts';
 import type { Lease } from '#shared/contract/authority.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { OverdeckEvent } from '#shared/contract/events.ts';
@@ -11,7 +12,6 @@ import { adoptConversation } from './adopt-conversation.ts';
 import { engineNamed } from './engines/index.ts';
 import type { Launch } from './launcher.ts';
 import { adaptMode } from './prompts/modes.ts';
-import { pasteable } from './prompts/text.ts';
 import { Resident, type ResidentParts } from './resident.ts';
 import { now, Session } from './session.ts';
 import type { Registry } from './store/registry.ts';
@@ -141,6 +141,15 @@ export class Roster {
     const resident = this.#add(session);
     await resident.start(launch);
     return resident;
+  }
+
+  rename({ session }: Resident, name: string): void {
+    const from = session.record.name;
+    if (name === from) return;
+    if (this.#lookUp(name)) throw new OverdeckError('CONFLICT', `there is already a session named ${name}.`);
+    session.record.name = name;
+    session.ledger.emit('session.renamed', now(), { ...session.identity(), from });
+    session.commit();
   }
 
   async remove(resident: Resident, options = { hasMoved: false }): Promise<void> {

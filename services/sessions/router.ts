@@ -1,12 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { availableParallelism, loadavg } from 'node:os';
 import { z } from 'zod';
+import { pasteable } from '#shared/agents/pasteable.ts';
+import { promptView } from '#shared/agents/prompt-queue.ts';
 import { procedure, router } from '#shared/bus/procedures.ts';
 import { permits } from '#shared/contract/access.ts';
 import type { RecentPrompts } from '#shared/contract/boss.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
-import { answerSchema, SESSION_NAME, type SessionView } from '#shared/contract/session.ts';
+import { type SessionView, sessionNameSchema } from '#shared/contract/session.ts';
+import { SESSION_INPUTS, target } from '#shared/contract/session-inputs.ts';
 import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import { NAMED_KEYS } from '#shared/contract/terminal.ts';
 import { travellerSchema } from '#shared/contract/traveller.ts';
@@ -17,8 +20,6 @@ import { Branches } from './branches.ts';
 import type { Engine } from './engines/engine.ts';
 import { ENGINES, engineNamed } from './engines/index.ts';
 import { ENV_NAME } from './launcher.ts';
-import { promptView } from './prompts/queue.ts';
-import { pasteable } from './prompts/text.ts';
 import type { Removal } from './removal.ts';
 import type { Resident } from './resident.ts';
 import type { Roster } from './roster.ts';
@@ -38,7 +39,7 @@ const envSchema = z.record(z.string().regex(ENV_NAME), withoutNul).default({});
 const startSchema = z.object({
   engine: z.string(),
   machine: z.string().optional(),
-  name: z.string().regex(SESSION_NAME, 'use up to 64 letters, digits, dots, dashes or underscores').optional(),
+  name: sessionNameSchema.optional(),
   /** Relative to the user's home directory on that machine. */
   cwd: withoutNul.optional(),
   prompt: z.string().optional(),
@@ -55,9 +56,6 @@ const startSchema = z.object({
   env: envSchema,
   args: z.array(withoutNul).default([]),
 });
-
-/** `session` is an id, a name, or `machine/name`. */
-const target = z.object({ session: z.string().min(1, 'give its name or its id') });
 
 export type SessionsRouter = ReturnType<typeof createSessionsRouter>;
 
@@ -111,9 +109,7 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
     }),
 
     history: read
-      .input(
-        target.extend({ before: z.number().int().optional(), limit: z.number().int().min(1).max(1000).default(200) }),
-      )
+      .input(SESSION_INPUTS.history)
       .query(({ input }) => registry.outbox.history(roster.find(input.session).session.id, input)),
 
     peek: read
@@ -130,10 +126,10 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
       }),
 
     prompts: read
-      .input(target.extend({ limit: z.number().int().min(1).max(100).default(20) }))
+      .input(SESSION_INPUTS.prompts)
       .query(({ input }) => registry.recentPrompts(roster.find(input.session).session.id, input.limit).map(promptView)),
 
-    prompt: read.input(target.extend({ promptId: z.string() })).query(({ input }) => {
+    prompt: read.input(SESSION_INPUTS.prompt).query(({ input }) => {
       const prompt = registry.findPrompt(roster.find(input.session).session.id, 'id', input.promptId);
       if (!prompt) throw new OverdeckError('NOT_FOUND', `that session has no prompt ${input.promptId}.`);
       return promptView(prompt);
@@ -189,7 +185,7 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
 
     /** Queues the prompt and returns. `session.prompt.changed` tells how it fares. */
     send: operate
-      .input(target.extend({ text: z.string(), idempotencyKey: z.string().min(1).max(200).optional() }))
+      .input(SESSION_INPUTS.send)
       .mutation(({ input }) =>
         promptView(roster.find(input.session).send(pasteable(input.text), input.idempotencyKey ?? randomUUID())),
       ),
@@ -202,7 +198,7 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
     }),
 
     answer: operate
-      .input(target.extend({ questionId: z.string(), answers: z.array(answerSchema).max(16) }))
+      .input(SESSION_INPUTS.answer)
       .mutation(({ input, ctx, signal }) =>
         roster.find(input.session).answer({ ...input, by: ctx.caller.name }, signal),
       ),
@@ -210,6 +206,12 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
     interrupt: operate
       .input(target)
       .mutation(async ({ input, signal }) => ({ interrupted: await roster.find(input.session).interrupt(signal) })),
+
+    rename: operate.input(SESSION_INPUTS.rename).mutation(({ input }) => {
+      const resident = roster.find(input.session);
+      roster.rename(resident, input.name);
+      return viewOf(resident);
+    }),
 
     stop: operate.input(target).mutation(async ({ input, signal }) => {
       const resident = roster.find(input.session);

@@ -1,13 +1,13 @@
 import type { Fact } from '#shared/agents/facts.ts';
 import { Ledger, type OpenQuestion, publicPart } from '#shared/agents/ledger.ts';
+import { PromptQueue } from '#shared/agents/prompt-queue.ts';
+import { deriveState } from '#shared/agents/state.ts';
 import type { EventDraft } from '#shared/contract/events.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 import type { Engine, ModelSettings } from './engines/engine.ts';
 import { engineNamed } from './engines/index.ts';
-import { PromptQueue } from './prompts/queue.ts';
-import { deriveState } from './state.ts';
 import type { Change, Registry } from './store/registry.ts';
 import type { SessionRecord } from './store/schema.ts';
 

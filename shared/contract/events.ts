@@ -67,6 +67,7 @@ export const EVENT_DATA = {
   'session.gone': lifecycle.extend({ restoring: z.boolean() }),
   'session.restored': lifecycle,
   'session.moved': lifecycle.extend({ from: z.string(), cwd: z.string(), epoch: z.number() }),
+  'session.renamed': lifecycle.extend({ from: z.string() }),
   'session.removed': lifecycle,
   'session.state.changed': lifecycle.extend({ previous: sessionStateSchema }),
   'session.settings.changed': common.extend({ model: z.string().nullable(), effort: z.string().nullable() }),

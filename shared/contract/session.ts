@@ -4,6 +4,10 @@ import { ID_PATTERN } from './subjects.ts';
 
 export const SESSION_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u;
 
+export const sessionNameSchema = z
+  .string()
+  .regex(SESSION_NAME, 'use up to 64 letters, digits, dots, dashes or underscores');
+
 export const sessionStateSchema = z.enum(SESSION_STATES);
 
 /** Token counts. `input` leaves out what was read from or written to the cache. */

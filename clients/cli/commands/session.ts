@@ -101,6 +101,15 @@ export function addSessionCommands(group: Command, context: Context): void {
     attach(context, session),
   );
 
+  command('rename', 'give a session another name; its id stays')
+    .argument('<name>')
+    .action(async (session: string, name: string) => {
+      context.show(
+        await context.client.sessions.rename.mutate({ session, name }),
+        (renamed) => `Renamed ${session} to ${renamed.name}.`,
+      );
+    });
+
   command('stop', "end a session's process, and keep its conversation").action(async (session: string) => {
     context.show(
       await context.client.sessions.stop.mutate({ session }),

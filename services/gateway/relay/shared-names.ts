@@ -26,7 +26,7 @@ export function followNames(
   });
   const tell = (): void => void rounds.now();
   const release = stream.onStored(({ subject }) => {
-    if (currentLine()?.setting.sharesNames && /\.session\.[^.]+\.(started|removed)$/.test(subject)) tell();
+    if (currentLine()?.setting.sharesNames && /\.session\.[^.]+\.(started|renamed|removed)$/.test(subject)) tell();
   });
   return {
     tell,

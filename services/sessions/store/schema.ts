@@ -1,10 +1,10 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core';
 import type { Activity } from '#shared/agents/ledger.ts';
 import type { Lease } from '#shared/contract/authority.ts';
-import type { PromptStatus } from '#shared/contract/session.ts';
 import type { SessionState } from '#shared/contract/states.ts';
 import type { ProcessIdentity } from '#shared/exec/process-identity.ts';
 import { OUTBOX_MIGRATION } from '#shared/store/outbox.ts';
+import { HOLDS_PROMPT } from '#shared/store/prompts.ts';
 import type { ModelSettings } from '../engines/engine.ts';
 import type { Progress } from '../transcript/reader.ts';
 
@@ -72,25 +72,6 @@ export const sessions = sqliteTable('sessions', {
   epoch: integer().notNull(),
 });
 export type SessionRecord = typeof sessions.$inferSelect;
-
-export const prompts = sqliteTable('prompts', {
-  seq: integer().primaryKey({ autoIncrement: true }),
-  id: text().notNull(),
-  sessionId: text('session_id').notNull(),
-  key: text().notNull(),
-  text: text().notNull(),
-  note: text(),
-  status: text().$type<PromptStatus>().notNull(),
-  /** Saved before each step is taken, so that no crash leads to a second paste. */
-  step: text().$type<'waiting' | 'pasted' | 'entered'>().notNull(),
-  reason: text(),
-  createdAt: text('created_at').notNull(),
-  changedAt: text('changed_at').notNull(),
-});
-export type PromptRecord = Omit<typeof prompts.$inferSelect, 'seq'>;
-
-/** The events that hold a prompt of the user's. A released index has these very words, and a query must too to use it. */
-export const HOLDS_PROMPT = `(body ->> '$.data.origin' = 'human' OR body ->> '$.type' = 'session.turn.steered')`;
 
 export const MIGRATIONS = [
   OUTBOX_MIGRATION,

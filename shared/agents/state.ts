@@ -1,9 +1,8 @@
-import type { Activity } from '#shared/agents/ledger.ts';
-import type { SessionState } from '#shared/contract/states.ts';
-import type { SessionRecord } from './store/schema.ts';
+import type { SessionState } from '../contract/states.ts';
+import type { Activity } from './ledger.ts';
 
 export interface Evidence {
-  lifecycle: SessionRecord['lifecycle'];
+  lifecycle: 'running' | 'stopped' | 'gone' | 'restoring';
   /** The engine has shown its input box. */
   ready: boolean;
   activity: Pick<Activity, 'turn' | 'questions' | 'tasks' | 'limit'>;

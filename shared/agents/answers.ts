@@ -1,6 +1,6 @@
-import { OverdeckError } from '#shared/contract/errors.ts';
-import type { Answer, QuestionItem } from '#shared/contract/session.ts';
-import { pasteable } from './prompts/text.ts';
+import { OverdeckError } from '../contract/errors.ts';
+import type { Answer, QuestionItem } from '../contract/session.ts';
+import { pasteable } from './pasteable.ts';
 
 export interface AnsweredItem {
   item: QuestionItem;

@@ -1,17 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import type { Ledger } from '#shared/agents/ledger.ts';
-import { OverdeckError } from '#shared/contract/errors.ts';
-import { LIMITS } from '#shared/contract/limits.ts';
-import type { PromptStatus, PromptView, SessionView } from '#shared/contract/session.ts';
-import { squash } from '#shared/contract/text.ts';
-import type { Registry } from '../store/registry.ts';
-import type { PromptRecord } from '../store/schema.ts';
+import { OverdeckError } from '../contract/errors.ts';
+import { LIMITS } from '../contract/limits.ts';
+import type { PromptStatus, PromptView, SessionView } from '../contract/session.ts';
+import { squash } from '../contract/text.ts';
+import type { PromptRecord, StoredPrompts } from '../store/prompts.ts';
+import type { Ledger } from './ledger.ts';
 
 /** Why a prompt may have to wait. */
 export const HOLDS = {
   dialog: 'a dialog is open',
   noInput: 'the engine is not showing its input box',
   draft: 'someone has a draft in the input box',
+  turn: 'the agent is still working on the last prompt',
 } as const;
 
 const WITHDRAWN = 'it was taken out of the queue';
@@ -26,11 +26,11 @@ export class PromptQueue {
 
   constructor(
     private readonly sessionId: string,
-    private readonly registry: Registry,
+    private readonly stored: StoredPrompts,
     private readonly ledger: Ledger,
   ) {
-    this.#queued = registry.queuedPrompts(sessionId);
-    const [newest] = registry.recentPrompts(sessionId, 1);
+    this.#queued = stored.queuedPrompts(sessionId);
+    const [newest] = stored.recentPrompts(sessionId, 1);
     this.#newest = this.#queued.find(({ id }) => id === newest?.id) ?? newest;
   }
 
@@ -42,14 +42,14 @@ export class PromptQueue {
     return this.#queued[0];
   }
 
-  /** A prompt is about to go in. One behind a dialog counts, so that the session is not idle for a moment when that closes. */
+  /** A prompt is about to go in. One behind a dialog or a turn counts, so that the session is not idle for a moment when that ends. */
   get isMoving(): boolean {
-    return this.head?.reason === null || this.head?.reason === HOLDS.dialog;
+    return [null, HOLDS.dialog, HOLDS.turn].some((reason) => reason === this.head?.reason);
   }
 
   /** The prompt that was sent with this key before, if any. */
   sentWith(key: string, text: string): PromptRecord | undefined {
-    const earlier = this.registry.findPrompt(this.sessionId, 'key', key);
+    const earlier = this.stored.findPrompt(this.sessionId, 'key', key);
     if (!earlier || earlier.text === text) return earlier;
     throw new OverdeckError('CONFLICT', 'that idempotency key was used for a different prompt. Use a new key.');
   }
@@ -128,7 +128,7 @@ export class PromptQueue {
   /** A prompt that has been held back for long, or else the newest if it failed. */
   undelivered(): SessionView['undeliveredPrompt'] {
     const prompt = this.head ?? this.#newest;
-    if (!prompt?.reason || prompt.reason === WITHDRAWN) return null;
+    if (!prompt?.reason || prompt.reason === WITHDRAWN || prompt.reason === HOLDS.turn) return null;
     if (prompt.status === 'queued' && Date.now() - Date.parse(prompt.changedAt) < HELD_TOO_LONG_MS) return null;
     return { promptId: prompt.id, reason: prompt.reason, at: prompt.changedAt };
   }

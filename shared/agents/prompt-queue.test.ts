@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Ledger, newActivity } from '#shared/agents/ledger.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
-import { PromptQueue } from './queue.ts';
+import { PromptQueue } from './prompt-queue.ts';
 
 const TIME = '2026-01-01T00:00:00.000Z';
 const TEXT = 'first\tline\nsecond line';

@@ -1,0 +1,66 @@
+import { and, desc, eq, type SQL, sql } from 'drizzle-orm';
+import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core';
+import type { RecentPrompt } from '../contract/boss.ts';
+import { LIMITS } from '../contract/limits.ts';
+import type { PromptStatus } from '../contract/session.ts';
+import type { Store } from './open.ts';
+
+const prompts = sqliteTable('prompts', {
+  seq: integer().primaryKey({ autoIncrement: true }),
+  id: text().notNull(),
+  sessionId: text('session_id').notNull(),
+  key: text().notNull(),
+  text: text().notNull(),
+  note: text(),
+  status: text().$type<PromptStatus>().notNull(),
+  /** Saved before each step is taken, so that no crash leads to a second paste. */
+  step: text().$type<'waiting' | 'pasted' | 'entered'>().notNull(),
+  reason: text(),
+  createdAt: text('created_at').notNull(),
+  changedAt: text('changed_at').notNull(),
+});
+export type PromptRecord = Omit<typeof prompts.$inferSelect, 'seq'>;
+
+/** The events that hold a prompt of the user's. A released index has these very words, and a query must too to use it. */
+export const HOLDS_PROMPT = `(body ->> '$.data.origin' = 'human' OR body ->> '$.type' = 'session.turn.steered')`;
+
+/** The prompts in a store that has the `prompts` table, an outbox, and the index `events_with_prompts` on that. */
+export class StoredPrompts {
+  constructor(protected readonly store: Store) {}
+
+  /** Call this inside the transaction that stores their events. */
+  savePrompts(changed: PromptRecord[]): void {
+    const { db } = this.store;
+    for (const prompt of changed) {
+      db.insert(prompts).values(prompt).onConflictDoUpdate({ target: prompts.id, set: prompt }).run();
+    }
+  }
+
+  queuedPrompts(sessionId: string): PromptRecord[] {
+    return this.#prompts(sessionId, eq(prompts.status, 'queued'), -1);
+  }
+
+  recentPrompts(sessionId: string, limit: number): PromptRecord[] {
+    return this.#prompts(sessionId, undefined, limit);
+  }
+
+  /** How the newest prompts in the engine's record begin, the newest first. Those typed in the terminal are among them. */
+  recordedPrompts(sessionId: string): RecentPrompt[] {
+    const newest = this.store.db.all<RecentPrompt>(sql`
+      SELECT body ->> '$.data.prompt' AS text, body ->> '$.time' AS at
+      FROM events INDEXED BY events_with_prompts
+      WHERE subject = ${sessionId} AND ${sql.raw(HOLDS_PROMPT)}
+      ORDER BY seq DESC LIMIT ${LIMITS.bossPrompts}`);
+    return newest.map(({ text, at }) => ({ text: text.slice(0, LIMITS.bossPromptChars), at }));
+  }
+
+  findPrompt(sessionId: string, by: 'id' | 'key', value: string): PromptRecord | undefined {
+    return this.#prompts(sessionId, eq(prompts[by], value), 1)[0];
+  }
+
+  /** The newest `limit` that match, oldest first. */
+  #prompts(sessionId: string, condition: SQL | undefined, limit: number): PromptRecord[] {
+    const matching = and(eq(prompts.sessionId, sessionId), condition);
+    return this.store.db.select().from(prompts).where(matching).orderBy(desc(prompts.seq)).limit(limit).all().reverse();
+  }
+}

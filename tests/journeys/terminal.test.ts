@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -71,6 +72,7 @@ test('a paste arrives whole and bracketed, and nothing in it can end the bracket
 
 test('the viewer that resized last has its way, and every viewer is told the size', async () => {
   const session = await shell('sized');
+  const tty = deck.tmux('display', '-p', '-t', `=${session.id}:`, '#{pane_tty}').trim();
   const [tall, wide, watcher] = [await view('sized'), await view('sized'), await view('sized&watch')];
   for (const [viewer, cols, rows] of [
     [tall, 60, 50],
@@ -80,6 +82,8 @@ test('the viewer that resized last has its way, and every viewer is told the siz
     viewer.send({ type: 'resize', cols, rows });
     await expect.poll(() => [watcher.terminal.cols, watcher.terminal.rows]).toEqual([cols, rows]);
     expect(sizeOf(session)).toBe(`${cols}x${rows}`);
+    // tmux tells the program of a new size at most four times a second.
+    await expect.poll(() => execFileSync('stty', ['-F', tty, 'size'], { encoding: 'utf8' })).toBe(`${rows} ${cols}\n`);
   }
   tall.send({ type: 'resize', cols: 2, rows: 1 });
   tall.type('stty size\r');

@@ -7,6 +7,16 @@ export const SCREENS = {
   phone: { viewport: { width: 390, height: 780 }, isMobile: true, hasTouch: true },
 } satisfies Record<string, BrowserContextOptions>;
 
+const DISABLED_FEATURES = [
+  // The address bar's pop-ups and a spare process, made for each profile, cost several times what the board does.
+  ...['WebUIOmniboxPopup', 'WebUIOmniboxAimPopup', 'SpareRendererForSitePerProcess'],
+  // This list replaces Playwright's, which has these so that it can drive pages reliably, and nothing calls out.
+  ...['AvoidUnnecessaryBeforeUnloadCheckSync', 'DestroyProfileOnBrowserClose', 'PaintHolding', 'MediaRouter'],
+  ...['HttpsUpgrades', 'HttpsFirstBalancedModeAutoEnable', 'ThirdPartyStoragePartitioning', 'LensOverlay'],
+  ...['SuppressFullscreenFromUnfocusedView', 'AvoidCorsURLLoaderRestartOnRedirect'],
+  ...['OptimizationHints', 'NetworkTimeServiceQuerying', 'AimEnabled', 'PreconnectToSearch'],
+];
+
 export function findChromium(): string | undefined {
   const names = process.env.CHROMIUM ? [process.env.CHROMIUM] : ['chromium', 'chromium-browser', 'google-chrome'];
   return names.map((name) => findProgram(name)).find((path) => path !== null);
@@ -16,7 +26,10 @@ export async function launchChromium(): Promise<Browser> {
   const executablePath = findChromium();
   if (!executablePath) throw new Error('Chromium is missing. Install it, or name it in CHROMIUM.');
   const { chromium } = await import('playwright-core');
-  return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  return chromium.launch({
+    executablePath,
+    args: ['--disable-gpu', '--disable-quic', `--disable-features=${DISABLED_FEATURES.join()}`],
+  });
 }
 
 /** A browser profile of its own, signed in as a user would be: by the link that `command` prints. */

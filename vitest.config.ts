@@ -5,7 +5,7 @@ const common = {
   // These only bound a hang. No test passes or fails on how long something takes.
   testTimeout: 240_000,
   hookTimeout: 120_000,
-  expect: { poll: { timeout: 60_000, interval: 50 } },
+  expect: { poll: { timeout: 60_000, interval: 100 } },
 };
 
 export default defineConfig({

@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findProgram } from '#shared/exec/find-program.ts';
@@ -58,6 +58,7 @@ test('a restore that cannot be done leaves the session gone, with the reason in 
   await deck.start('shell', 'homeless', '--cwd', cwd);
   rmSync(cwd, { recursive: true });
   await deck.killTmuxServer();
+  await eventually('it is missed', async () => (await deck.show('homeless')).state === 'gone');
   await expect
     .poll(() => deck.json('inbox'))
     .toMatchObject([{ need: 'failure', state: 'gone', summary: expect.stringContaining('not a directory') }]);
@@ -81,7 +82,7 @@ test('neither a failing tmux nor a deleted socket makes a live session gone', as
   writeFileSync(broken, '');
   await eventually(
     'two scans have failed',
-    async () => (await deck.ok('logs')).match(/could not scan tmux: .*out of memory/g)?.[1],
+    () => readFileSync(deck.home.log, 'utf8').match(/could not scan tmux: .*out of memory/g)?.[1],
   );
   rmSync(deck.home.tmuxSocket);
   rmSync(broken);

@@ -1,9 +1,9 @@
 import { afterAll, afterEach, beforeAll, onTestFinished } from 'vitest';
-import { Deck } from './deck.ts';
-import { RelayedDeck } from './relayed.ts';
+import { Deck, type DeckOptions } from './deck.ts';
+import type { RelayedDeck } from './relayed.ts';
 
 /** A deck for this test alone, not yet started. */
-export async function ownDeck(options?: Parameters<typeof Deck.create>[0]): Promise<Deck> {
+export async function ownDeck(options?: DeckOptions): Promise<Deck> {
   const deck = await Deck.create(options);
   onTestFinished(() => deck.dispose());
   return deck;
@@ -23,6 +23,8 @@ export function sharedDeck(receive: (deck: Deck) => void): void {
 export function sharedRelayedDeck(take: (relayed: RelayedDeck) => void, options?: DeckOptions): void {
   let relayed: RelayedDeck | undefined;
   beforeAll(async () => {
+    // Loaded late, since it would double the time that every other file takes to load.
+    const { RelayedDeck } = await import('./relayed.ts');
     relayed = await RelayedDeck.start(options);
     take(relayed);
   });

@@ -42,7 +42,7 @@ export async function listenOverNats(deck: Deck): Promise<{ subject: string; eve
 
 /** Waits for something to become true, and returns it. */
 export async function eventually<T>(what: string, check: () => T | Promise<T>) {
-  const result = await pollUntil(check, { timeoutMs: 60_000, intervalMs: 50 });
+  const result = await pollUntil(check, { timeoutMs: 60_000, intervalMs: 100 });
   if (result === null) throw new Error(`gave up waiting until ${what}`);
   return result;
 }

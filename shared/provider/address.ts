@@ -24,5 +24,5 @@ export function providerKey(text: string): string {
 /** A provider may quote the key in a refusal. A short one is hidden only as a whole word, since other words contain it. */
 export function withoutKey(text: string, key: string): string {
   const literal = key.replace(/\W/g, '\\$&');
-  return text.replace(new RegExp(key.length < 8 ? `(?<!\\w)${literal}(?!\\w)` : literal, 'g'), '[key]');
+  return text.replace(new RegExp(key.length < 8 ? `(?<!\\w)${literal}(?!\\w)` : literal, 'gi'), '[key]');
 }

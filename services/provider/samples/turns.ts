@@ -1,0 +1,89 @@
+import { messageOf } from '#shared/contract/errors.ts';
+import { cut } from '#shared/contract/text.ts';
+import { ProviderRefusal } from '#shared/provider/errors.ts';
+import { type ClosingEvent, isClosing } from '#shared/provider/events.ts';
+import type { SendParams } from '#shared/provider/methods.ts';
+import type { Backend, SentEvent } from './backend.ts';
+import type { Agent, Roster } from './roster.ts';
+
+const MAX_EARLY_CANCELS = 1000;
+const MAX_KEPT_PROMPT_CHARS = 65_536;
+
+/** Resolves once the caller can take another event, or has gone. */
+export type Emit = (event: SentEvent) => Promise<void>;
+
+/** The turns of one tenant. An agent runs one at a time. */
+export class Turns {
+  readonly #running = new Map<Agent, { turnId: string; stop: AbortController }>();
+  /** The turn of each agent that waits for an answer. */
+  readonly #paused = new WeakMap<Agent, string>();
+  readonly #cancelledEarly = new Set<string>();
+
+  constructor(
+    private readonly roster: Roster,
+    private readonly backend: Backend,
+  ) {}
+
+  /** Refuses before it emits anything, or not at all. */
+  async run(params: SendParams, emit: Emit, hungUp: AbortSignal): Promise<void> {
+    const { turnId } = params;
+    const agent = this.roster.get(params.agentId);
+    if (this.#cancelledEarly.delete(turnId)) return emit({ kind: 'turn_cancelled' });
+    if (this.#running.has(agent))
+      throw new ProviderRefusal('invalid_request', 'This agent is in a turn. Wait for it, or cancel it.');
+    if (params.resume && this.#paused.get(agent) !== turnId)
+      throw new ProviderRefusal('not_found', `No turn ${turnId} is waiting for an answer.`);
+
+    const stop = new AbortController();
+    this.#paused.delete(agent);
+    this.#running.set(agent, { turnId, stop });
+    let closing: ClosingEvent | undefined;
+    try {
+      closing = await this.#play(agent, params, emit, AbortSignal.any([stop.signal, hungUp]));
+    } catch (error) {
+      closing = { kind: 'turn_failed', error: { code: 'internal', message: messageOf(error) } };
+    }
+    // The closing event comes last, so that a caller who has seen it finds the agent free and its history saved.
+    this.#running.delete(agent);
+    if (closing?.kind === 'turn_input_required') this.#paused.set(agent, turnId);
+    this.roster.save(agent);
+    if (closing) await emit(closing);
+  }
+
+  cancel(turnId: string): void {
+    const turns = [...this.#running.values()].filter((turn) => turn.turnId === turnId);
+    for (const { stop } of turns) stop.abort();
+    if (turns.length > 0) return;
+    const [oldest = ''] = this.#cancelledEarly.add(turnId);
+    if (this.#cancelledEarly.size > MAX_EARLY_CANCELS) this.#cancelledEarly.delete(oldest);
+  }
+
+  cancelTurnOf(agent: Agent): void {
+    this.#running.get(agent)?.stop.abort();
+  }
+
+  /** Emits all but the closing event, and returns that. Tool calls that the backend leaves open are ended as failed. */
+  async #play(agent: Agent, params: SendParams, emit: Emit, signal: AbortSignal): Promise<ClosingEvent | undefined> {
+    const { agentId, turnId, message } = params;
+    const openTools = new Set<string>();
+    const record = (event: SentEvent): Promise<void> => {
+      if (event.kind === 'tool_start') openTools.add(event.toolId);
+      if (event.kind === 'tool_end') openTools.delete(event.toolId);
+      if (event.kind === 'recap_end' && event.recap) agent.recap = { recap: event.recap, text: event.text, turnId };
+      agent.transcript.add(event);
+      return emit(event);
+    };
+
+    agent.transcript.add({ kind: 'user_message', text: cut(message.text, MAX_KEPT_PROMPT_CHARS) });
+    try {
+      await record({ kind: 'turn_started', turnId, agentId });
+      for await (const event of this.backend({ ...params, signal, memory: agent.memory })) {
+        if (event.kind !== undefined && isClosing(event)) return event;
+        await record(event);
+      }
+      return signal.aborted ? { kind: 'turn_cancelled' } : undefined;
+    } finally {
+      for (const toolId of openTools) await record({ kind: 'tool_end', toolId, ok: false, summary: 'Cut short' });
+    }
+  }
+}

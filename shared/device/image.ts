@@ -1,5 +1,9 @@
 import { createHash } from 'node:crypto';
+import { pathToFileURL } from 'node:url';
 import { OverdeckError } from '../contract/errors.ts';
+import { download } from '../release/download.ts';
+
+export const FLASH_BYTES = 16 * 1024 * 1024;
 
 /** The size of each of the two slots in firmware/esp32/partitions.csv. */
 export const MAX_IMAGE_BYTES = 0x7e0000;
@@ -27,6 +31,17 @@ export function describeImage(image: Buffer, name: string): AppDescription {
   if (problem) throw new OverdeckError('FAILED', `${name} ${problem}.`);
   const text = (at: number): string => image.toString('utf8', at, at + TEXT_BYTES).replace(/\0.*/s, '');
   return { project: text(AT.project), version: text(AT.version) };
+}
+
+/** Reads an application from a file, and checks it as `describeImage` does. */
+export async function readImage(path: string): Promise<AppDescription & { bytes: Buffer }> {
+  const bytes = await readFirmwareFile(path);
+  return { ...describeImage(bytes, path), bytes };
+}
+
+/** Any file that is meant for the flash, which has 16 MB. */
+export function readFirmwareFile(path: string): Promise<Buffer> {
+  return download(pathToFileURL(path), { maxBytes: FLASH_BYTES, timeoutMs: 30_000 });
 }
 
 export function sha256Of(bytes: Uint8Array): string {

@@ -15,10 +15,8 @@ export interface DocumentKind<T> {
 const envelopeSchema = z.object({ purpose: z.string(), payload: z.string(), signature: z.string() });
 
 /** Both halves of an Ed25519 key are 32 bytes, in base64. */
-export interface SigningKey {
-  seed: string;
-  publicKey: string;
-}
+export const signingKeySchema = z.object({ seed: z.base64().length(44), publicKey: z.base64().length(44) });
+export type SigningKey = z.infer<typeof signingKeySchema>;
 
 export function newSigningKey(): SigningKey {
   const seed = nacl.randomBytes(nacl.sign.seedLength);

@@ -10,6 +10,7 @@ import { addBossCommand } from './commands/boss.ts';
 import { addDaemonCommands } from './commands/daemon.ts';
 import { addDeviceCommands } from './commands/device.ts';
 import { addEventCommands } from './commands/events.ts';
+import { addFlashCommand } from './commands/flash.ts';
 import { addFleetCommands } from './commands/fleet.ts';
 import { addHealthCommands } from './commands/health.ts';
 import { addInboxCommands } from './commands/inbox.ts';
@@ -60,6 +61,7 @@ addPeerCommands(program, context);
 const device = program.command('device').description('use the desk device, or a simulated one');
 addDeviceCommands(device, context);
 addSimulateCommand(device, context);
+addFlashCommand(program, context);
 addEventCommands(program, context);
 addAccessCommands(program, context);
 

@@ -29,6 +29,11 @@ export async function readLine(question: string): Promise<string> {
   return line.trim();
 }
 
+/** Asks at the terminal. Anything but a yes is a no. */
+export async function confirm(question: string): Promise<boolean> {
+  return /^y(es)?$/i.test(await readLine(`${question} [y/N] `));
+}
+
 async function readStdin(ifTooLarge: string): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;

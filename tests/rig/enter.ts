@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { messageOf } from '#shared/contract/errors.ts';
 import { findChromium } from './chromium.ts';
+import { installEsptool } from './esptool.ts';
 import { offline } from './namespace.ts';
 
 try {
@@ -22,7 +23,8 @@ try {
     pocketsphinx_continuous: 'pocketsphinx pocketsphinx-en-us',
     ...(!findChromium() && { chromium: 'chromium' }),
   };
-  process.exit(spawnSync(...(await offline(process.argv.slice(2), extra)), { stdio: 'inherit' }).status ?? 1);
+  const [command] = await Promise.all([offline(process.argv.slice(2), extra), installEsptool()]);
+  process.exit(spawnSync(...command, { stdio: 'inherit' }).status ?? 1);
 } catch (error) {
   console.error(messageOf(error));
   process.exit(1);

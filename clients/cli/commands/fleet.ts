@@ -7,6 +7,7 @@ import type { HostView } from '#shared/contract/fleet.ts';
 import type { Context } from '../context.ts';
 import { hostDetails, hostTable, NO_HOSTS } from '../host-views.ts';
 import { note, print, printJson } from '../output.ts';
+import { confirm } from '../stdin.ts';
 
 const JOIN_POLL_MS = 200;
 
@@ -108,12 +109,6 @@ async function askConsent(thrown: unknown): Promise<string> {
   if (code !== 'UNKNOWN_HOST_KEY' || !fingerprint) throw thrown;
   if (!process.stdin.isTTY) throw new OverdeckError(code, `${message} If that is right, add --accept-host-key.`);
   note(message);
-  const { createInterface } = await import('node:readline');
-  const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await new Promise<string>((resolve) =>
-    prompt.on('close', () => resolve('')).question('Trust it? [y/N] ', resolve),
-  );
-  prompt.close();
-  if (/^y(es)?$/i.test(answer.trim())) return fingerprint;
+  if (await confirm('Trust it?')) return fingerprint;
   throw new OverdeckError(code, 'the key was not accepted, so the host was not added.');
 }

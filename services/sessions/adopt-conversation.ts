@@ -1,8 +1,9 @@
+import type { Line } from '#shared/agents/lines.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Engine, TranscriptFormat } from './engines/engine.ts';
 import { newBinding } from './follower.ts';
 import type { Binding } from './store/schema.ts';
-import { linesOf } from './transcript/read-file.ts';
+import { linesInDatabase, linesOf } from './transcript/read-file.ts';
 import { endOfFile } from './transcript/tail.ts';
 
 const MAX_OPENING_LINES = 200;
@@ -25,13 +26,17 @@ export async function adoptConversation(
       `${engine.name} has no conversation ${id} on this machine. Check the id, or name the engine's home with --env.`,
     );
   }
-  const binding = newBinding(format, id, { path, begun: true, time: new Date().toISOString(), ...endOfFile(path) });
-  return { binding, cwd: await recordedCwd(format, path) };
+  const time = new Date().toISOString();
+  // A database is read from its start all the same, so that our copy of the conversation is whole.
+  const past = format.database ? { historyUntil: time } : endOfFile(path);
+  const binding = newBinding(format, id, { path, begun: true, time, ...past });
+  const lines = format.database ? linesInDatabase(path, format.database, id) : linesOf(path);
+  return { binding, cwd: await recordedCwd(format, lines) };
 }
 
-async function recordedCwd(format: TranscriptFormat, path: string): Promise<string | undefined> {
+async function recordedCwd(format: TranscriptFormat, all: AsyncIterable<Iterable<Line>>): Promise<string | undefined> {
   let linesLeft = MAX_OPENING_LINES;
-  for await (const lines of linesOf(path)) {
+  for await (const lines of all) {
     for (const { text } of lines) {
       if (linesLeft-- === 0) return undefined;
       try {

@@ -1,11 +1,14 @@
-import { type FSWatcher, mkdirSync, watch } from 'node:fs';
-import { hasErrno } from '#shared/contract/errors.ts';
+import { type FSWatcher, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import type { TranscriptFormat } from './engines/engine.ts';
 import type { Hook, HookSpool } from './hooks/spool.ts';
 import type { Session } from './session.ts';
 import type { Binding } from './store/schema.ts';
-import { newProgress, TranscriptReader } from './transcript/reader.ts';
-import { FileTail } from './transcript/tail.ts';
+import { DatabaseSource } from './transcript/database-source.ts';
+import { FileSource } from './transcript/file-source.ts';
+import { newProgress } from './transcript/reader.ts';
+import type { Source } from './transcript/source.ts';
+import { watchIfPossible } from './transcript/watch.ts';
 
 /** Codex fires its first hook just after it has recorded the start of the turn, which must not count as history. */
 const HOOK_LAG_MS = 3000;
@@ -14,6 +17,8 @@ export interface FollowerParts {
   session: Session;
   format: TranscriptFormat;
   spool: HookSpool;
+  /** The folder for this session's copies of conversations that are in a database. */
+  copies: string;
   /** Called for each hook of this conversation, once the transcript is read up to it. */
   onHook(hook: Hook): void;
   /** Resolves when the events so far are published, or after a while if they cannot be. */
@@ -21,14 +26,16 @@ export interface FollowerParts {
   onError(error: unknown): void;
 }
 
+/** `path` is the file as the engine or `locate` names it, which may be a database. */
 export function newBinding(format: TranscriptFormat, conversationId: string, rest: Partial<Binding> = {}): Binding {
-  return { ...newProgress(format), conversationId, path: null, anchor: '', begun: false, ...rest };
+  const binding = { ...newProgress(format), conversationId, path: null, anchor: '', begun: false, ...rest };
+  if (!format.database) return binding;
+  return { ...binding, path: null, database: { path: binding.path, cursor: format.database.initialCursor() } };
 }
 
 /** Follows what an engine leaves on disk, its transcript and its hooks, and moves with it to a new conversation. */
 export class Follower {
-  #tail: FileTail | null = null;
-  #transcriptWatch: FSWatcher | null = null;
+  #source: Source | null = null;
   readonly #hookWatch: FSWatcher | null;
   #backlog: Promise<void> | null = null;
   #closed = false;
@@ -36,7 +43,7 @@ export class Follower {
   constructor(private readonly parts: FollowerParts) {
     mkdirSync(parts.spool.inbox, { recursive: true, mode: 0o700 });
     parts.spool.clearPause();
-    this.#hookWatch = this.#watch(parts.spool.inbox, () => this.catchUp());
+    this.#hookWatch = watchIfPossible(parts.spool.inbox, parts.onError, () => this.catchUp());
   }
 
   /** A long transcript is still being read, so what the session shows is not yet current. */
@@ -44,9 +51,14 @@ export class Follower {
     return this.#backlog !== null;
   }
 
+  /** The engine's database cannot be read, so its silence means nothing. */
+  get isStalled(): boolean {
+    return this.#source?.isStalled ?? false;
+  }
+
   /** Both files wake it when they change. Until then, someone has to ask. */
   get isWatching(): boolean {
-    return this.#hookWatch !== null && this.#transcriptWatch !== null;
+    return this.#hookWatch !== null && (this.#source?.isWatching ?? false);
   }
 
   /** Reads and commits what is new. More than a chunk goes on in the background, between other sessions' work. */
@@ -67,7 +79,7 @@ export class Follower {
   close(): void {
     this.#closed = true;
     this.#hookWatch?.close();
-    this.#transcriptWatch?.close();
+    this.#source?.close();
   }
 
   #handle(hook: Hook): void {
@@ -75,7 +87,10 @@ export class Follower {
     const current = session.record.binding;
     const isOurs = hook.session_id === current?.conversationId;
     if (hook.hook_event_name === 'SessionStart' && !hook.agent_id) {
-      if (isOurs && current.offset === 0) this.#bind({ ...current, path: hook.transcript_path ?? null });
+      if (isOurs && current.offset === 0) {
+        (current.database ?? current).path = hook.transcript_path ?? null;
+        this.#bind(current);
+      }
       if (!isOurs) {
         const firedAt = new Date(hook.firedAtMs).toISOString();
         const begun = hook.source !== 'startup' && hook.source !== 'clear';
@@ -90,8 +105,8 @@ export class Follower {
 
   #bind(binding: Binding): void {
     this.parts.session.record.binding = binding;
-    this.#tail = null;
-    this.#unwatchTranscript();
+    this.#source?.close();
+    this.#source = null;
   }
 
   /** True if the transcript is read to its end. */
@@ -111,62 +126,17 @@ export class Follower {
   }
 
   #readChunk(): boolean {
-    const { session, format } = this.parts;
-    const { binding } = session.record;
+    const { binding } = this.parts.session.record;
     if (!binding) return true;
-    // Hooks name the file. This finds it when the user's settings turn hooks off.
-    if (binding.path === null && session.record.run?.ready)
-      binding.path = format.locate(binding.conversationId, session.env);
-    if (binding.path === null) return true;
-
-    this.#transcriptWatch ??= this.#watch(binding.path, (change) => {
-      if (change === 'rename') this.#unwatchTranscript();
-      this.#readTranscript();
-    });
-    this.#tail ??= new FileTail(binding.path);
-    const result = this.#tail.read(binding);
-    if (result.status === 'missing') return true;
-    if (result.status === 'rewritten') {
-      session.warn('the transcript was cut short or replaced; reading it again for records not yet reported');
-      Object.assign(binding, { offset: 0, anchor: '', historyUntil: binding.time ?? binding.historyUntil });
-      this.#unwatchTranscript();
-      session.commit();
-      return false;
-    }
-
-    const problems: string[] = [];
-    const reader = new TranscriptReader(format, binding, {
-      facts: (facts, time) => session.apply(facts, time),
-      damaged: (problem) => problems.push(problem),
-    });
-    for (const line of result.lines) reader.read(line);
-    binding.anchor = result.anchor;
-    if (problems[0])
-      session.warn(problems.length > 1 ? `${problems[0]}, and ${problems.length - 1} more` : problems[0]);
-    if (result.status === 'end') reader.rest(false);
-    if (result.lines.length > 0) session.commit();
-    return result.status === 'end';
+    this.#source ??= this.#sourceOf(binding);
+    return this.#source.read();
   }
 
-  /** Null if the path does not exist yet or the system is out of watches. The reconciler's rounds cover both. */
-  #watch(path: string, onChange: (change: string) => void): FSWatcher | null {
-    const guarded = (change: string): void => {
-      try {
-        onChange(change);
-      } catch (error) {
-        this.parts.onError(error);
-      }
-    };
-    try {
-      return watch(path, guarded).on('error', this.parts.onError);
-    } catch (error) {
-      if (!hasErrno(error, 'ENOENT')) this.parts.onError(error);
-      return null;
-    }
-  }
-
-  #unwatchTranscript(): void {
-    this.#transcriptWatch?.close();
-    this.#transcriptWatch = null;
+  #sourceOf(binding: Binding): Source {
+    const { session, format, copies, onError } = this.parts;
+    const parts = { session, format, binding, onError, wake: () => void this.#readTranscript() };
+    if (!format.database || !binding.database) return new FileSource(parts);
+    const copy = join(copies, `${binding.conversationId}.jsonl`);
+    return new DatabaseSource({ ...parts, database: format.database, position: binding.database, copy });
   }
 }

@@ -48,7 +48,10 @@ export class Launcher {
     const resume = binding?.begun ? binding.conversationId : null;
     if (resume && !engine.transcript?.locate(resume, env)) {
       const problem = `the transcript of conversation ${resume} is missing, so it cannot be resumed`;
-      throw new OverdeckError('NOT_FOUND', `${problem}. Put back ${binding?.path}, or start a new session.`);
+      throw new OverdeckError(
+        'NOT_FOUND',
+        `${problem}. Put back ${(binding?.database ?? binding)?.path}, or start a new session.`,
+      );
     }
     const token = randomBytes(12).toString('hex');
     const spool = this.spool(session.id, token);
@@ -91,6 +94,11 @@ export class Launcher {
 
   spool(sessionId: string, token: string): HookSpool {
     return new HookSpool(join(this.home.sessions, sessionId, token));
+  }
+
+  /** The folder for a session's copies of conversations that are in a database. It outlasts the session's runs. */
+  copies(sessionId: string): string {
+    return join(this.home.conversations, sessionId);
   }
 
   /** A script keeps secrets out of every command line, and the user's words away from tmux's parser. It deletes itself. */

@@ -145,7 +145,7 @@ export class Observer {
     const { turn, tasks } = session.record.activity;
     const endsTurn = turn !== null && (view.activity === 'idle' || view.activity === 'between-turns');
     const endsTasks = tasks.length > 0 && view.activity === 'idle';
-    if (!endsTurn && !endsTasks) return true;
+    if ((!endsTurn && !endsTasks) || this.parts.follower?.isStalled) return true;
     if (steadyMs < QUIET_MS) return false;
     if (endsTasks) session.ledger.endTasks(now());
     session.apply([{ type: 'turn-end' }], now());

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import type { Lease } from '#shared/contract/authority.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
@@ -100,6 +101,7 @@ export class Resident {
       await this.#end('stopped', null);
       this.session.remove(options);
       this.#closed = true;
+      rmSync(this.parts.launcher.copies(this.session.id), { recursive: true, force: true });
     });
   }
 
@@ -258,6 +260,7 @@ export class Resident {
           session,
           format,
           spool,
+          copies: this.parts.launcher.copies(session.id),
           published: this.parts.published,
           onError: (error) => this.#report(error),
           onHook: (hook) => {

@@ -16,7 +16,7 @@ import { Resident, type ResidentParts } from './resident.ts';
 import { now, Session } from './session.ts';
 import type { Registry } from './store/registry.ts';
 import type { Binding, LaunchOptions, SessionRecord } from './store/schema.ts';
-import { installTranscript, pastEvents } from './travel.ts';
+import { installTranscript, pastEvents, requireMovable } from './travel.ts';
 import { addWorktree, undoWorktree } from './worktrees.ts';
 
 export interface StartOptions extends LaunchOptions {
@@ -121,6 +121,7 @@ export class Roster {
       usage,
     } = traveller;
     const engine = engineNamed(engineName);
+    requireMovable(engine, traveller);
     const fullEnv = { ...process.env, ...env };
     this.requireRoomFor(name, conversation?.id);
     let binding: Binding | null = null;

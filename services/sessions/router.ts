@@ -27,7 +27,7 @@ import { now } from './session.ts';
 import type { Registry } from './store/registry.ts';
 import type { Terminals } from './stream/terminals.ts';
 import type { Tmux } from './terminal/tmux.ts';
-import { isRunning, whereaboutsOf } from './travel.ts';
+import { isRunning, requireMovable, whereaboutsOf } from './travel.ts';
 
 const FLUSH_TIMEOUT_MS = 2000;
 
@@ -253,7 +253,9 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
       .input(z.object({ traveller: travellerSchema, env: envSchema }))
       .query(({ input: { traveller, env } }) => {
         roster.requireRoomFor(traveller.name, traveller.conversation?.id);
-        if (!isInstalled(engineNamed(traveller.engine), env))
+        const engine = engineNamed(traveller.engine);
+        requireMovable(engine, traveller);
+        if (!isInstalled(engine, env))
           throw new OverdeckError('NOT_FOUND', `${traveller.engine} is not installed on ${machine.name}.`);
       }),
 

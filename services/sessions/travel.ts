@@ -3,7 +3,7 @@ import { basename, dirname } from 'node:path';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { OverdeckEvent } from '#shared/contract/events.ts';
 import type { Traveller, Whereabouts } from '#shared/contract/traveller.ts';
-import type { TranscriptFormat } from './engines/engine.ts';
+import type { Engine, TranscriptFormat } from './engines/engine.ts';
 import type { Session } from './session.ts';
 import type { SessionRecord } from './store/schema.ts';
 import { readTranscriptFile } from './transcript/read-file.ts';
@@ -45,17 +45,28 @@ export function whereaboutsOf({ record }: Session): Whereabouts {
   };
 }
 
-/** Puts a transcript where its engine looks for it. One that an earlier stay left here is set aside, and never deleted. */
+/** Throws if the engine has no way to take in a conversation from another machine. */
+export function requireMovable({ name, transcript }: Engine, { conversation }: Traveller): void {
+  if (!conversation || !transcript || transcript.pathFor || transcript.importFrom) return;
+  throw new OverdeckError(
+    'INVALID',
+    `${name} has no way to take in a conversation from another machine. Restore the files with \`odctl wip restore\`, and start a new session.`,
+  );
+}
+
+/** Puts a transcript where its engine looks for it. A file that an earlier stay left here is set aside, and never deleted. */
 export async function installTranscript(
   format: TranscriptFormat,
   { id, fileName }: NonNullable<Traveller['conversation']>,
   { from, cwd, env }: { from: string; cwd: string; env: NodeJS.ProcessEnv },
 ): Promise<void> {
-  const path = format.pathFor({ conversationId: id, fileName, cwd, env });
-  for (const earlier of new Set([format.locate(id, env), path]))
-    if (earlier && existsSync(earlier)) renameSync(earlier, `${earlier}.until-${Date.now()}`);
   // The copy may have been made in the middle of a line.
   truncateSync(from, await wholeLinesBytes(from));
+  const place = { conversationId: id, fileName, cwd, env };
+  const path = format.pathFor?.(place);
+  if (path === undefined) return format.importFrom?.(from, place);
+  for (const earlier of new Set([format.locate(id, env), path]))
+    if (earlier && existsSync(earlier)) renameSync(earlier, `${earlier}.until-${Date.now()}`);
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   copyFileSync(from, path);
   if (format.locate(id, env) !== path)

@@ -26,6 +26,8 @@ export interface Home {
   log: string;
   run: string;
   sessions: string;
+  /** As JSONL, the conversations of engines that keep theirs in a database. */
+  conversations: string;
   vault: string;
   /** The worktrees of `session start --worktree`, and the clones of sessions that have moved here. */
   worktrees: string;
@@ -64,6 +66,7 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     log: join(root, 'overdeck.log'),
     run,
     sessions: join(root, 'sessions'),
+    conversations: join(root, 'conversations'),
     vault: join(root, 'vault'),
     worktrees: join(root, 'worktrees'),
     checkouts: join(root, 'checkouts'),

@@ -1,7 +1,5 @@
-import { basename } from 'node:path';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { type DeliveredEvent, watchEvents } from '#clients/sdk/index.ts';
-import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import type { Context } from '../context.ts';
 import { note, print, printJson, printLines } from '../output.ts';
 import { eventLine } from '../views.ts';
@@ -50,18 +48,15 @@ export function addEventCommands(program: Command, context: Context): void {
 
   program
     .command('transcript')
-    .description("print the events in an engine's transcript file; needs no daemon")
-    .argument('<engine>', 'claude or codex')
+    .description("print the events in an engine's transcript file or database; needs no daemon")
+    .argument('<engine>', 'the agent that wrote it; `odctl doctor` lists them')
     .argument('<file>')
-    .option('--session <id>', "the session id to put in the events (default: from the file's name)", sessionId)
-    .action(async (engine: string, path: string, flags: { session?: string }) => {
+    .option(
+      '--session <id>',
+      "in a database, the conversation to read; otherwise the session id to put in the events (default: from the file's name)",
+    )
+    .action(async (engine: string, path: string, { session }: { session?: string }) => {
       const { readTranscriptFile } = await import('#services/supervisor/transcript.ts');
-      const session =
-        flags.session ??
-        (basename(path, '.jsonl')
-          .toLowerCase()
-          .replace(/[^a-z0-9_-]+/g, '-') ||
-          'transcript');
       let count = 0;
       for await (const events of readTranscriptFile({
         engine,
@@ -74,9 +69,4 @@ export function addEventCommands(program: Command, context: Context): void {
       }
       if (count === 0) note(`${path} holds no turns of ${engine}.`);
     });
-}
-
-function sessionId(value: string): string {
-  if (ID_PATTERN.test(value)) return value;
-  throw new InvalidArgumentError('Use lower-case letters, digits, dashes and underscores.');
 }

@@ -30,7 +30,7 @@ export function addSessionCommands(group: Command, context: Context): void {
     .command('start')
     .description('start an agent in a pane of its own')
     .usage('[options] <engine> [-- engine-args...]')
-    .argument('<engine>', 'claude, codex or shell')
+    .argument('<engine>', 'an agent, or shell; `odctl doctor` lists them')
     .argument('[engine-args...]', 'passed to the engine, at every resume too')
     .option('--name <name>', "default: the directory's name")
     .option(

@@ -65,7 +65,7 @@ export function SessionsPage(): ReactNode {
       <MachineStrip />
       {sessions.size === 0 ? (
         <Empty icon={List} title="No sessions" action={<NewSessionButton label="Start an agent" />}>
-          A session is Claude Code, Codex or a shell, kept running in tmux. It carries on when you close this page.
+          A session is a coding agent or a shell, kept running in tmux. It carries on when you close this page.
         </Empty>
       ) : matching.length === 0 ? (
         <Empty

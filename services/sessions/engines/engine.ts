@@ -117,10 +117,41 @@ export interface TranscriptFormat<Memory = unknown> {
   read(record: Record<string, unknown>, memory: Memory): Fact[];
   /** What follows from there being no more records: for now, or (`final`) for good. */
   atRest?(memory: Memory, final: boolean): Fact[];
-  /** The file that holds a conversation. */
+  /** The file that holds a conversation: with `database`, the SQLite file, which `locateDatabase` finds. */
   locate(conversationId: string, env: NodeJS.ProcessEnv): string | null;
+  /** Set if the engine keeps its history in SQLite. The records for `read` are then made from its rows. */
+  database?: DatabaseFormat;
   /** Where to put a transcript from another machine, so that the engine resumes it in `cwd`. */
-  pathFor(place: TranscriptPlace): string;
+  pathFor?(place: TranscriptPlace): string;
+  /** Has the engine take in the records in the file `from`. A session cannot move if its engine has neither this nor `pathFor`. */
+  importFrom?(from: string, place: TranscriptPlace): Promise<void>;
   /** The directory that the conversation ran in, if this record names it. */
   cwdOf(record: Record<string, unknown>): string | undefined;
+}
+
+/** Runs a SELECT with `?` for each value. All the queries of one call see the same state of the database. */
+export type Query = <Row>(sql: string, ...values: (string | number)[]) => Row[];
+
+/** How to find one conversation in a database that is shared by many. `Cursor` is stored as JSON, with the events so far. */
+export interface DatabaseFormat<Cursor = unknown> {
+  /** The columns that the queries use, by table. A database that lacks one is not read. */
+  columns: Record<string, string[]>;
+  initialCursor(): Cursor;
+  /**
+   * Makes records of about `limit` rows after the cursor, which it may change in place. It runs at each change to the file
+   * and holds the thread, so it must use indexes. To throw holds back all later rows: make a record of a bad row, and let
+   * `TranscriptFormat.read` throw for that one.
+   */
+  readRows(query: Query, from: { conversationId: string; cursor: Cursor; limit: number }): RowBatch<Cursor>;
+  holds(query: Query, conversationId: string): boolean;
+  /** The newest first, without those of sub-agents. */
+  conversations(query: Query, limit: number): { id: string; title: string | null }[];
+}
+
+export interface RowBatch<Cursor = unknown> {
+  /** `timestamp` is in ISO 8601. It dates a record's events, and tells an adopted conversation's past from its present. */
+  records: ({ timestamp: string } & Record<string, unknown>)[];
+  cursor: Cursor;
+  /** The limit cut it short. */
+  more: boolean;
 }

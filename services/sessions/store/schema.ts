@@ -38,10 +38,20 @@ export interface Run {
 /** The engine's conversation, and how much of its transcript has been read. */
 export interface Binding extends Progress {
   conversationId: string;
+  /** A JSONL file: the engine's own, or with `database` our copy of the records made from it. */
   path: string | null;
   anchor: string;
+  database?: DatabasePosition;
   /** Something has been said in it. Until then there is nothing to resume, and nothing to lose. */
   begun: boolean;
+}
+
+/** How far an engine's database has been read. */
+export interface DatabasePosition {
+  path: string | null;
+  cursor: unknown;
+  /** Why it cannot be read, once the user has been told. */
+  warnedOf?: string;
 }
 
 /** A linked worktree that Overdeck made for a session. No other is ever deleted. */

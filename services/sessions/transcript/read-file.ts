@@ -1,17 +1,26 @@
-import { open } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { open, stat } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { Ledger, newActivity } from '#shared/agents/ledger.ts';
 import { type Line, LineSplitter } from '#shared/agents/lines.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { type OverdeckEvent, toEvent } from '#shared/contract/events.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
+import { ID_PATTERN } from '#shared/contract/subjects.ts';
+import type { DatabaseFormat, RowBatch, TranscriptFormat } from '../engines/engine.ts';
 import { engineNamed } from '../engines/index.ts';
-import { newProgress, TranscriptReader } from './reader.ts';
+import { readBatch, readDatabase } from './database.ts';
+import { newProgress, TranscriptReader, toLine } from './reader.ts';
+
+const SQLITE_HEADER = 'SQLite format 3\0';
+const LISTED_CONVERSATIONS = 20;
 
 export interface TranscriptFile {
   engine: string;
   path: string;
-  /** The session id to put in the events. */
-  session: string;
+  /** In a database, the conversation to read. Otherwise the session id to put in the events, by default from the file's name. */
+  session?: string;
   onDamage(problem: string): void;
 }
 
@@ -20,10 +29,11 @@ export async function* readTranscriptFile(file: TranscriptFile): AsyncGenerator<
   const format = engineNamed(file.engine).transcript;
   if (!format) throw new OverdeckError('INVALID', `the ${file.engine} engine keeps no transcript.`);
 
+  const { session, all } = await openTranscript(file, format);
   const batch: OverdeckEvent[] = [];
   let count = 0;
   const ledger = new Ledger(newActivity(), (draft) => {
-    batch.push(toEvent(draft, { id: `${file.session}-${++count}`, machine: 'local', subject: file.session }));
+    batch.push(toEvent(draft, { id: `${session}-${++count}`, machine: 'local', subject: session }));
   });
   const reader = new TranscriptReader(format, newProgress(format), {
     facts(facts, time) {
@@ -31,12 +41,69 @@ export async function* readTranscriptFile(file: TranscriptFile): AsyncGenerator<
     },
     damaged: file.onDamage,
   });
-  for await (const lines of linesOf(file.path)) {
+  for await (const lines of all) {
     for (const line of lines) reader.read(line);
     yield batch.splice(0);
   }
   reader.rest(true);
   yield batch;
+}
+
+async function openTranscript(
+  { engine, path, session }: TranscriptFile,
+  { database }: TranscriptFormat,
+): Promise<{ session: string; all: AsyncIterable<Iterable<Line>> }> {
+  if (await isDatabase(path)) {
+    if (!database)
+      throw new OverdeckError('INVALID', `${path} is a database, and ${engine} keeps its history in JSONL.`);
+    const id = chooseConversation(path, database, session);
+    return { session: toSessionId(id), all: linesInDatabase(path, database, id) };
+  }
+  if (session !== undefined && !database && !ID_PATTERN.test(session))
+    throw new OverdeckError(
+      'INVALID',
+      `"${session}" is no session id. Use lower-case letters, digits, dashes and underscores.`,
+    );
+  return { session: toSessionId(session ?? basename(path, '.jsonl')), all: linesOf(path) };
+}
+
+function toSessionId(name: string): string {
+  return name.toLowerCase().replace(/[^a-z0-9_-]+/g, '-') || 'transcript';
+}
+
+/** A pipe is not looked into, since that would use up its first bytes. */
+async function isDatabase(path: string): Promise<boolean> {
+  try {
+    if (!(await stat(path)).isFile()) return false;
+    return (await text(createReadStream(path, { end: SQLITE_HEADER.length - 1 }))) === SQLITE_HEADER;
+  } catch {
+    // Reading it as lines says what is wrong.
+    return false;
+  }
+}
+
+function chooseConversation(path: string, database: DatabaseFormat, named: string | undefined): string {
+  if (named !== undefined && readDatabase(path, database, (query) => database.holds(query, named))) return named;
+  const newest = readDatabase(path, database, (query) => database.conversations(query, LISTED_CONVERSATIONS));
+  if (!newest[0]) throw new OverdeckError('NOT_FOUND', `${path} holds no conversations.`);
+  if (named === undefined && newest.length === 1) return newest[0].id;
+  const list = newest.map(({ id, title }) => `\n  ${id}  ${title ?? ''}`.trimEnd()).join('');
+  const advice = `Name one with --session. The newest are:${list}`;
+  if (named === undefined) throw new OverdeckError('INVALID', `${path} holds several conversations. ${advice}`);
+  throw new OverdeckError('NOT_FOUND', `${path} holds no conversation ${named}. ${advice}`);
+}
+
+/** The lines that a copy of this conversation would have, a batch at a time. */
+export async function* linesInDatabase(
+  path: string,
+  database: DatabaseFormat,
+  conversationId: string,
+): AsyncGenerator<Iterable<Line>> {
+  let batch: RowBatch = { records: [], cursor: database.initialCursor(), more: true };
+  while (batch.more) {
+    batch = readBatch(path, database, conversationId, batch.cursor);
+    yield batch.records.map((record) => toLine(`${JSON.stringify(record)}\n`));
+  }
 }
 
 /** The lines of a file or pipe, a chunk's worth at a time. Finish with each group before asking for the next. */

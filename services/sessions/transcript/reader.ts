@@ -25,6 +25,12 @@ export function newProgress(format: TranscriptFormat): Progress {
   return { offset: 0, time: null, historyUntil: null, memory: format.initialMemory() };
 }
 
+/** The line that `text`, which ends in a line break, is in a file. */
+export function toLine(text: string): Line {
+  const bytes = Buffer.byteLength(text);
+  return { text: bytes > LIMITS.transcriptLineBytes ? null : text, bytes };
+}
+
 /** Turns a transcript's lines into facts, moving `progress` along. A bad line is reported and skipped. */
 export class TranscriptReader {
   constructor(

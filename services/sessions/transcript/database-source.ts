@@ -1,0 +1,105 @@
+import { appendFileSync, existsSync, mkdirSync, statSync, truncateSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { DatabaseFormat, RowBatch } from '../engines/engine.ts';
+import type { DatabasePosition } from '../store/schema.ts';
+import { DatabaseUnreadable, readBatch } from './database.ts';
+import { watchDatabase } from './database-watch.ts';
+import { toLine } from './reader.ts';
+import { applyLines, rewind, type Source, type SourceParts } from './source.ts';
+
+/** A checkpoint or a migration is over by then, and is worth no warning. */
+const PATIENCE_MS = 2000;
+const RETRY_MS = 500;
+
+export interface DatabaseSourceParts extends SourceParts {
+  database: DatabaseFormat;
+  position: DatabasePosition;
+  /** Where this conversation's records are kept as JSONL. */
+  copy: string;
+}
+
+/**
+ * Follows one conversation in an engine's database, and keeps its records in a file of ours. That copy is the session's
+ * transcript for all other purposes, so that nothing ever carries off a database with other conversations in it.
+ */
+export class DatabaseSource implements Source {
+  #unwatch: (() => void) | null = null;
+  #retry: NodeJS.Timeout | undefined;
+  #stalledSinceMs: number | null = null;
+
+  constructor(private readonly parts: DatabaseSourceParts) {}
+
+  /** The end of a lock is no change to the file, so a long stall is left to the reconciler's rounds. */
+  get isWatching(): boolean {
+    return this.#unwatch !== null && !this.isStalled;
+  }
+
+  get isStalled(): boolean {
+    return this.#stalledSinceMs !== null;
+  }
+
+  read(): boolean {
+    const { session, format, binding, database, position, copy, wake, onError } = this.parts;
+    if (position.path === null && session.record.run?.ready)
+      position.path = format.locate(binding.conversationId, session.env);
+    if (position.path === null || !existsSync(position.path)) return true;
+    const isBusy = (): boolean => session.record.activity.turn !== null || session.prompts.head?.step === 'entered';
+    this.#unwatch ??= watchDatabase(position.path, { isBusy, wake, onError });
+
+    if (sizeOf(copy) < binding.offset) {
+      rewind(binding);
+      position.cursor = database.initialCursor();
+    }
+    let batch: RowBatch;
+    try {
+      batch = readBatch(position.path, database, binding.conversationId, position.cursor);
+    } catch (error) {
+      if (!(error instanceof DatabaseUnreadable)) throw error;
+      this.#stall(error);
+      return true;
+    }
+    this.#stalledSinceMs = null;
+    this.#take(batch);
+    return !batch.more;
+  }
+
+  close(): void {
+    this.#unwatch?.();
+    this.#unwatch = null;
+    clearTimeout(this.#retry);
+  }
+
+  #take({ records, cursor, more }: RowBatch): void {
+    const { session, binding, position, copy } = this.parts;
+    const isNews = records.length > 0 || position.warnedOf !== undefined || !isDeepStrictEqual(cursor, position.cursor);
+    const texts = records.map((record) => `${JSON.stringify(record)}\n`);
+    if (texts.length > 0) {
+      mkdirSync(dirname(copy), { recursive: true, mode: 0o700 });
+      // What lies past the offset was written just before a crash, and is among these records again.
+      if (sizeOf(copy) > binding.offset) truncateSync(copy, binding.offset);
+      appendFileSync(copy, texts.join(''), { mode: 0o600 });
+      binding.path = copy;
+    }
+    Object.assign(position, { cursor, warnedOf: undefined });
+    applyLines(this.parts, texts.map(toLine), !more);
+    if (isNews) session.commit();
+  }
+
+  #stall({ why, message }: DatabaseUnreadable): void {
+    const { session, position, wake, onError } = this.parts;
+    this.#stalledSinceMs ??= Date.now();
+    clearTimeout(this.#retry);
+    if (Date.now() - this.#stalledSinceMs < PATIENCE_MS) {
+      this.#retry = setTimeout(() => Promise.resolve().then(wake).catch(onError), RETRY_MS);
+    } else if (position.warnedOf !== why) {
+      position.warnedOf = why;
+      session.warn(`${message}; this session's events are held back until it can be read`);
+      session.commit();
+    }
+  }
+}
+
+function sizeOf(path: string): number {
+  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+}

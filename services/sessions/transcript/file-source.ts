@@ -1,0 +1,50 @@
+import type { FSWatcher } from 'node:fs';
+import { applyLines, rewind, type Source, type SourceParts } from './source.ts';
+import { FileTail } from './tail.ts';
+import { watchIfPossible } from './watch.ts';
+
+/** Follows a JSONL file that the engine appends to. */
+export class FileSource implements Source {
+  readonly isStalled = false;
+  #tail: FileTail | null = null;
+  #watcher: FSWatcher | null = null;
+
+  constructor(private readonly parts: SourceParts) {}
+
+  get isWatching(): boolean {
+    return this.#watcher !== null;
+  }
+
+  read(): boolean {
+    const { session, format, binding, wake, onError } = this.parts;
+    // Hooks name the file. This finds it when the user's settings turn hooks off.
+    if (binding.path === null && session.record.run?.ready)
+      binding.path = format.locate(binding.conversationId, session.env);
+    if (binding.path === null) return true;
+
+    this.#watcher ??= watchIfPossible(binding.path, onError, (change) => {
+      if (change === 'rename') this.close();
+      wake();
+    });
+    this.#tail ??= new FileTail(binding.path);
+    const result = this.#tail.read(binding);
+    if (result.status === 'missing') return true;
+    if (result.status === 'rewritten') {
+      session.warn('the transcript was cut short or replaced; reading it again for records not yet reported');
+      rewind(binding);
+      this.close();
+      session.commit();
+      return false;
+    }
+
+    applyLines(this.parts, result.lines, result.status === 'end');
+    binding.anchor = result.anchor;
+    if (result.lines.length > 0) session.commit();
+    return result.status === 'end';
+  }
+
+  close(): void {
+    this.#watcher?.close();
+    this.#watcher = null;
+  }
+}

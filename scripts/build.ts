@@ -32,6 +32,8 @@ const { metafile } = await build({
   legalComments: 'external',
   lineLimit: 200,
   plugins: [withoutZodLocales],
+  // Its main entry finds its parts by a require() that a bundler cannot follow.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   // ssh2 works without its two optional native parts, which are never built.
   external: ['better-sqlite3', 'node-datachannel', 'serialport', 'cpu-features', '*.node'],
   // Bundled CommonJS packages still call require() for Node's own modules.

@@ -112,6 +112,9 @@ export function createGatewayRouter(parts: GatewayParts) {
       }),
       ...routing.forward<SessionsRouter>('sessions', { place: 'any machine', isEventless: true })({
         scroll: 'mutation',
+        hookStatus: 'query',
+        planHook: 'query',
+        applyHook: 'mutation',
       }),
       ...routing.forward<KeeperRouter>('keeper', { place: 'any machine' })({ turns: 'query', diff: 'query' }),
       ...routing.forward<RescueRouter>('rescue', { ...LONG_ON_HUB, afterwards: () => sessionList.rows(GATEWAY) })({

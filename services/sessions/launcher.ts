@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { z } from 'zod';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { findProgram, programFolders } from '#shared/exec/find-program.ts';
 import { identify } from '#shared/exec/process-identity.ts';
@@ -12,7 +13,10 @@ import type { Session } from './session.ts';
 import type { Run } from './store/schema.ts';
 import type { Tmux } from './terminal/tmux.ts';
 
-export const ENV_NAME = /^[A-Za-z_]\w*$/;
+const ENV_NAME = /^[A-Za-z_]\w*$/;
+
+export const withoutNul = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
+export const envSchema = z.record(z.string().regex(ENV_NAME), withoutNul).default({});
 
 /** Variables that describe where Overdeck itself was started, and would mislead an agent. */
 const NOT_INHERITED =

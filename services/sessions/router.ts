@@ -15,11 +15,13 @@ import { NAMED_KEYS } from '#shared/contract/terminal.ts';
 import { travellerSchema } from '#shared/contract/traveller.ts';
 import { findProgram, programFolders } from '#shared/exec/find-program.ts';
 import type { Machine } from '#shared/home/config.ts';
+import type { Home } from '#shared/home/paths.ts';
 import { leaseSchema } from '#shared/subrouter/schemas.ts';
 import { Branches } from './branches.ts';
 import type { Engine } from './engines/engine.ts';
 import { ENGINES, engineNamed } from './engines/index.ts';
-import { ENV_NAME } from './launcher.ts';
+import { hookProcedures } from './hooks/procedures.ts';
+import { envSchema, withoutNul } from './launcher.ts';
 import type { Removal } from './removal.ts';
 import type { Resident } from './resident.ts';
 import type { Roster } from './roster.ts';
@@ -31,10 +33,7 @@ import { isRunning, requireMovable, whereaboutsOf } from './travel.ts';
 
 const FLUSH_TIMEOUT_MS = 2000;
 
-const withoutNul = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 const word = z.string().regex(/^\w[\w.:/@[\]-]{0,127}$/, 'use letters, digits and . : / @ [ ] - only');
-
-const envSchema = z.record(z.string().regex(ENV_NAME), withoutNul).default({});
 
 const startSchema = z.object({
   engine: z.string(),
@@ -66,6 +65,7 @@ export interface SessionsParts {
   tmux: Tmux;
   terminals: Terminals;
   machine: Machine;
+  home: Home;
 }
 
 function isInstalled({ program }: Engine, extra: Record<string, string> = {}): boolean {
@@ -73,7 +73,7 @@ function isInstalled({ program }: Engine, extra: Record<string, string> = {}): b
   return findProgram(program(env), programFolders(env)) !== null;
 }
 
-export function createSessionsRouter({ roster, removal, registry, tmux, terminals, machine }: SessionsParts) {
+export function createSessionsRouter({ roster, removal, registry, tmux, terminals, machine, home }: SessionsParts) {
   const branches = new Branches();
   const readBranches = (): Promise<void> => branches.refresh(roster.all().map(({ session }) => session.record.cwd));
   const viewOf = ({ session }: Resident): SessionView => session.view(machine, branches.of(session.record.cwd));
@@ -232,6 +232,8 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
         const removed = await removal.remove(resident, input, signal);
         return { ...viewOf(resident), ...removed };
       }),
+
+    ...hookProcedures(home.hookReceipts),
 
     /** For the authority, which renews the grants of running sessions and revokes the others. */
     leases: admin.query(() =>

@@ -31,7 +31,7 @@ export const startSessions: StartService = async ({ home, machine, bus, stream, 
   reconciler.start();
   const terminals = new Terminals(bus, machine.id);
   const removal = new Removal({ roster, bus, machine: machine.id });
-  const router = createSessionsRouter({ roster, removal, registry, tmux, terminals, machine });
+  const router = createSessionsRouter({ roster, removal, registry, tmux, terminals, machine, home });
   const stopServing = await serveRouter({ bus, machine: machine.id, service: 'sessions', router, log });
 
   return {

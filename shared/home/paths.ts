@@ -23,6 +23,8 @@ export interface Home {
   /** The settings of `odctl relay serve`. */
   relayConfig: string;
   knownHosts: string;
+  /** What `odctl hooks install` did to the user's files, so that it can be undone. */
+  hookReceipts: string;
   log: string;
   run: string;
   sessions: string;
@@ -63,6 +65,7 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     uplink: join(root, 'uplink.json'),
     relayConfig: join(root, 'relay.json'),
     knownHosts: join(root, 'known_hosts'),
+    hookReceipts: join(root, 'hooks.json'),
     log: join(root, 'overdeck.log'),
     run,
     sessions: join(root, 'sessions'),

@@ -1,6 +1,7 @@
 import type { Fact } from '#shared/agents/facts.ts';
 import type { Lease } from '#shared/contract/authority.ts';
 import type { Answer, QuestionItem } from '#shared/contract/session.ts';
+import type { UserHook } from '../hooks/user-hook.ts';
 import type { Dialog } from '../terminal/dialog.ts';
 import type { Form } from '../terminal/form.ts';
 import type { Screen } from '../terminal/screen.ts';
@@ -27,6 +28,8 @@ export interface Engine {
   transcript?: TranscriptFormat;
   /** Fills in the engine's own form for a blocking question, one answer for each item. */
   answerChoice?(form: Form, items: { item: QuestionItem; answer: Answer }[]): Promise<void>;
+  /** Set if it takes hooks only from the user's own files. It must run without. */
+  userHook?: UserHook;
   /** The model and effort that the engine's config files choose. */
   readConfig?(place: { cwd: string; env: NodeJS.ProcessEnv }): ModelSettings;
 }

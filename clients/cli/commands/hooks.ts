@@ -1,0 +1,62 @@
+import type { Command } from 'commander';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { HookAction, HookPlan } from '#shared/contract/hooks.ts';
+import type { Context } from '../context.ts';
+import { addVariable } from '../options.ts';
+import { print, table } from '../output.ts';
+import { readLine } from '../stdin.ts';
+
+interface HookFlags {
+  machine?: string;
+  env?: Record<string, string>;
+  yes?: boolean;
+}
+
+const ACTIONS: { action: HookAction; description: string; done: string }[] = [
+  { action: 'install', description: 'show the entry that it would add, and ask', done: 'Installed.' },
+  { action: 'uninstall', description: 'take that entry out again, after asking', done: 'Uninstalled.' },
+];
+
+export function addHookCommands(program: Command, context: Context): void {
+  const hooks = program.command('hooks').description("manage Overdeck's hook in the settings of Hermes or Devin");
+  const command = (name: string, description: string): Command =>
+    hooks
+      .command(name)
+      .description(description)
+      .argument('<engine>')
+      .option('--machine <machine>', 'default: the hub')
+      .option('--env <name=value>', "a variable that moves the engine's settings, such as HERMES_HOME", addVariable);
+
+  command('status', 'say which files have it').action(async (engine: string, flags: HookFlags) => {
+    context.show(await context.client.sessions.hookStatus.query({ engine, ...flags }), (files) =>
+      table(files.map(({ path, status, problem }) => [path, problem ? `${status}: ${problem}` : status])),
+    );
+  });
+
+  for (const { action, description, done } of ACTIONS) {
+    command(action, description)
+      .option('--yes', 'do not ask')
+      .action(async (engine: string, { yes, ...flags }: HookFlags) => {
+        const request = { engine, action, ...flags };
+        const plan = await context.client.sessions.planHook.query(request);
+        const conclude = (applied: boolean, words: string): void => context.show({ ...plan, applied }, () => words);
+        if (plan.changes.length === 0) return conclude(false, 'Nothing to change.');
+        if (!context.json) print(diffOf(plan));
+        if (!yes && !(await agrees(context))) {
+          conclude(false, '');
+          throw new OverdeckError('FAILED', 'nothing was changed. To agree without being asked, add --yes.');
+        }
+        await context.client.sessions.applyHook.mutate({ ...request, consent: plan.consent });
+        conclude(true, done);
+      });
+  }
+}
+
+function diffOf({ changes }: HookPlan): string {
+  return changes.map(({ diff }) => diff.replaceAll('\r\n', '\n')).join('\n');
+}
+
+async function agrees({ json }: Context): Promise<boolean> {
+  if (json || !process.stdin.isTTY || !process.stderr.isTTY) return false;
+  return /^y(es)?$/i.test(await readLine('Make this change? [y/N] '));
+}

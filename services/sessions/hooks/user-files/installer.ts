@@ -1,0 +1,143 @@
+import { createHash } from 'node:crypto';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { z } from 'zod';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import type { HookAction, HookFileStatus, HookPlan } from '#shared/contract/hooks.ts';
+import { readJsonFile, writeJsonFile } from '#shared/home/json-file.ts';
+import type { HookFile } from '../user-hook.ts';
+import { jsonc } from './jsonc.ts';
+import { Settings } from './settings.ts';
+import { spliced } from './syntax.ts';
+import { UserFile } from './user-file.ts';
+import { yaml } from './yaml.ts';
+
+const SYNTAXES = { jsonc, yaml };
+
+/** What an install did to one file. It holds no copy of the file, which may have keys in it. */
+const receiptSchema = z.object({
+  /** Of the text that the install left. While the file still has it, `undo` restores every byte. */
+  digest: z.string().nullable(),
+  undo: z.array(z.object({ at: z.number(), length: z.number(), text: z.string() })),
+  /** For each list, how many of the keys that lead to it were the user's. */
+  keptKeys: z.record(z.string(), z.number()),
+  createdFile: z.boolean(),
+  createdFolder: z.string().nullable(),
+});
+type Receipt = z.infer<typeof receiptSchema>;
+
+interface Change {
+  file: UserFile;
+  /** Null deletes the file. */
+  text: string | null;
+  receipt: Receipt | undefined;
+}
+
+/** Puts one engine's hook into the user's files, and takes it out again. If one file cannot be edited, none is. */
+export class HookInstaller {
+  constructor(private readonly parts: { files: HookFile[]; mark: string; receiptsPath: string }) {}
+
+  status(): HookFileStatus[] {
+    return this.parts.files.map((hookFile) => {
+      const { path, entries } = hookFile;
+      try {
+        const { settings } = this.#open(hookFile);
+        return { path, status: entries.every((entry) => settings.has(entry)) ? 'installed' : 'missing', problem: null };
+      } catch (error) {
+        return { path, status: 'unreadable', problem: messageOf(error) };
+      }
+    });
+  }
+
+  plan(action: HookAction): HookPlan {
+    return planOf(this.#changes(action));
+  }
+
+  /** Does what the plan with this `consent` showed, and nothing if that is no longer what it would do. */
+  apply(action: HookAction, consent: string): HookPlan {
+    const changes = this.#changes(action);
+    const plan = planOf(changes);
+    if (plan.consent !== consent)
+      throw new OverdeckError(
+        'CONFLICT',
+        'the files have changed since the change was shown. Nothing was edited. Try again.',
+      );
+
+    const receipts = this.#receipts();
+    // Saved first, so that a crash cannot leave an entry that has no receipt.
+    for (const { file, receipt } of changes) if (receipt) receipts[file.path] = receipt;
+    writeJsonFile(this.parts.receiptsPath, receipts);
+    for (const { file, text } of changes) text === null ? file.delete() : file.write(text);
+    if (action === 'install') return plan;
+
+    for (const { file, receipt } of changes) {
+      if (receipt?.createdFolder) file.deleteFolders(receipt.createdFolder);
+      delete receipts[file.path];
+    }
+    writeJsonFile(this.parts.receiptsPath, receipts);
+    return plan;
+  }
+
+  #changes(action: HookAction): Change[] {
+    const receipts = this.#receipts();
+    return this.parts.files.flatMap((hookFile) => {
+      try {
+        const { file, settings } = this.#open(hookFile);
+        const change = (action === 'install' ? install : uninstall)(file, settings, hookFile, receipts[file.path]);
+        if (change) file.requireWritable();
+        return change ?? [];
+      } catch (error) {
+        const next = 'Nothing was changed. Correct the file and try again.';
+        throw new OverdeckError('FAILED', `cannot edit ${hookFile.path}: ${messageOf(error)}. ${next}`);
+      }
+    });
+  }
+
+  #open({ path, syntax }: HookFile): { file: UserFile; settings: Settings } {
+    const file = new UserFile(path);
+    return { file, settings: new Settings(file.text ?? '', SYNTAXES[syntax], this.parts.mark) };
+  }
+
+  #receipts(): Record<string, Receipt> {
+    return readJsonFile(this.parts.receiptsPath, z.record(z.string(), receiptSchema));
+  }
+}
+
+function install(file: UserFile, settings: Settings, { entries }: HookFile, earlier?: Receipt): Change | null {
+  const missing = entries.filter((entry) => !settings.has(entry));
+  if (missing.length === 0) return null;
+  const isRepair = missing.length < entries.length;
+  const depths = missing.map((entry) => [entry.list.join('.'), settings.add(entry)] as const);
+  // A key that the first entry brought is not the user's, though the second finds it there.
+  const keptKeys = Object.fromEntries(depths.map(([list, depth]) => [list, depths[0]?.[1] === 0 ? 0 : depth]));
+  const fresh = { keptKeys, createdFile: file.text === null, createdFolder: file.missingFolder() };
+  const { text, undo } = settings;
+  // Undoing a repair would leave the entries that it found.
+  const receipt = isRepair
+    ? { ...fresh, ...earlier, digest: null, undo: [] }
+    : { ...fresh, digest: digestOf(text), undo };
+  return { file, text, receipt };
+}
+
+function uninstall(file: UserFile, settings: Settings, { entries }: HookFile, receipt?: Receipt): Change | null {
+  if (!entries.some((entry) => settings.has(entry))) return null;
+  if (receipt?.digest === digestOf(settings.text))
+    return { file, text: receipt.createdFile ? null : spliced(settings.text, receipt.undo), receipt };
+  for (const entry of entries) settings.remove(entry, receipt?.keptKeys[entry.list.join('.')] ?? 0);
+  return { file, text: receipt?.createdFile && settings.isEmpty ? null : settings.text, receipt };
+}
+
+function planOf(changes: Change[]): HookPlan {
+  return {
+    changes: changes.map(({ file: { path, text: before }, text: after }) => {
+      const [from, to] = [before === null ? '/dev/null' : path, after === null ? '/dev/null' : path];
+      // No context: the lines around ours may hold keys.
+      const options = { context: 0, headerOptions: FILE_HEADERS_ONLY };
+      return { path, diff: createTwoFilesPatch(from, to, before ?? '', after ?? '', undefined, undefined, options) };
+    }),
+    consent: digestOf(JSON.stringify(changes.map(({ file, text }) => [file.path, file.text, text]))),
+  };
+}
+
+function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}

@@ -1,0 +1,56 @@
+/** Replaces `length` characters at `at`. Files are edited only by these, and never printed again from their values. */
+export interface Splice {
+  at: number;
+  length: number;
+  text: string;
+}
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** Where a value stands in the text. */
+export interface Outline extends Span {
+  /** It is written between brackets or braces. */
+  isBracketed: boolean;
+  /** A member's span takes in its key, or its dash. */
+  members: (Span & { key: string | number; value: Outline })[];
+}
+
+/** A new member: of a map if it has a key, and otherwise of a list. */
+export interface Addition {
+  key?: string;
+  value: unknown;
+}
+
+export interface Syntax {
+  /** Throws for text that the engine could not read either. `root` is null if the text holds no value. */
+  parse(text: string): { value: unknown; root: Outline | null };
+  /** `path` goes from the root down to what is added to. It is empty if there is no root. */
+  add(text: string, path: Outline[], addition: Addition): Splice;
+  /** Comments stay. The splices are in the order to apply them. */
+  remove(text: string, parent: Outline, index: number): Splice[];
+}
+
+export function spliced(text: string, splices: Splice[]): string {
+  return splices.reduce((now, { at, length, text }) => now.slice(0, at) + text + now.slice(at + length), text);
+}
+
+/** Inserts at `at`, with the line breaks that the file uses. */
+export function insertion(file: string, at: number, text: string): Splice {
+  return { at, length: 0, text: file.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text };
+}
+
+export function lineStart(text: string, at: number): number {
+  return at === 0 ? 0 : text.lastIndexOf('\n', at - 1) + 1;
+}
+
+/** Before the line break. */
+export function lineEnd(text: string, at: number): number {
+  return at + text.slice(at).search(/\r?\n|$/);
+}
+
+export function indentAt(text: string, at: number): string {
+  return /^[ \t]*/.exec(text.slice(lineStart(text, at)))?.[0] ?? '';
+}

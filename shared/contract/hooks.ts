@@ -1,0 +1,15 @@
+export const HOOK_ACTIONS = ['install', 'uninstall'] as const;
+export type HookAction = (typeof HOOK_ACTIONS)[number];
+
+export interface HookFileStatus {
+  path: string;
+  status: 'installed' | 'missing' | 'unreadable';
+  problem: string | null;
+}
+
+export interface HookPlan {
+  /** A unified diff for each file that would change. */
+  changes: { path: string; diff: string }[];
+  /** Stands for exactly these changes. Nothing is edited without it. */
+  consent: string;
+}

@@ -7,6 +7,9 @@
 
 enum { PROTOCOL = 3, GREET_ALONE_MS = 2000, GREET_IN_SESSION_MS = 15000, SILENCE_MS = 15000 };
 
+/* A host pings every 5 s. One that has restarted may say nothing until it is greeted. */
+enum { PING_OVERDUE_MS = 6000 };
+
 /* Shorter than GREET_ALONE_MS, or the replies to our greetings would keep a torn frame alive. */
 enum { TORN_FRAME_MS = 1500 };
 
@@ -59,7 +62,8 @@ bool session_tick(Session *session) {
   if (session->now - session->last_byte_at >= TORN_FRAME_MS) frame_flush(&session->codec);
   bool lost = session->open && session->now - session->last_frame_at >= SILENCE_MS;
   if (lost) session->open = false;
-  if (session->now - session->greeted_at >= (session->open ? GREET_IN_SESSION_MS : GREET_ALONE_MS)) greet(session);
+  bool is_heard = session->open && session->now - session->last_frame_at < PING_OVERDUE_MS;
+  if (session->now - session->greeted_at >= (is_heard ? GREET_IN_SESSION_MS : GREET_ALONE_MS)) greet(session);
   return lost;
 }
 

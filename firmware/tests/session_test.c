@@ -13,6 +13,15 @@ static void greets_every_2_seconds_alone_and_every_15_in_a_session(void) {
   CHECK(count_sent("hello") == 4);
 }
 
+static void greets_a_host_whose_ping_is_overdue(void) {
+  boot();
+  host_says("{'t':'welcome'}");
+  pass_silent_ms(5999);
+  CHECK(count_sent("hello") == 1);
+  pass_silent_ms(1);
+  CHECK(count_sent("hello") == 2);
+}
+
 static void asks_for_the_lists_once_a_session_and_confirms_the_image_once_a_boot(void) {
   boot();
   CHECK(rig.confirmations == 0);
@@ -103,6 +112,7 @@ static void a_welcome_from_a_restarted_host_opens_a_new_session(void) {
 
 void session_tests(void) {
   RUN(greets_every_2_seconds_alone_and_every_15_in_a_session);
+  RUN(greets_a_host_whose_ping_is_overdue);
   RUN(asks_for_the_lists_once_a_session_and_confirms_the_image_once_a_boot);
   RUN(takes_no_orders_and_sends_no_logs_before_a_welcome);
   RUN(forgets_everything_after_15_silent_seconds);

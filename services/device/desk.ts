@@ -5,10 +5,14 @@ import { Device } from './device.ts';
 import { Hub } from './hub.ts';
 import type { DeviceStore } from './store.ts';
 
+/** What was said just before an unplugging is transcribed, routed and sent within this time. */
+const LINGER_MS = 2 * 60_000;
+
 /** The open ports. They share one connection to the gateway, which lasts only while a device needs it. */
 export class Desk {
   readonly #links = new Set<Link<Device>>();
   #hub: Hub | null = null;
+  #lingering: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly context: ServiceContext,
@@ -17,13 +21,20 @@ export class Desk {
 
   async listenOn(path: string, onGreeting: () => void): Promise<Link<Device>> {
     const { context, store } = this;
+    let hasGreeted = false;
     const link = new Link(await openCable(path), (hello, wire) => {
       onGreeting();
+      hasGreeted = true;
       this.#hub ??= new Hub(context.home, () => this.#syncAll());
       return new Device({ context, store, hub: this.#hub }, hello, wire, path);
     });
     this.#links.add(link);
-    void link.ended.then(() => this.#forget(link));
+    void link.ended.then(() => {
+      this.#links.delete(link);
+      if (!hasGreeted) return;
+      clearTimeout(this.#lingering);
+      this.#lingering = setTimeout(() => this.#closeHubIfUnused(), LINGER_MS).unref();
+    });
     return link;
   }
 
@@ -31,8 +42,7 @@ export class Desk {
     for (const link of this.#links) link.tell((device) => device.sync());
   }
 
-  #forget(link: Link<Device>): void {
-    this.#links.delete(link);
+  #closeHubIfUnused(): void {
     if ([...this.#links].some(({ partner }) => partner)) return;
     this.#hub?.close();
     this.#hub = null;

@@ -1,7 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { DeviceView, Dialect } from '#shared/contract/devices.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
-import type { PromptView } from '#shared/contract/session.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import { Allowance } from '#shared/time/allowance.ts';
 import type { Partner, Wire } from './cable/link.ts';
@@ -19,6 +18,7 @@ import { Voice } from './voice/voice.ts';
 
 const PROTOCOL_VERSION = 3;
 const CALL_TIMEOUT_MS = 25_000;
+const ASKS_WITHIN_MS = 300;
 const MAX_MESSAGES_IN_HAND = 32;
 const LOG_LINES_A_MINUTE = 120;
 const MAX_LOG_LINE_BYTES = 500;
@@ -45,6 +45,8 @@ export class Device implements Partner {
   readonly #logLines = new Allowance(LOG_LINES_A_MINUTE, 60_000);
   #focus: string | undefined;
   #owesWelcome = false;
+  /** A device asks for its agents once it is welcomed, and would be asked each question both before and after that. */
+  #isReadyForQuestions = false;
   #inHand = 0;
 
   constructor(
@@ -88,7 +90,7 @@ export class Device implements Partner {
     if (!this.parts.hub.isLive) return;
     if (this.#owesWelcome) this.#welcome();
     this.#face.sync();
-    this.#asking.sync();
+    if (this.#isReadyForQuestions) this.#asking.sync();
   }
 
   beat(): void {
@@ -99,20 +101,10 @@ export class Device implements Partner {
   }
 
   hear(message: FromDevice): void {
-    if (this.updater.hear(message) || this.#inHand >= MAX_MESSAGES_IN_HAND) return;
-    let work: Promise<unknown> | undefined;
-    try {
-      work = this.#act(message);
-    } catch (error) {
-      work = Promise.reject(error);
-    }
-    if (!work) return;
-    this.#inHand += 1;
-    work
-      .catch((error: unknown) => this.wire.send({ t: 'toast', text: complaint(error, ROOM.status) }))
-      .finally(() => {
-        this.#inHand -= 1;
-      });
+    if (this.updater.hear(message)) return;
+    const work = this.#workFor(message);
+    if (!work) this.#note(message);
+    else if (this.#inHand < MAX_MESSAGES_IN_HAND) void this.#carryOut(work);
   }
 
   hearAudio(samples: Buffer): void {
@@ -129,42 +121,51 @@ export class Device implements Partner {
     this.#emit('device.disconnected', { reason });
   }
 
-  /** Returns a promise only for what takes time. */
-  #act(message: FromDevice): Promise<unknown> | undefined {
+  /** What a message asks for, if that takes time. */
+  #workFor(message: FromDevice): (() => Promise<void>) | null {
     switch (message.t) {
       case 'answer':
-        return this.#asking.answer(message);
+        return () => this.#asking.answer(message);
       case 'answer.reviewed':
-        return this.#asking.answerReviewed(message);
+        return () => this.#asking.answerReviewed(message);
       case 'turn.send':
-        return this.#prompt(message.agentId, message.text, false).then(
-          ({ note }) => note && this.wire.send({ t: 'toast', text: fitLine(note, ROOM.status) }),
-        );
+        return async () => this.#toast(await this.#prompt(message.agentId, message.text, false));
       case 'turn.stop':
-        return this.#interrupt(message.agentId);
-      case 'scroll': {
-        const session = message.agentId ?? this.#focus ?? this.#face.tiles[0]?.id;
-        // A toast for each report would cover the screen, and a terminal that stays still says enough.
-        return session ? this.#scroller.move(session, message).catch(() => {}) : undefined;
-      }
+        return () => this.#interrupt(message.agentId);
       case 'voice.end':
-        return this.#voice.finish(message);
+        return () => this.#voice.finish(message);
       case 'voice.confirm':
-        return this.#voice.confirm(message);
+        return () => this.#voice.confirm(message);
       default:
-        this.#note(message);
-        return undefined;
+        return null;
     }
+  }
+
+  async #carryOut(work: () => Promise<void>): Promise<void> {
+    this.#inHand += 1;
+    await work().catch((error: unknown) => this.#toast(complaint(error, ROOM.status)));
+    this.#inHand -= 1;
+  }
+
+  #toast(text: string | null): void {
+    if (text) this.wire.send({ t: 'toast', text: fitLine(text, ROOM.status) });
   }
 
   #note(message: FromDevice): void {
     switch (message.t) {
+      case 'scroll': {
+        const session = message.agentId ?? this.#focus ?? this.#face.tiles[0]?.id;
+        // A toast for each report would cover the screen, and a terminal that stays still says enough.
+        if (session) this.#scroller.move(session, message).catch(() => {});
+        return;
+      }
       case 'hello':
         this.#owesWelcome = true;
         break;
       case 'agents.list':
         this.#face.forget('agents');
         this.#asking.forget();
+        this.#isReadyForQuestions = true;
         break;
       case 'machines.list':
         this.#face.forget('machines');
@@ -193,7 +194,7 @@ export class Device implements Partner {
         this.wire.send({ t: 'models', agentId: message.agentId, items: [], request: message.request });
         break;
       case 'agent.update':
-        this.wire.send({ t: 'toast', text: 'A desk device cannot change the model.' });
+        this.#toast('A desk device cannot change the model.');
         break;
       case 'voice.begin':
         this.#voice.begin(message);
@@ -222,6 +223,12 @@ export class Device implements Partner {
       features: [REVIEW_FEATURE],
     });
     this.updater.welcomed();
+    if (!this.#voice.isRecording) this.updater.checkIfDue();
+    // One that was in a session already does not ask.
+    this.wire.after(ASKS_WITHIN_MS, () => {
+      this.#isReadyForQuestions = true;
+      this.sync();
+    });
   }
 
   #agentsQuestions(): OpenQuestion[] {
@@ -238,13 +245,17 @@ export class Device implements Partner {
     }));
   }
 
-  async #prompt(session: string, text: string, spoken: boolean): Promise<PromptView> {
+  /** Resolves with what the user should know of how the prompt is taken, if anything. */
+  async #prompt(session: string, text: string, spoken: boolean): Promise<string | null> {
     const prompt = await this.parts.hub.client.sessions.send.mutate(
       { session, text, idempotencyKey: randomUUID() },
       inTime(),
     );
     this.#emit('device.prompted', { sessionId: prompt.sessionId, promptId: prompt.promptId, spoken });
-    return prompt;
+    const isHeld = this.parts.hub.rows.get(prompt.sessionId)?.state === 'waiting';
+    return (
+      [prompt.note, isHeld && 'It may have to wait until you answer the question.'].filter(Boolean).join(' ') || null
+    );
   }
 
   async #interrupt(session: string): Promise<void> {

@@ -8,8 +8,10 @@ import { readTextIfPresent } from '#shared/home/files.ts';
 import type { Home } from '#shared/home/paths.ts';
 
 const RETRY_MS = 1000;
-/** The overview has caught up with an event by then. */
-const HEAD_START_MS = 3000;
+/** The overview has caught up with an event by then, even if it has to wait for a machine that is late. */
+const HEAD_START_MS = 30_000;
+/** A machine that comes back replays old questions. */
+const NEWS_MS = 3000;
 
 /** The deck as the devices know it: through the gateway, under a token that allows only what a device may do. */
 export class Hub {
@@ -61,8 +63,8 @@ export class Hub {
   }
 
   /** For whoever has answered a question, and knows before any event says so. */
-  noteClosed(sessionId: string, { questionId }: Question): void {
-    const key = `${sessionId} ${questionId}`;
+  noteClosed(sessionId: string, question: Question): void {
+    const key = keyOf(sessionId, question);
     this.#closed.add(key);
     this.#changedUntilCaughtUp(() => this.#closed.delete(key));
   }
@@ -72,9 +74,9 @@ export class Hub {
     void this.#socket.close();
   }
 
-  #questionOf({ id, state, question }: OverviewRow): Question | undefined {
+  #questionOf({ id, state, question }: OverviewRow): Question | null {
     const known = [this.#asked.get(id), state === 'waiting' ? question : null];
-    return known.find((one): one is Question => Boolean(one) && !this.#closed.has(`${id} ${one?.questionId}`));
+    return known.find((one) => one && !this.#closed.has(keyOf(id, one))) ?? null;
   }
 
   /** The overview is the truth, but it is paced. A question should not wait for it, so its events are followed too. */
@@ -99,7 +101,10 @@ export class Hub {
 
   #apply({ first, changed, removed, machines, panes }: OverviewUpdate): void {
     if (first) this.rows.clear();
-    for (const row of changed) this.rows.set(row.id, row);
+    for (const row of changed) {
+      this.rows.set(row.id, row);
+      if (row.question?.questionId === this.#asked.get(row.id)?.questionId) this.#asked.delete(row.id);
+    }
     for (const id of removed) this.rows.delete(id);
     this.machines = machines;
     this.panes = panes;
@@ -109,13 +114,13 @@ export class Hub {
 
   #hear(event: DeliveredEvent): void {
     const row = this.rows.get(event.subject);
-    // A machine that comes back replays old questions, and no machine may speak for another's session.
-    if (row?.machine !== event.machine || Date.now() - Date.parse(event.time) - row.clockOffsetMs > HEAD_START_MS)
-      return;
     const question = questionSchema.safeParse(event.data).data;
-    if (!question) return;
+    // No machine may speak for another's session.
+    if (!question || row?.machine !== event.machine) return;
+    const isNews = Date.now() - Date.parse(event.time) - row.clockOffsetMs < NEWS_MS;
     if (event.type === 'session.question.closed') this.noteClosed(row.id, question);
-    else if (event.type === 'session.question.asked') {
+    else if (event.type === 'session.question.asked' && isNews && row.question?.questionId !== question.questionId) {
+      this.#closed.delete(keyOf(row.id, question));
       this.#asked.set(row.id, question);
       this.#changedUntilCaughtUp(() => this.#asked.get(row.id) === question && this.#asked.delete(row.id));
     }
@@ -128,4 +133,8 @@ export class Hub {
       this.onChange();
     }, HEAD_START_MS).unref();
   }
+}
+
+function keyOf(sessionId: string, { questionId }: Question): string {
+  return `${sessionId} ${questionId}`;
 }

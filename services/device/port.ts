@@ -59,12 +59,10 @@ export class Port {
   async tend(sighting: Sighting): Promise<void> {
     const isReplugged = sighting.mark !== this.sighting.mark;
     this.sighting = sighting;
-    if (isReplugged) {
-      await this.close('it was unplugged');
-      [this.#ignoredBecause, this.#retryAtMs] = [null, 0];
-    }
-    if (sighting.mark === null || this.#link || this.isLent || this.#whyIgnored() || Date.now() < this.#retryAtMs)
-      return;
+    // A change of its permissions looks the same, so an open port is left to find out for itself.
+    if (isReplugged) [this.#ignoredBecause, this.#retryAtMs] = [null, 0];
+    if (sighting.mark === null) return this.close('it was unplugged');
+    if (this.#link || this.isLent || this.#whyIgnored() || Date.now() < this.#retryAtMs) return;
     await this.#open().catch((error: unknown) => {
       if (messageOf(error) !== this.#problem) this.parts.log.warn(messageOf(error));
       this.#problem = messageOf(error);
@@ -88,7 +86,7 @@ export class Port {
   }
 
   async #open(): Promise<void> {
-    const { store, desk } = this.parts;
+    const { store, desk, log } = this.parts;
     const { attached, serial } = this.sighting;
     // Whoever made a pty may hold it too, so for a port that the user has named, only a lock counts.
     const holder = attached ? null : await holderOf(this.path);
@@ -98,7 +96,7 @@ export class Port {
     }
     const link = await (await desk()).listenOn(this.path, () => serial && store.recognise(serial));
     [this.#link, this.#problem] = [link, null];
-    void link.ended.then((ending) => this.#closed(ending));
+    link.ended.then((ending) => this.#closed(ending)).catch((error: unknown) => log.error(messageOf(error)));
   }
 
   #closed({ reason, verdict }: Ending): void {

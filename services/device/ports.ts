@@ -45,7 +45,7 @@ export class Ports {
     throw new OverdeckError('NOT_FOUND', `no device${name ? ` ${name}` : ''} is connected. See \`odctl device ls\`.`);
   }
 
-  /** A port that cannot be opened is not kept. */
+  /** A port that cannot be opened is not kept. Nor is one that is found by its USB id, since another board may get its path. */
   attach({ path, temporary }: Attachment): Promise<PortView> {
     return this.#lane.run(async () => {
       const node = statSync(path, { throwIfNoEntry: false });
@@ -54,11 +54,13 @@ export class Ports {
       const isNew = !this.#attachments.some((known) => known.path === path);
       if (isNew && this.#attachments.length >= LIMITS.attachedPorts)
         throw new OverdeckError('CONFLICT', `${LIMITS.attachedPorts} ports are attached already. Detach one first.`);
+      await this.#scan();
       const twin = this.#at(path);
       if (twin?.sighting.attached && twin.path !== path)
         throw new OverdeckError('CONFLICT', `that port is attached already, as ${twin.path}.`);
       twin?.reconsider();
-      await this.#change(() => this.parts.store.attach({ path, temporary }));
+      const isKept = twin?.sighting.attached ?? true;
+      await this.#change(() => isKept && this.parts.store.attach({ path, temporary }));
       const { view } = this.#require(path);
       if (view.status !== 'unusable') return view;
       if (isNew) await this.#change(() => this.parts.store.detach(path));

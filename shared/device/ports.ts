@@ -30,7 +30,8 @@ export function listPortNodes(): Map<string, string> {
 /** Null if there is nothing at `path`. */
 export function plugMark(path: string): string | null {
   const node = attempt(() => statSync(path));
-  return node ? `${node.rdev}:${node.ino}:${node.ctimeMs}` : null;
+  // Linux gives a new pty the numbers of an old one. macOS moves a node's ctime whenever it is written to.
+  return node ? `${node.rdev}:${node.ino}:${process.platform === 'darwin' ? '' : node.ctimeMs}` : null;
 }
 
 /** The ports with the device's USB id. None is opened. On macOS this is slow, so call it only when the nodes change. */

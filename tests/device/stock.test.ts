@@ -157,6 +157,9 @@ describe('a scripted stock device', () => {
     expect((await device.ask({ t: 'agent.update', agentId: 'a', model: 'x' }, 'toast')).text).toMatch('cannot change');
     expect((await device.ask({ t: 'turn.send', agentId: 'nobody', text: 'hi' }, 'toast')).text).toMatch('nobody');
 
+    await deck.ok('device', 'detach', device.path);
+    await device.released();
+
     const { url } = localConnection(deck.home);
     const token = readFileSync(deck.home.deviceToken, 'utf8').trim();
     const client = createClient({ url, token });
@@ -209,7 +212,7 @@ describe('ports', () => {
     siblingAgain.keepGreeting(HELLOS.current);
     expect(await deck.ok('device', 'attach', siblingAgain.path)).toMatch('Attached');
     await siblingAgain.next('welcome');
-    await deck.ok('device', 'detach', siblingAgain.path);
+    expect(await portAt(siblingAgain.path)).toMatchObject({ status: 'connected', attached: false });
   });
 
   test('a port that another program holds is left to it, and one that is lent is closed', async () => {

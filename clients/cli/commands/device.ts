@@ -12,7 +12,7 @@ const UPDATE_TIMEOUT_MS = 10 * 60_000;
 
 export function addDeviceCommands(device: Command, context: Context): void {
   device
-    .command('ls', { isDefault: true })
+    .command('ls')
     .description('list the ports that may hold a device, and what is on each')
     .action(async () => context.show(await context.client.devices.list.query(), portTable));
 

@@ -62,6 +62,14 @@ test('a board that talks and never greets is let go after 12 s, and a silent one
   expect(vi.getTimerCount()).toBe(0);
 });
 
+test('a device that is still in a session with another host has time to greet', () => {
+  const { said, receive } = open();
+  receive(json({ t: 'focus', agentId: 'a' }));
+  vi.advanceTimersByTime(15_000);
+  receive(hello());
+  expect(said()).toEqual(['hello']);
+});
+
 test.each(Object.entries(MAGICS))(
   'a greeting in the %s magic, after boot noise, is answered in the same',
   (_, magic) => {

@@ -15,6 +15,8 @@ const MAX_UNSENT_BYTES = 512 * 1024;
 export interface Wire {
   send(message: ToDevice): void;
   sendSlice(slice: Buffer): void;
+  /** A timer that does nothing once the device is gone, and whose failure ends only this link. */
+  after(delayMs: number, act: () => void): NodeJS.Timeout;
 }
 
 /** Deals with one device, for as long as it runs one firmware on one link. */
@@ -42,7 +44,7 @@ export class Link<P extends Partner> {
   readonly #halfFrame: NodeJS.Timeout;
   readonly #beats: NodeJS.Timeout;
   #deadline: NodeJS.Timeout | undefined;
-  #hasSpoken = false;
+  #heard: 'nothing' | 'noise' | 'frames' = 'nothing';
   #greeting = '';
   #finish: ((ending: Ending) => void) | null = null;
 
@@ -90,8 +92,10 @@ export class Link<P extends Partner> {
 
   #receive(chunk: Buffer): void {
     if (!this.#finish) return;
-    if (!this.#hasSpoken) this.#endIn(NOISE_MS, `it talked for ${NOISE_MS / 1000} s and never greeted`, 'foreign');
-    this.#hasSpoken = true;
+    if (this.#heard === 'nothing') {
+      this.#heard = 'noise';
+      this.#endIn(NOISE_MS, `it talked for ${NOISE_MS / 1000} s, and not in frames`, 'foreign');
+    }
     this.#halfFrame.refresh();
     this.#take(this.#reader.read(chunk));
   }
@@ -102,6 +106,8 @@ export class Link<P extends Partner> {
 
   #dispatch({ magic, type, payload }: Frame): void {
     const message = type === FRAME_TYPES.json ? readMessage(payload) : null;
+    if (this.#heard !== 'frames') this.#endIn(SILENCE_MS, `it did not greet in ${SILENCE_MS / 1000} s`, 'mute');
+    this.#heard = 'frames';
     if (message?.t === 'hello') this.#greeted(message, magic);
     if (!this.partner) return;
     this.#deadline?.refresh();
@@ -120,14 +126,16 @@ export class Link<P extends Partner> {
     this.#greeting = greeting;
     this.#endIn(SILENCE_MS, SILENT);
     this.partner?.end('it started again');
+    const isCurrent = (): boolean => this.#finish !== null && this.#greeting === greeting;
     const write = (type: number, payload: Buffer): void => {
-      if (!this.#finish || this.#greeting !== greeting) return;
+      if (!isCurrent()) return;
       if (this.cable.stream.writableLength > MAX_UNSENT_BYTES) this.end('it has stopped reading');
       else this.cable.stream.write(encodeFrame({ magic, type, payload }));
     };
     this.partner = this.meet(hello, {
       send: (message) => write(FRAME_TYPES.json, Buffer.from(JSON.stringify(message))),
       sendSlice: (slice) => write(FRAME_TYPES.firmware, slice),
+      after: (delayMs, act) => setTimeout(() => isCurrent() && this.#guarded(act), delayMs).unref(),
     });
   }
 }

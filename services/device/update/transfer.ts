@@ -69,7 +69,7 @@ export class Transfer {
 
   #expect(timeoutMs: number, otherwise: string): void {
     clearTimeout(this.#deadline);
-    this.#deadline = setTimeout(() => this.cut(otherwise), timeoutMs);
+    this.#deadline = this.wire.after(timeoutMs, () => this.cut(otherwise));
   }
 
   #blame(outcome: 'cut' | 'failed'): 'cut' | 'failed' | 'declined' {

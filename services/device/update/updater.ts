@@ -1,6 +1,7 @@
 import type { DeviceView } from '#shared/contract/devices.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { fetchImage, fetchReleases, releaseFor } from '#shared/device/releases.ts';
+import type { FirmwareChannel } from '#shared/home/config.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import type { Wire } from '../cable/link.ts';
 import type { DeviceStore } from '../store.ts';
@@ -11,6 +12,8 @@ import { type Result, Transfer } from './transfer.ts';
 const WRITES_AN_HOUR = 3;
 const CHECK_EVERY_MS = 6 * 3_600_000;
 const RETRY_MS = 10 * 60_000;
+/** A device that gets no slice for this long is ready for a new offer. */
+const GIVES_UP_MS = 15_000;
 /** A device restarts 400 ms after it has said that it is done, and may greet under its old version until then. */
 const RESTART_MS = 1000;
 
@@ -48,7 +51,6 @@ export class Updater {
       store.settleWrite(device, 'running');
     else if (write?.outcome === 'writing') store.settleWrite(device, 'cut', 'Overdeck stopped meanwhile');
     else if (write?.outcome === 'written') this.#fail('failed', `the device came back with ${hello.fw}`);
-    this.checkIfDue();
   }
 
   checkIfDue(): void {
@@ -57,8 +59,15 @@ export class Updater {
 
   /** Resolves with the version on offer, or null if there is none to offer. `insists` tries again what has failed. */
   check(insists: boolean): Promise<string | null> {
+    const { config, home } = this.parts.context;
+    const { firmware } = config.device;
+    if (!firmware)
+      throw new OverdeckError(
+        'FAILED',
+        `no firmware is published for this deck. Set device.firmware in ${home.config}.`,
+      );
     if (this.#transfer) return Promise.resolve(this.#transfer.release.version);
-    this.#checking ??= this.#offer(insists)
+    this.#checking ??= this.#offer(firmware, insists)
       .catch((error: unknown) => {
         this.#complain(messageOf(error));
         throw error;
@@ -81,14 +90,8 @@ export class Updater {
     this.#transfer?.cut(reason);
   }
 
-  async #offer(insists: boolean): Promise<string | null> {
+  async #offer(firmware: FirmwareChannel, insists: boolean): Promise<string | null> {
     const { context, store, wire, device, hello } = this.parts;
-    const { firmware } = context.config.device;
-    if (!firmware)
-      throw new OverdeckError(
-        'FAILED',
-        `no firmware is published for this deck. Set device.firmware in ${context.home.config}.`,
-      );
     this.#dueAtMs = Date.now() + CHECK_EVERY_MS;
     const release = releaseFor(await fetchReleases(firmware, context.home), { ...hello, product: hello.product ?? '' });
     if (this.#hasEnded) return null;
@@ -126,8 +129,12 @@ export class Updater {
   }
 
   #fail(outcome: 'cut' | 'failed', reason: string): void {
-    this.parts.store.settleWrite(this.parts.device, outcome, reason);
+    const { store, device } = this.parts;
+    // An image that keeps being cut off may be what crashes the device.
+    const mayRetry = outcome === 'cut' && store.writesInLastHour(device) < WRITES_AN_HOUR;
+    store.settleWrite(device, mayRetry ? 'cut' : 'failed', reason);
     this.#complain(reason);
+    if (mayRetry) this.#dueAtMs = Date.now() + GIVES_UP_MS;
   }
 
   #complain(problem: string): void {

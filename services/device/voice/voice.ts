@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import type { Dialect } from '#shared/contract/devices.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
-import type { PromptView } from '#shared/contract/session.ts';
 import { cut } from '#shared/contract/text.ts';
 import type { Wire } from '../cable/link.ts';
 import type { Hub } from '../hub.ts';
@@ -28,7 +27,8 @@ export interface VoiceParts {
   emit: Emit;
   transcribe(wav: Buffer<ArrayBuffer>): Promise<string>;
   route(text: string): Promise<{ sure: boolean; candidates: Candidate[] }>;
-  prompt(sessionId: string, text: string): Promise<PromptView>;
+  /** Resolves with a note for the user, or null. */
+  prompt(sessionId: string, text: string): Promise<string | null>;
   /** The agents' own open questions. */
   asked(): OpenQuestion[];
   /** What `questions` returns has changed. */
@@ -109,10 +109,8 @@ export class Voice {
     });
   }
 
-  async confirm({ routeId, agentId }: Pick<Heard<'voice.confirm'>, 'routeId' | 'agentId'>): Promise<void> {
-    const utterance = this.#newest;
-    if (utterance?.choice?.routeId !== routeId) throw new OverdeckError('CONFLICT', 'that task is no longer waiting.');
-    this.cancel({ routeId });
+  async confirm({ routeId, agentId }: Heard<'voice.confirm'>): Promise<void> {
+    const utterance = this.#take(routeId);
     await this.#reporting(utterance.uploadId, () => this.#send(utterance, agentId));
   }
 
@@ -125,16 +123,26 @@ export class Voice {
   /** Current stock firmware may not draw the choice, so it is also put to it as a question, which it does draw. */
   questions(): OpenQuestion[] {
     const { choice, text } = this.#newest ?? {};
-    const row = this.parts.hub.rows.get(choice?.candidates[0]?.id ?? '');
+    // A question has to go under some agent, where it would hide that agent's own.
+    const rows = choice?.candidates.flatMap(({ id }) => this.parts.hub.rows.get(id) ?? []) ?? [];
+    const row = rows.find(({ question }) => !question) ?? rows[0];
     if (!choice || !row || this.parts.dialect !== 'current') return [];
     const { routeId, candidates } = choice;
     const options = [...candidates.map(({ name, machineName }) => `${name} on ${machineName}`), 'Nobody'];
     const item = { text: `Who should take this? "${text}"`, options, multiple: false, freeText: false };
     const answer: OpenQuestion['answer'] = async ([given]) => {
       const chosen = candidates[given?.options[0] ?? -1];
-      await (chosen ? this.confirm({ routeId, agentId: chosen.id }) : this.cancel({ routeId }));
+      await (chosen ? this.#send(this.#take(routeId), chosen.id) : this.cancel({ routeId }));
     };
     return [{ row, question: { questionId: routeId, kind: 'choice', questions: [item] }, answer }];
+  }
+
+  /** Ends a choice, so that its task cannot be sent twice. */
+  #take(routeId: string): Utterance {
+    const utterance = this.#newest;
+    if (utterance?.choice?.routeId !== routeId) throw new OverdeckError('CONFLICT', 'that task is no longer waiting.');
+    this.cancel({ routeId });
+    return utterance;
   }
 
   /** Older firmware leaves the id out. */
@@ -149,7 +157,11 @@ export class Voice {
     if (sure) return this.#send(utterance, best.id);
     if (utterance !== this.#newest) throw new OverdeckError('CONFLICT', 'it was not clear who should take it.');
     const routeId = randomUUID();
-    utterance.choice = { routeId, candidates, expiry: setTimeout(() => this.cancel({ routeId }), CHOICE_MS) };
+    utterance.choice = {
+      routeId,
+      candidates,
+      expiry: this.parts.wire.after(CHOICE_MS, () => this.cancel({ routeId })),
+    };
     const shown = candidates.map(({ id, name, machineName }) => ({
       id,
       name: fitLine(name, ROOM.name),
@@ -172,7 +184,7 @@ export class Voice {
 
   /** Resolves with what the user should know of how it was taken. */
   async #deliver({ cmd, text, question }: Utterance, sessionId: string): Promise<string | null> {
-    if (cmd || !question) return (await this.parts.prompt(sessionId, cmd ? `/${cmd} ${text}` : text)).note;
+    if (cmd || !question) return this.parts.prompt(sessionId, cmd ? `/${cmd} ${text}` : text);
     await question.answer([{ options: [], text }]);
     return 'That answered its question.';
   }

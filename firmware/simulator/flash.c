@@ -10,7 +10,7 @@ enum {
   DESCRIPTION_OFFSET = 32,
   VERSION_OFFSET = 48,
   HEAD_BYTES = VERSION_OFFSET + FLASH_VERSION_BYTES,
-  SLOT_BYTES = 6 * 1024 * 1024,
+  SLOT_BYTES = 0x7e0000, /* as in esp32/partitions.csv */
 };
 
 typedef enum { IMAGE_NEW = 'n', IMAGE_ON_TRIAL = 't', IMAGE_CONFIRMED = 'c' } ImageState;

@@ -1,5 +1,6 @@
 import { type Client, eventsOf, type PromptView, waitForPrompt, watchEvents } from '#clients/sdk/index.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { isHosted } from '#shared/contract/providers.ts';
 import type { Context } from './context.ts';
 import { withTimeout } from './options.ts';
 import { note } from './output.ts';
@@ -39,9 +40,10 @@ export async function deliver(
   report(prompt, prompt.status === 'delivered' ? `Delivered to ${before.name}.` : '');
   if (prompt.status !== 'delivered') {
     const verdict = prompt.status === 'unknown' ? 'may not have been' : 'was not';
+    const screen = isHosted(before) ? '' : ', and its screen with `peek`';
     throw new OverdeckError(
       'FAILED',
-      `the prompt ${verdict} delivered: ${prompt.reason}. See \`odctl session show ${session}\`, and its screen with \`peek\`.`,
+      `the prompt ${verdict} delivered: ${prompt.reason}. See \`odctl session show ${session}\`${screen}.`,
     );
   }
   if (before.state === 'limited' && sent.status === 'queued' && !sent.text.startsWith('/'))

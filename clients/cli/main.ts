@@ -15,6 +15,7 @@ import { addFleetCommands } from './commands/fleet.ts';
 import { addHealthCommands } from './commands/health.ts';
 import { addHookCommands } from './commands/hooks.ts';
 import { addInboxCommands } from './commands/inbox.ts';
+import { addProviderCommands } from './commands/provider.ts';
 import { addPeerCommands, addRelayCommands } from './commands/relay.ts';
 import { addRelayServerCommands } from './commands/relay-server.ts';
 import { addSeatCommands } from './commands/seat.ts';
@@ -64,6 +65,8 @@ const device = program.command('device').description('use the desk device, or a 
 addDeviceCommands(device, context);
 addSimulateCommand(device, context);
 addFlashCommand(program, context);
+const provider = program.command('provider').description('use an HTTP API that hosts agents as a machine');
+addProviderCommands(provider, context);
 addEventCommands(program, context);
 addAccessCommands(program, context);
 

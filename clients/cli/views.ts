@@ -1,5 +1,6 @@
 import type { OverdeckEvent, Question, SessionView } from '#clients/sdk/index.ts';
 import { size } from '#shared/contract/fleet-text.ts';
+import { isHosted } from '#shared/contract/providers.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import { age } from '#shared/time/age.ts';
 import { clock, indent, note, oneLine, table } from './output.ts';
@@ -13,7 +14,7 @@ export function sessionTable(sessions: (SessionView & { stale: boolean })[]): st
     session.engine,
     [session.model, session.effort].filter(Boolean).join(' ') || '-',
     session.machineName,
-    session.cwd.replace(/\s/g, ' '),
+    session.cwd.replace(/\s/g, ' ') || '-',
   ]);
   return table([['NAME', 'STATE', 'FOR', 'ENGINE', 'MODEL', 'MACHINE', 'DIRECTORY'], ...rows]);
 }
@@ -26,11 +27,12 @@ export function sessionDetails(session: SessionView): string {
     reason: session.reason,
     limit: limit && `${limit.message}${limit.resetsAt ? ` (until ${new Date(limit.resetsAt).toLocaleString()})` : ''}`,
     engine: [session.engine, session.model, session.effort].filter(Boolean).join(' '),
-    place: `${session.machineName}:${session.cwd}`,
+    place: isHosted(session) ? session.machineName : `${session.machineName}:${session.cwd}`,
     route: session.route && `${session.route} (grant ${session.grant})`,
     conversation: session.conversationId,
     transcript: session.transcript,
     tokens:
+      !isHosted(session) &&
       session.conversationId &&
       `${usage.input} in, ${usage.output} out, ${usage.cacheRead} cache read, ${usage.cacheWrite} cache write`,
     running: session.currentTool,
@@ -57,9 +59,8 @@ export function questionText(name: string, { questionId, questions }: Question):
     return [`${text}${multiple ? ' (one or more)' : ''}`, indent(rows.join('\n'))].filter(Boolean).join('\n');
   });
   const answerable = questions.every(({ options, freeText }) => options.length > 0 || freeText);
-  const command = answerable
-    ? `answer ${name} --question ${shellQuote(questionId)}${' CHOICE'.repeat(questions.length)}`
-    : `attach ${name}`;
+  const blanks = questions.map(({ options }) => (options.length > 0 ? ' CHOICE' : ' WORDS')).join('');
+  const command = answerable ? `answer ${name} --question ${shellQuote(questionId)}${blanks}` : `attach ${name}`;
   return [...items, `$ odctl session ${command}`].join('\n');
 }
 
@@ -106,10 +107,14 @@ function gist({ type, data }: OverdeckEvent): string {
     case 'host.reachable':
     case 'host.joined':
     case 'host.linked':
+    case 'provider.added':
+    case 'provider.removed':
+    case 'provider.reachable':
       return data.name;
     case 'host.unreachable':
     case 'host.unlinked':
     case 'host.events.lost':
+    case 'provider.unreachable':
       return `${data.name}: ${data.reason}`;
     case 'host.changed':
       return `${data.name}: ${data.changed.join(', ')}`;

@@ -9,6 +9,7 @@ import { lastKnown } from './schema.ts';
 const SAVE_DELAY_MS = 1000;
 
 export interface Answer extends Machine {
+  kind?: 'provider';
   /** As the machine gave them. */
   sessions: SessionView[];
   /** What to add to its times to get the hub's. */
@@ -24,7 +25,7 @@ export class LastKnown {
 
   constructor(private readonly parts: { store: Store; hub: Machine; log: Logger }) {
     const answers = parts.store.db.select().from(lastKnown).all();
-    this.#answers = new Map(answers.map((answer) => [answer.id, answer]));
+    this.#answers = new Map(answers.map(({ kind, ...answer }) => [answer.id, { ...answer, kind: kind ?? undefined }]));
   }
 
   joined(): Answer[] {

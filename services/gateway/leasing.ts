@@ -25,6 +25,7 @@ export async function withLease(
   machines: Machines,
   { path, input, machine, caller, send }: Forwarded,
 ): Promise<unknown> {
+  if (machines.isProvider(machine)) return send(input);
   const call = (on: Machine, service: string, type: 'query' | 'mutation', path: string, input: unknown) =>
     machines.call(on, { service, caller, timeoutMs: TIMEOUT_MS, type, path, input });
   const session = path === 'resume' ? ((await call(machine, 'sessions', 'query', 'show', input)) as SessionView) : null;

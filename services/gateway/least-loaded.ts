@@ -32,9 +32,10 @@ export async function leastLoaded(machines: Machines, engine: string): Promise<M
     type: 'query',
     path: 'capacity',
   } as const;
+  const computers = machines.all.filter(({ kind }) => kind !== 'provider');
   const problems: string[] = [];
   const answers = await Promise.all(
-    machines.all.map(async (machine) => {
+    computers.map(async (machine) => {
       try {
         return { machine, ...capacitySchema.parse(await machines.call(machine, call)) };
       } catch (error) {

@@ -18,25 +18,52 @@ export interface Call extends Operation {
   timeoutMs: number;
 }
 
-/** The machines that the gateway can call: its own, and those that the fleet service has joined. */
+/** The machines that the gateway can call: its own, those that the fleet service has joined, and providers. */
 export class Machines {
   /** Why the fleet service could not be asked last time, if any machine depends on it. */
   fleetProblem: string | null = null;
   #joined: MachineRow[];
+  #providers: MachineRow[];
+  /** The asking for `#providers`. Null if they may have changed since. */
+  #providersAsked: Promise<void> | null = null;
   readonly #inFlight = new Map<AbortController, { machine: string; isCommand: boolean }>();
 
-  /** `remembered` stand in until the fleet service has answered. */
+  /** `remembered` stand in until their services have answered. */
   constructor(
     readonly bus: Bus,
     readonly hub: Machine,
-    remembered: Machine[] = [],
+    remembered: Omit<MachineRow, 'problem'>[] = [],
   ) {
-    this.#joined = remembered.map(({ id, name }) => ({ id, name, problem: 'the hub is connecting to it.' }));
+    this.#joined = remembered.flatMap(({ id, name, kind }) =>
+      kind ? [] : { id, name, problem: 'the hub is connecting to it.' },
+    );
+    this.#providers = remembered.filter(({ kind }) => kind === 'provider').map(providerRow);
   }
 
   /** The hub comes first. */
   get all(): MachineRow[] {
-    return [{ ...this.hub, problem: null }, ...this.#joined];
+    return [{ ...this.hub, problem: null }, ...this.#joined, ...this.#providers];
+  }
+
+  isProvider(machine: Machine): boolean {
+    return this.#providers.some(({ id }) => id === machine.id);
+  }
+
+  /** Their service is asked only after a change, so that they cost other calls nothing. It never rejects. */
+  async providers(): Promise<MachineRow[]> {
+    const ask = { service: 'provider', caller: GATEWAY, timeoutMs: REFRESH_TIMEOUT_MS, path: 'list' };
+    this.#providersAsked ??= this.call(this.hub, { ...ask, type: 'query' }).then(
+      (listed) => {
+        this.#providers = (listed as Machine[]).map(providerRow);
+      },
+      () => this.noteProviderChange(),
+    );
+    await this.#providersAsked;
+    return this.#providers;
+  }
+
+  noteProviderChange(): void {
+    this.#providersAsked = null;
   }
 
   isRemote({ id }: Machine): boolean {
@@ -47,6 +74,7 @@ export class Machines {
   async refresh(catchUp: Machine[] = []): Promise<void> {
     const input = { catchUp: catchUp.map(({ id }) => id) };
     const ask = { service: 'fleet', caller: GATEWAY, timeoutMs: REFRESH_TIMEOUT_MS, path: 'machines', input };
+    const providers = this.providers();
     try {
       this.#joined = (await this.call(this.hub, { ...ask, type: 'query' })) as MachineRow[];
       this.fleetProblem = null;
@@ -56,6 +84,7 @@ export class Machines {
       // The links run through that service. If it is only slow, they may well be up.
       if (code === 'UNAVAILABLE') this.#joined = this.#joined.map((machine) => ({ ...machine, problem: message }));
     }
+    await providers;
     for (const [call, { machine, isCommand }] of this.#inFlight) {
       const problem = this.#problemOf(machine);
       if (problem) call.abort(new OverdeckError('UNAVAILABLE', `${problem}${isCommand ? IN_DOUBT : ''}`));
@@ -84,4 +113,9 @@ export class Machines {
     if (!machine) return `${id} has left the fleet.`;
     return machine.problem && cutOff(machine).message;
   }
+}
+
+/** A provider is never cut off: its service answers for it, from what is stored. */
+function providerRow({ id, name }: Machine): MachineRow {
+  return { id, name, kind: 'provider', problem: null };
 }

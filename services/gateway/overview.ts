@@ -89,8 +89,9 @@ export class Overview {
       this.#read.wake();
       this.onRead(this.#snapshot.inbox.flatMap((id) => this.#snapshot?.rows.get(id)?.row ?? []));
       await new Wakeup().next(pace().gapMs, signal);
-      // A machine that is cut off announces its return. One that is only late does not.
-      const isLate = listing.unreachable.length > this.parts.machines.all.filter(({ problem }) => problem).length;
+      // A machine that is cut off announces its return, as does a provider. One that is only late does not.
+      const announcing = this.parts.machines.all.filter(({ problem, kind }) => problem || kind === 'provider');
+      const isLate = listing.unreachable.some(({ machine }) => !announcing.some(({ id }) => id === machine));
       if (!this.#isOutdated) await this.#invalidated.next(isLate ? RETRY_MS : pace().recheckMs, signal);
     }
   }

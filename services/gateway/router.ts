@@ -4,6 +4,7 @@ import packageJson from '#package.json' with { type: 'json' };
 import type { AuthorityRouter } from '#services/authority/router.ts';
 import type { DevicesRouter } from '#services/device/router.ts';
 import type { FleetRouter } from '#services/fleet/router.ts';
+import type { ProvidersRouter } from '#services/provider/router.ts';
 import type { RescueRouter } from '#services/rescue/hub/router.ts';
 import type { KeeperRouter } from '#services/rescue/local/router.ts';
 import type { SeatsRouter } from '#services/seats/router.ts';
@@ -26,6 +27,7 @@ import type { Notifier } from './notifications/notifier.ts';
 import { createNotificationsRouter } from './notifications/router.ts';
 import type { Overview } from './overview.ts';
 import { createPanesRouter, type Panes } from './panes.ts';
+import { ProviderChecks } from './provider-checks.ts';
 import type { Remote } from './relay/remote.ts';
 import { createRelayRouters } from './relay/router.ts';
 import type { Routing } from './routing.ts';
@@ -66,6 +68,12 @@ const tokenName = z.string().regex(/^[\w.-]{1,64}$/, 'use up to 64 letters, digi
 export function createGatewayRouter(parts: GatewayParts) {
   const { context, routing, feed, inbox, tokens, sessionList, overview, notifier, signIn, remote, publicUrl } = parts;
   const { home, identity, machine } = context;
+  const checks = new ProviderChecks(routing.machines, sessionList.lastKnown);
+  const onFiles = { ...LONG_ON_HUB, check: checks.involvesNoProvider };
+  const changingProviders = {
+    place: 'the hub',
+    afterwards: async () => routing.machines.noteProviderChange(),
+  } as const;
 
   return router({
     status: read.query(async ({ ctx }) => {
@@ -117,14 +125,14 @@ export function createGatewayRouter(parts: GatewayParts) {
         applyHook: 'mutation',
       }),
       ...routing.forward<KeeperRouter>('keeper', { place: 'any machine' })({ turns: 'query', diff: 'query' }),
-      ...routing.forward<RescueRouter>('rescue', { ...LONG_ON_HUB, afterwards: () => sessionList.rows(GATEWAY) })({
+      ...routing.forward<RescueRouter>('rescue', { ...onFiles, afterwards: () => sessionList.rows(GATEWAY) })({
         move: 'mutation',
       }),
     },
 
     wip: routing.forward<RescueRouter>(
       'rescue',
-      LONG_ON_HUB,
+      onFiles,
     )({
       worktrees: 'query',
       list: 'query',
@@ -146,9 +154,11 @@ export function createGatewayRouter(parts: GatewayParts) {
         show: 'query',
         history: 'query',
         terminalCommand: 'query',
-        add: 'mutation',
         probe: 'mutation',
         join: 'mutation',
+      }),
+      ...routing.forward<FleetRouter>('fleet', { place: 'the hub', check: checks.nameIsNoProviders })({
+        add: 'mutation',
       }),
       ...routing.forward<FleetRouter>('fleet', {
         place: 'the hub',
@@ -156,6 +166,14 @@ export function createGatewayRouter(parts: GatewayParts) {
       })({
         remove: 'mutation',
       }),
+    },
+
+    providers: {
+      ...routing.forward<ProvidersRouter>('provider', { place: 'the hub' })({ list: 'query' }),
+      ...routing.forward<ProvidersRouter>('provider', { ...changingProviders, check: checks.nameIsNoHosts })({
+        add: 'mutation',
+      }),
+      ...routing.forward<ProvidersRouter>('provider', changingProviders)({ remove: 'mutation' }),
     },
 
     authority: routing.forward<AuthorityRouter>('authority', { place: 'the hub' })({

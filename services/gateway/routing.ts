@@ -26,6 +26,8 @@ interface Forwarding {
   timeoutMs?: number;
   /** Its commands cause no events, so there are none to wait for. */
   isEventless?: boolean;
+  /** Throws if the call must not be made. It runs before any service has checked the input or the scope. */
+  check?(input: unknown): Promise<void>;
   /** Makes the call, in place of simply sending its input. It acts before any service has checked the scope, so it needs `operate`. */
   through?(machines: Machines, call: Forwarded): Promise<unknown>;
   /** Runs after a call that succeeds, before the caller hears. */
@@ -60,7 +62,7 @@ export class Routing {
   /** Procedures that hand their input to a service, which validates it and checks the caller's scope. They keep its types. */
   forward<Router extends AnyTRPCRouter>(
     service: string,
-    { place, timeoutMs = CALL_TIMEOUT_MS, isEventless, through, afterwards }: Forwarding,
+    { place, timeoutMs = CALL_TIMEOUT_MS, isEventless, check, through, afterwards }: Forwarding,
   ) {
     const { machines, sessionList } = this;
     return <const Names extends Offered<Router>>(offered: Names): Pick<Procedures<Router>, keyof Names & string> => {
@@ -69,6 +71,7 @@ export class Routing {
         const forwarded = procedure(through ? 'operate' : 'read')
           .input((input: unknown) => input)
           [type](async ({ input: raw, ctx: { caller }, signal }) => {
+            await check?.(raw);
             const { machine, input } =
               place === 'the hub' ? { machine: machines.hub, input: raw } : await this.route(raw);
             const send = (input: unknown): Promise<unknown> =>

@@ -37,6 +37,7 @@ export const lastKnown = sqliteTable('last_known', {
   name: text().notNull(),
   sessions: text({ mode: 'json' }).$type<SessionView[]>().notNull(),
   clockOffsetMs: integer('clock_offset_ms').notNull(),
+  kind: text().$type<'provider'>(),
 });
 
 /** The Ed25519 keys that pairing has pinned. `machine` is the id of a machine or a hub. */
@@ -111,4 +112,5 @@ export const MIGRATIONS = [
      position INTEGER PRIMARY KEY,
      session_id TEXT NOT NULL
    );`,
+  'ALTER TABLE last_known ADD COLUMN kind TEXT;',
 ];

@@ -55,6 +55,7 @@ export const startGateway: StartService = async (context) => {
   });
   overview.onRead = (items) => notifier.review(items);
   const stopInvalidating = stream.onStored(({ subject }) => {
+    if (/\.provider\.[^.]+\.(added|removed)$/.test(subject)) machines.noteProviderChange();
     overview.invalidate();
     // The overview may be waiting on the very machine that was lost.
     if (subject.endsWith('.unlinked')) void machines.refresh();

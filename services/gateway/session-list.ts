@@ -19,6 +19,8 @@ const machineListSchema = z.object({
   sessions: z.array(sessionViewSchema).max(LIMITS.sessions),
   streamSeq: z.number(),
   now: z.iso.datetime(),
+  /** From a provider's service: why these rows may be out of date. */
+  problem: z.string().nullish(),
 });
 type MachineList = z.infer<typeof machineListSchema>;
 
@@ -34,9 +36,10 @@ export interface Listing extends Rows {
 }
 
 export function machineRows({ all }: Machines, { unreachable }: Rows): MachineRow[] {
-  return all.map(({ id, name }) => ({
+  return all.map(({ id, name, kind }) => ({
     id,
     name,
+    kind,
     problem: unreachable.find(({ machine }) => machine === id)?.reason ?? null,
   }));
 }
@@ -74,14 +77,15 @@ export class SessionList {
     let hubSeq = 0;
     await Promise.all(
       all.map(async (machine) => {
-        const { id, name } = machine;
+        const { id, name, kind } = machine;
         const remote = machines.isRemote(machine);
         try {
-          const { sessions, streamSeq, now } = await this.#list(machine, caller);
+          const { sessions, streamSeq, now, problem } = await this.#list(machine, caller);
           const clockOffsetMs = remote ? clockOffset(now, lastKnown.of(id)?.clockOffsetMs ?? 0) : 0;
-          const answer = { id, name, sessions, clockOffsetMs };
+          const answer = { id, name, kind, sessions, clockOffsetMs };
           lastKnown.set(answer, lastKnown.isContested(answer) ? await this.#placements(caller) : {});
           if (!remote) hubSeq = streamSeq;
+          if (kind && problem) unreachable.push({ machine: id, remote, reason: `${name} is out of reach: ${problem}` });
         } catch (error) {
           unreachable.push({ machine: id, remote, reason: messageOf(error) });
         }

@@ -8,6 +8,7 @@ export const SERVICES = {
   fleet: async () => (await import('#services/fleet/service.ts')).startFleet,
   rescue: async () => (await import('#services/rescue/service.ts')).startRescue,
   seats: async () => (await import('#services/seats/service.ts')).startSeats,
+  provider: async () => (await import('#services/provider/service.ts')).startProvider,
   gateway: async () => (await import('#services/gateway/service.ts')).startGateway,
   device: async () => (await import('#services/device/service.ts')).startDevice,
 } satisfies Record<string, () => Promise<StartService>>;

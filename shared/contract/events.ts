@@ -111,6 +111,10 @@ export const EVENT_DATA = {
   'host.linked': link,
   'host.unlinked': link.extend({ reason: z.string() }),
   'host.events.lost': host.extend({ reason: z.string() }),
+  'provider.added': host,
+  'provider.removed': host,
+  'provider.reachable': host,
+  'provider.unreachable': host.extend({ reason: z.string() }),
   'wip.watched': wip,
   'wip.unwatched': wip,
   'wip.snapshot.created': snapshot.extend({

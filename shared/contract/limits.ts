@@ -40,6 +40,11 @@ export const LIMITS = {
   linksPerPeer: 16,
   linkStreams: 256,
   attachedPorts: 32,
+  providers: 16,
+  providerAgents: 200,
+  providerTurnEvents: 10_000,
+  providerTurnBytes: 64 * MIB,
+  providerPastEvents: 2000,
 } as const;
 
 /** The deadline of a call that may have to take in or send a whole repository. */

@@ -23,6 +23,8 @@ export type OverviewRow = SessionRow & { attention: Attention | null };
 export interface MachineRow {
   id: string;
   name: string;
+  /** Absent for a computer. */
+  kind?: 'provider';
   /** Why it did not answer. */
   problem: string | null;
 }

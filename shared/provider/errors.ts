@@ -23,8 +23,11 @@ export const wireErrorSchema = z.object({
 
 export type WireError = z.infer<typeof wireErrorSchema>;
 
-/** A provider's own "no". Whatever goes wrong on the way to it or back is a plain `OverdeckError`. */
-export class ProviderRefusal extends OverdeckError {
+/** The request surely had no effect: no connection was made, or it was turned away. */
+export class NotTaken extends OverdeckError {}
+
+/** A provider's own "no". Whatever goes wrong on the way to it or back is another `OverdeckError`. */
+export class ProviderRefusal extends NotTaken {
   /** False if the provider gave a code and no message. */
   readonly isExplained: boolean;
 

@@ -1,6 +1,7 @@
 import { type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { messageOf, OverdeckError } from '../contract/errors.ts';
+import { NotTaken } from './errors.ts';
 
 export interface Post {
   url: URL;
@@ -35,6 +36,7 @@ export async function post({ url, headers, body, connectMs, silenceMs, signal }:
   let timer = watch.allow(connectMs, 'could not be reached in');
   request.once('socket', (socket) =>
     socket.once(isSecure ? 'secureConnect' : 'connect', () => {
+      watch.hasConnected = true;
       clearTimeout(timer);
       timer = awaitBytes();
     }),
@@ -74,6 +76,7 @@ export async function post({ url, headers, body, connectMs, silenceMs, signal }:
 
 /** Ends a request that is late, and remembers why, since Node reports every such end as a reset. */
 class Watch {
+  hasConnected = false;
   #lateness: OverdeckError | undefined;
 
   constructor(
@@ -93,6 +96,7 @@ class Watch {
     if (cause instanceof OverdeckError) return cause;
     // A name with several addresses fails with one error for each, and no message of its own.
     const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause).trim();
-    return this.#lateness ?? new OverdeckError('UNAVAILABLE', `${what}: ${reason}.`, { cause });
+    const error = this.#lateness ?? new OverdeckError('UNAVAILABLE', `${what}: ${reason}.`, { cause });
+    return this.hasConnected ? error : new NotTaken(error.code, error.message, { cause });
   }
 }

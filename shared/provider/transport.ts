@@ -1,7 +1,7 @@
 import { OverdeckError } from '../contract/errors.ts';
 import { cut, printable } from '../contract/text.ts';
 import { providerKey, providerUrl, withoutKey } from './address.ts';
-import { isWireCode, ProviderRefusal, type WireError, wireErrorSchema } from './errors.ts';
+import { isWireCode, NotTaken, ProviderRefusal, type WireError, wireErrorSchema } from './errors.ts';
 import { type Answer, post } from './http.ts';
 import { type JsonObject, parseLeniently, parseObject } from './json.ts';
 import { PROVIDER_LIMITS, type ProviderLimits } from './limits.ts';
@@ -102,11 +102,12 @@ export class Transport {
   #unexpected(answer: Answer, flaw: string): OverdeckError {
     const { status } = answer;
     if (isSuccess(answer)) return new OverdeckError('FAILED', `the provider's reply is not of this protocol: ${flaw}.`);
-    if (status === 401) return new OverdeckError('UNAUTHORIZED', 'the provider refused the key, with status 401.');
+    if (status === 401) return new NotTaken('UNAUTHORIZED', 'the provider refused the key, with status 401.');
     if (status >= 300 && status < 400)
-      return new OverdeckError('FAILED', 'the provider redirects, and a key follows no redirect. Use its new address.');
+      return new NotTaken('FAILED', 'the provider redirects, and a key follows no redirect. Use its new address.');
     const isPassing = status === 429 || status >= 500;
-    return new OverdeckError(isPassing ? 'UNAVAILABLE' : 'FAILED', `the provider answered with status ${status}.`);
+    const Failure = status < 500 ? NotTaken : OverdeckError;
+    return new Failure(isPassing ? 'UNAVAILABLE' : 'FAILED', `the provider answered with status ${status}.`);
   }
 }
 

@@ -1,4 +1,4 @@
-import { closeSync, openSync } from 'node:fs';
+import { closeSync, existsSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { type BetterSQLite3Database, drizzle } from 'drizzle-orm/better-sqlite3';
@@ -24,7 +24,7 @@ export function openStore(home: Home, service: string, migrations: readonly stri
   if (!lock) {
     throw new OverdeckError('CONFLICT', `the ${service} service already runs in ${home.root}. Stop that one first.`);
   }
-  const path = join(home.data, `${service}.db`);
+  const path = storePath(home, service);
   // SQLite gives its journal files the mode of the database, so that must be right from the start.
   closeSync(openSync(path, 'a', 0o600));
   const sqlite = new Database(path);
@@ -48,6 +48,14 @@ export function openStore(home: Home, service: string, migrations: readonly stri
     }
   };
   return { db: drizzle(sqlite), transaction, durably, close };
+}
+
+export function hasStore(home: Home, service: string): boolean {
+  return existsSync(storePath(home, service));
+}
+
+function storePath({ data }: Home, service: string): string {
+  return join(data, `${service}.db`);
 }
 
 function migrate(sqlite: Database.Database, migrations: readonly string[]): void {

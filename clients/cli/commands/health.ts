@@ -37,7 +37,7 @@ export function addHealthCommands(program: Command, context: Context): void {
               .map(([state, count]) => `${count} ${state}`)
               .join(', ') || 'none',
           ],
-          ...status.machines.slice(1).map(({ name, problem }) => ['joined', problem ?? name]),
+          ...status.machines.slice(1).map(({ name, kind, problem }) => [kind ?? 'joined', problem ?? name]),
           ...processes.map(({ name, pid, restarts }) => [
             name,
             `${pid ? `pid ${pid}` : 'down'}${restarts ? `, restarted ${restarts} times` : ''}`,

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type SessionState, toClientError, waitForState } from '#clients/sdk/index.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { isHosted, PROVIDER_ENGINE } from '#shared/contract/providers.ts';
 import { SESSION_STATES } from '#shared/contract/states.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import type { Context } from '../context.ts';
@@ -30,7 +31,7 @@ export function addSessionCommands(group: Command, context: Context): void {
     .command('start')
     .description('start an agent in a pane of its own')
     .usage('[options] <engine> [-- engine-args...]')
-    .argument('<engine>', 'an agent, or shell; `odctl doctor` lists them')
+    .argument('[engine]', 'an agent, or shell; `odctl doctor` lists them')
     .argument('[engine-args...]', 'passed to the engine, at every resume too')
     .option('--name <name>', "default: the directory's name")
     .option(
@@ -49,7 +50,8 @@ export function addSessionCommands(group: Command, context: Context): void {
       'set a variable for the engine; K alone takes the value it has here (repeatable)',
       addVariable,
     )
-    .action(async (engine: string, args: string[], flags: StartFlags) => {
+    .action(async (named: string | undefined, args: string[], flags: StartFlags) => {
+      const engine = named ?? (await engineOfProvider(context, flags.machine));
       if (args.length > 0 && !process.argv.includes('--')) {
         throw new OverdeckError(
           'INVALID',
@@ -58,10 +60,10 @@ export function addSessionCommands(group: Command, context: Context): void {
       }
       const cwd = flags.resume && flags.cwd === undefined ? undefined : await pathOn(context, flags.machine, flags.cwd);
       const session = await context.client.sessions.start.mutate({ ...flags, engine, args, cwd });
-      context.show(
-        session,
-        () =>
-          `Started ${session.name} (${session.id}): ${session.engine} in ${flags.machine ? `${session.machineName}:` : ''}${session.cwd}`,
+      context.show(session, () =>
+        isHosted(session)
+          ? `Created ${session.name} (${session.id}) at ${session.machineName}.`
+          : `Started ${session.name} (${session.id}): ${session.engine} in ${flags.machine ? `${session.machineName}:` : ''}${session.cwd}`,
       );
     });
 
@@ -121,17 +123,27 @@ export function addSessionCommands(group: Command, context: Context): void {
     context.show(await context.client.sessions.resume.mutate({ session }), ({ name, state }) => `${name} is ${state}.`);
   });
 
-  command('rm', 'stop a session, snapshot its work and forget it; only a worktree that Overdeck made is deleted')
+  command(
+    'rm',
+    "stop a session, snapshot its work and forget it; only a worktree that Overdeck made is deleted, and a provider's agent",
+  )
     .option('--keep-worktree', 'leave that worktree too')
     .action(async (session: string, { keepWorktree }: { keepWorktree?: boolean }) => {
       context.show(
         await context.client.sessions.remove.mutate({ session, keepWorktree }),
-        ({ name, deletedWorktree, snapshotId }) =>
+        ({ name, engine, machineName, deletedWorktree, snapshotId }) =>
           deletedWorktree
             ? `Removed ${name} and ${deletedWorktree}. Its branch stays, and the snapshot ${snapshotId} has its files.`
-            : `Removed ${name}.`,
+            : `Removed ${name}${isHosted({ engine }) ? `, and deleted it at ${machineName}` : ''}.`,
       );
     });
+}
+
+/** Only a provider can do without the name of an engine. */
+async function engineOfProvider({ client }: Context, machine: string | undefined): Promise<string> {
+  const engines = machine === undefined ? [] : await client.sessions.engines.query({ machine });
+  if (engines.some(({ name }) => name === PROVIDER_ENGINE)) return PROVIDER_ENGINE;
+  throw new OverdeckError('INVALID', "missing required argument 'engine', as in `odctl session start claude`.");
 }
 
 async function attach(context: Context, session: string): Promise<void> {

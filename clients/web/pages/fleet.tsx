@@ -3,6 +3,7 @@ import { type ReactNode, useState } from 'react';
 import { HISTORY_HOURS, PROBE_INTERVAL_MS } from '#shared/contract/fleet.ts';
 import { MemberCard } from '../fleet/member-card.tsx';
 import { useMembers } from '../fleet/members.ts';
+import { ProviderCards } from '../fleet/provider-cards.tsx';
 import { client } from '../link/client.ts';
 import { useQuery } from '../link/use-query.ts';
 import { useRound } from '../link/use-round.ts';
@@ -44,6 +45,7 @@ export function FleetPage({ params: [target] }: { params: string[] }): ReactNode
               onProbed={() => setProbes((count) => count + 1)}
             />
           ))}
+          <ProviderCards />
           {members.length === 1 && (
             <Empty icon={Network} title="No other hosts">
               <code>odctl fleet add NAME</code> watches any host that ssh can reach, and{' '}

@@ -1,6 +1,7 @@
 import { ChevronLeft, SearchX } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
 import type { OverviewRow } from '#shared/contract/overview.ts';
+import { isHosted } from '#shared/contract/providers.ts';
 import { client } from '../link/client.ts';
 import { mayOperate, target, useDeck, useSession } from '../link/deck.ts';
 import { Actions, markSeen } from '../session/actions.tsx';
@@ -43,8 +44,9 @@ export function SessionPage({ params: [id = '', view] }: { params: string[] }): 
 
 function Session({ row, view }: { row: OverviewRow; view?: string }): ReactNode {
   const { id, name, engine, model, effort, route, machineName, question, attention } = row;
+  const views = isHosted(row) ? [] : VIEWS;
   // A shell has no conversation, so its terminal comes first.
-  const shown = VIEWS.find(([name]) => name === view)?.[0] ?? (engine === 'shell' ? 'terminal' : 'timeline');
+  const shown = views.find(([name]) => name === view)?.[0] ?? (engine === 'shell' ? 'terminal' : 'timeline');
   const showsTerminal = shown === 'terminal';
   const toggle = (other: SessionTab) => (): void =>
     location.replace(sessionHash(id, shown === other ? 'timeline' : other));
@@ -61,7 +63,7 @@ function Session({ row, view }: { row: OverviewRow; view?: string }): ReactNode 
   const others = useDeck(({ inbox }) => inbox.filter((other) => other !== id).length);
   const inUse = usePresence((presence) => presence.inUse);
   useViewing(id);
-  useKeys({ t: toggle('terminal'), d: toggle('changes') });
+  useKeys(isHosted(row) ? {} : { t: toggle('terminal'), d: toggle('changes') });
   // biome-ignore lint/correctness/useExhaustiveDependencies: once for each mark, and not for each change of the row
   useEffect(() => {
     if (inUse && canOperate) void markSeen(row);
@@ -88,13 +90,15 @@ function Session({ row, view }: { row: OverviewRow; view?: string }): ReactNode 
           <Place row={row} />
           <Tokens usage={row.usage} unit />
         </p>
-        <nav className="segments" aria-label="Views">
-          {VIEWS.map(([tab, label]) => (
-            <a key={tab} href={sessionHash(id, tab)} aria-current={tab === shown ? 'page' : undefined}>
-              {label}
-            </a>
-          ))}
-        </nav>
+        {views.length > 0 && (
+          <nav className="segments" aria-label="Views">
+            {views.map(([tab, label]) => (
+              <a key={tab} href={sessionHash(id, tab)} aria-current={tab === shown ? 'page' : undefined}>
+                {label}
+              </a>
+            ))}
+          </nav>
+        )}
         <Actions row={row} />
       </header>
       {shown === 'timeline' && <Timeline history={history} cwd={row.cwd} ifBlank={ifBlank} />}

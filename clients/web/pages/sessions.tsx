@@ -1,4 +1,4 @@
-import { List, SearchX, Server } from 'lucide-react';
+import { Cloud, List, SearchX, Server } from 'lucide-react';
 import { memo, type ReactNode, useRef, useState } from 'react';
 import { VList, type VListHandle } from 'virtua';
 import type { MachineRow, OverviewRow } from '#shared/contract/overview.ts';
@@ -105,11 +105,11 @@ function matcherFor(filter: string): (row: OverviewRow) => boolean {
   };
 }
 
-function MachineLine({ name, problem, rows }: MachineRow & { rows: OverviewRow[] }): ReactNode {
+function MachineLine({ name, kind, problem, rows }: MachineRow & { rows: OverviewRow[] }): ReactNode {
   const needing = rows.filter(({ attention }) => attention).length;
   return (
     <h2 className="machine-line">
-      <Server /> {name}
+      {kind === 'provider' ? <Cloud /> : <Server />} {name}
       <span>
         {rows.length} {rows.length === 1 ? 'session' : 'sessions'}
         {needing > 0 && `, ${needing} in the inbox`}

@@ -1,5 +1,6 @@
 import { ArrowLeft, Columns2, Eye, X } from 'lucide-react';
 import { type CSSProperties, type ReactNode, useEffect } from 'react';
+import { isHosted } from '#shared/contract/providers.ts';
 import { mayOperate, useDeck, useSession } from '../link/deck.ts';
 import { markSeen } from '../session/actions.tsx';
 import { type Tile, usePreferences } from '../shell/preferences.ts';
@@ -18,7 +19,9 @@ export function TerminalsPage(): ReactNode {
   const { tiles: saved, columns } = usePreferences();
   const sessions = useDeck((deck) => deck.sessions);
   const tiles = saved.filter(({ sessionId }) => sessions.has(sessionId));
-  const others = [...sessions.values()].filter(({ id }) => !tiles.some(({ sessionId }) => sessionId === id));
+  const others = [...sessions.values()].filter(
+    (row) => !isHosted(row) && !tiles.some(({ sessionId }) => sessionId === row.id),
+  );
   const grid = { '--columns': Math.min(tiles.length, columns || Math.ceil(Math.sqrt(tiles.length))) } as CSSProperties;
   const isLive = useDeck(({ link }) => link === 'live');
   useEffect(() => {
@@ -57,9 +60,9 @@ export function TerminalsPage(): ReactNode {
         <Empty
           icon={Columns2}
           title="No terminals here yet"
-          action={sessions.size === 0 && <NewSessionButton label="Start an agent" />}
+          action={others.length === 0 && <NewSessionButton label="Start an agent" />}
         >
-          {sessions.size === 0 ? 'Start a session, then add it here' : 'Add sessions from the list above'} to see their
+          {others.length === 0 ? 'Start a session, then add it here' : 'Add sessions from the list above'} to see their
           terminals side by side. This browser remembers the layout.
         </Empty>
       ) : (

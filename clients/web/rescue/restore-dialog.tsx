@@ -24,7 +24,7 @@ export function RestoreDialog({ snapshot }: { snapshot: SnapshotView }): ReactNo
 
 function Choice({ snapshot, onRestored }: { snapshot: SnapshotView; onRestored(to: Restored): void }): ReactNode {
   const { id, path, machineName } = snapshot;
-  const machines = useDeck((deck) => deck.machines);
+  const machines = useDeck((deck) => deck.machines).filter(({ kind }) => kind !== 'provider');
   const origin = machines.find((machine) => machine.id === snapshot.machine && !machine.problem);
   const [inPlace, setInPlace] = useState(false);
   const call = useCall();

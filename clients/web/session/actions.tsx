@@ -1,6 +1,7 @@
-import { CircleStop, Columns2, Hand, Play, Trash2 } from 'lucide-react';
+import { CircleStop, Columns2, Hand, Pencil, Play, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { OverviewRow } from '#shared/contract/overview.ts';
+import { isHosted } from '#shared/contract/providers.ts';
 import { client } from '../link/client.ts';
 import { isRunning, mayOperate, target, useDeck } from '../link/deck.ts';
 import type { Command } from '../shell/commands.ts';
@@ -27,11 +28,13 @@ export async function markSeen({ id, name, attention }: OverviewRow): Promise<vo
 export function actionsFor(row: OverviewRow, canOperate: boolean): Command[] {
   const stop = (): Promise<void> => attempt(`stop ${row.name}`, client.sessions.stop.mutate(target(row)));
   const isBusy = row.state === 'working' || row.state === 'waiting';
+  const hasProcess = isRunning(row) && !isHosted(row);
   const actions: (Command | false)[] = [
     canOperate && isBusy && { label: 'Interrupt', icon: Hand, run: () => interrupt(row) },
-    isRunning(row) && { label: 'Add to Terminals', icon: Columns2, run: () => addTile(row.id) },
-    canOperate && isRunning(row) && { label: 'Stop', icon: CircleStop, run: stop },
+    hasProcess && { label: 'Add to Terminals', icon: Columns2, run: () => addTile(row.id) },
+    canOperate && hasProcess && { label: 'Stop', icon: CircleStop, run: stop },
     canOperate && !isRunning(row) && { label: 'Resume', icon: Play, run: () => resume(row) },
+    canOperate && { label: 'Rename', icon: Pencil, run: () => openOverlay({ kind: 'rename', sessionId: row.id }) },
     canOperate && { label: 'Remove', icon: Trash2, run: () => openOverlay({ kind: 'remove', sessionId: row.id }) },
   ];
   return actions.filter((action) => action !== false);

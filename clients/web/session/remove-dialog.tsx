@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { describeWork } from '#shared/contract/fleet-text.ts';
 import type { OverviewRow } from '#shared/contract/overview.ts';
+import { isHosted } from '#shared/contract/providers.ts';
 import { printable } from '#shared/contract/text.ts';
 import { client } from '../link/client.ts';
 import { isRunning, target, useSession } from '../link/deck.ts';
@@ -24,19 +25,25 @@ export function RemoveDialog({ sessionId }: { sessionId: string }): ReactNode {
   };
   return (
     <Dialog title={`Remove ${row.name}?`} className="confirm">
-      <p>
-        {isRunning(row) ? `It is ${row.state}. This stops it, and forgets its timeline.` : 'This forgets its timeline.'}{' '}
-        {row.worktree && !keepWorktree ? (
-          <>
-            Its worktree <code>{row.worktree}</code> is deleted once a snapshot holds it. Ignored files go with it. Its
-            branch and the engine's own transcript stay.
-          </>
-        ) : (
-          <>
-            The files in <code>{row.cwd}</code> stay, and so does the engine's own transcript.
-          </>
-        )}
-      </p>
+      {isHosted(row) ? (
+        <p>This deletes the agent and its history at {row.machineName}. It cannot be undone.</p>
+      ) : (
+        <p>
+          {isRunning(row)
+            ? `It is ${row.state}. This stops it, and forgets its timeline.`
+            : 'This forgets its timeline.'}{' '}
+          {row.worktree && !keepWorktree ? (
+            <>
+              Its worktree <code>{row.worktree}</code> is deleted once a snapshot holds it. Ignored files go with it.
+              Its branch and the engine's own transcript stay.
+            </>
+          ) : (
+            <>
+              The files in <code>{row.cwd}</code> stay, and so does the engine's own transcript.
+            </>
+          )}
+        </p>
+      )}
       <AtStake row={row} />
       {row.worktree && (
         <p>

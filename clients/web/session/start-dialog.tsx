@@ -1,5 +1,6 @@
 import { type ReactNode, type SubmitEvent, useState } from 'react';
 import { AUTO_MACHINE } from '#shared/contract/fleet.ts';
+import { PROVIDER_ENGINE } from '#shared/contract/providers.ts';
 import { client } from '../link/client.ts';
 import { useDeck } from '../link/deck.ts';
 import { useCall } from '../link/use-call.ts';
@@ -23,6 +24,7 @@ export function StartDialog(): ReactNode {
   const [machine, setMachine] = useState(machines[0]?.id);
   const [engine, setEngine] = useState(lastStart.engine);
   const isAuto = machine === AUTO_MACHINE;
+  const isProvider = machines.some(({ id, kind }) => id === machine && kind === 'provider');
   const { data: engines = [], error } = useQuery(
     () => client.sessions.engines.query(isAuto ? {} : { machine }),
     machine,
@@ -43,9 +45,20 @@ export function StartDialog(): ReactNode {
       );
       const args = splitWords(field('args') ?? '');
       const worktree = form.has('worktree');
-      const request = { engine, machine, cwd, name, prompt, model, effort, route, args, worktree };
+      const request = {
+        engine: isProvider ? PROVIDER_ENGINE : engine,
+        machine,
+        cwd,
+        name,
+        prompt,
+        model,
+        effort,
+        route,
+        args,
+        worktree,
+      };
       const { id } = await client.sessions.start.mutate(request);
-      usePreferences.setState({ lastStart: { engine, cwd: cwd ?? '' } });
+      if (!isProvider) usePreferences.setState({ lastStart: { engine, cwd: cwd ?? '' } });
       await untilListed(id);
       closeOverlay();
       go(sessionHash(id));
@@ -60,18 +73,20 @@ export function StartDialog(): ReactNode {
           key === 'Enter' && (ctrlKey || metaKey) && currentTarget.requestSubmit()
         }
       >
-        <fieldset className="segments" aria-label="Engine">
-          {engines.map(({ name, installed }) => (
-            <label
-              key={name}
-              title={installed || isAuto ? undefined : 'Not installed on this machine'}
-              data-missing={!installed && !isAuto}
-            >
-              <input type="radio" name="engine" checked={name === engine} onChange={() => setEngine(name)} />
-              {name}
-            </label>
-          ))}
-        </fieldset>
+        {!isProvider && (
+          <fieldset className="segments" aria-label="Engine">
+            {engines.map(({ name, installed }) => (
+              <label
+                key={name}
+                title={installed || isAuto ? undefined : 'Not installed on this machine'}
+                data-missing={!installed && !isAuto}
+              >
+                <input type="radio" name="engine" checked={name === engine} onChange={() => setEngine(name)} />
+                {name}
+              </label>
+            ))}
+          </fieldset>
+        )}
         {machines.length > 1 && (
           <label>
             Machine
@@ -81,28 +96,32 @@ export function StartDialog(): ReactNode {
             </select>
           </label>
         )}
-        <RouteField engine={engine} />
+        {!isProvider && <RouteField engine={engine} />}
         <div className="side-by-side">
-          <label className="grows">
-            Directory
-            <input
-              name="cwd"
-              list="folders"
-              data-first
-              placeholder="~/src/project"
-              defaultValue={lastStart.cwd || folders[0]}
-              {...VERBATIM}
-            />
-          </label>
-          <label>
+          {!isProvider && (
+            <label className="grows">
+              Directory
+              <input
+                name="cwd"
+                list="folders"
+                data-first
+                placeholder="~/src/project"
+                defaultValue={lastStart.cwd || folders[0]}
+                {...VERBATIM}
+              />
+            </label>
+          )}
+          <label className={isProvider ? 'grows' : undefined}>
             Name
-            <input name="name" placeholder="From the directory" {...VERBATIM} />
+            <input name="name" placeholder={isProvider ? 'Optional' : 'From the directory'} {...VERBATIM} />
           </label>
         </div>
-        <label className="check">
-          <input type="checkbox" name="worktree" />
-          On a branch and in a worktree of its own
-        </label>
+        {!isProvider && (
+          <label className="check">
+            <input type="checkbox" name="worktree" />
+            On a branch and in a worktree of its own
+          </label>
+        )}
         <datalist id="folders">
           {folders.slice(0, MAX_SUGGESTIONS).map((folder) => (
             <option key={folder} value={folder} />
@@ -112,25 +131,27 @@ export function StartDialog(): ReactNode {
           {isAgent ? 'First prompt' : 'First command'}
           <textarea name="prompt" rows={4} placeholder="Optional" />
         </label>
-        <details>
-          <summary>More options</summary>
-          {isAgent && (
-            <div className="side-by-side">
-              <label className="grows">
-                Model
-                <input name="model" placeholder="The engine's default" {...VERBATIM} />
-              </label>
-              <label>
-                Effort
-                <input name="effort" placeholder="Default" {...VERBATIM} />
-              </label>
-            </div>
-          )}
-          <label>
-            Arguments for the engine
-            <input name="args" placeholder="With quotes around any that has a space" {...VERBATIM} />
-          </label>
-        </details>
+        {!isProvider && (
+          <details>
+            <summary>More options</summary>
+            {isAgent && (
+              <div className="side-by-side">
+                <label className="grows">
+                  Model
+                  <input name="model" placeholder="The engine's default" {...VERBATIM} />
+                </label>
+                <label>
+                  Effort
+                  <input name="effort" placeholder="Default" {...VERBATIM} />
+                </label>
+              </div>
+            )}
+            <label>
+              Arguments for the engine
+              <input name="args" placeholder="With quotes around any that has a space" {...VERBATIM} />
+            </label>
+          </details>
+        )}
         <ErrorNote error={call.error ?? error} />
         <footer>
           <Button onClick={closeOverlay}>Cancel</Button>

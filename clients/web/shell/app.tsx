@@ -6,6 +6,7 @@ import { PAGES } from '../pages/index.ts';
 import { RestoreDialog } from '../rescue/restore-dialog.tsx';
 import { FollowRescue } from '../rescue/state.ts';
 import { RemoveDialog } from '../session/remove-dialog.tsx';
+import { RenameDialog } from '../session/rename-dialog.tsx';
 import { StartDialog } from '../session/start-dialog.tsx';
 import { Boundary } from '../ui/boundary.tsx';
 import { Sentence } from '../ui/text.tsx';
@@ -113,6 +114,8 @@ function OpenOverlay(): ReactNode {
       return <StartDialog />;
     case 'remove':
       return <RemoveDialog sessionId={open.sessionId} />;
+    case 'rename':
+      return <RenameDialog sessionId={open.sessionId} />;
     case 'restore':
       return <RestoreDialog snapshot={open.snapshot} />;
     default:

@@ -1,0 +1,129 @@
+import { Ledger, type OpenQuestion, publicPart } from '#shared/agents/ledger.ts';
+import { PromptQueue } from '#shared/agents/prompt-queue.ts';
+import { deriveState } from '#shared/agents/state.ts';
+import type { EventDraft } from '#shared/contract/events.ts';
+import { PROVIDER_ENGINE } from '#shared/contract/providers.ts';
+import type { SessionView } from '#shared/contract/session.ts';
+import type { Machine } from '#shared/home/config.ts';
+import { Wakeup } from '#shared/time/wakeup.ts';
+import type { AgentRecord } from './schema.ts';
+import type { Change, ProviderStore } from './store.ts';
+
+/** The fields of a session that only one in tmux fills. */
+const NO_PROCESS = {
+  cwd: '',
+  branch: null,
+  worktree: null,
+  epoch: 0,
+  route: null,
+  grant: null,
+  model: null,
+  effort: null,
+  transcript: null,
+  pane: null,
+  pid: null,
+  backgroundTasks: 0,
+  limit: null,
+  reason: null,
+  restoring: false,
+} satisfies Partial<SessionView>;
+
+export function now(): string {
+  return new Date().toISOString();
+}
+
+/** A provider's agent as a session. Changes gather in memory until `commit` stores them all at once. */
+export class Agent {
+  readonly ledger: Ledger;
+  readonly prompts: PromptQueue;
+  readonly committed = new Wakeup();
+  #events: EventDraft[] = [];
+  #past: EventDraft[] = [];
+
+  constructor(
+    readonly record: AgentRecord,
+    private readonly store: ProviderStore,
+  ) {
+    this.ledger = new Ledger(record.activity, (draft) => this.#events.push(draft));
+    this.prompts = new PromptQueue(record.id, store, this.ledger);
+  }
+
+  /** The question that has paused its turn. */
+  get question(): OpenQuestion | undefined {
+    return this.record.activity.questions[0];
+  }
+
+  get uncommittedEvents(): number {
+    return this.#events.length;
+  }
+
+  /** The fields that every event about the session's life has. */
+  identity(): Pick<SessionView, 'name' | 'engine' | 'state'> {
+    this.#deriveState();
+    return { name: this.record.name, engine: PROVIDER_ENGINE, state: this.record.state };
+  }
+
+  warn(message: string): void {
+    this.ledger.emit('session.warning', now(), { message });
+  }
+
+  rememberPast(events: EventDraft[]): void {
+    this.record.owesPast = false;
+    this.#past = events;
+  }
+
+  /** `durably` is for the step before a send, which not even a power cut may cause twice. */
+  commit({ durably = false } = {}): void {
+    this.#deriveState();
+    this.#store((change) => this.store.saveAgent(change, { durably }));
+  }
+
+  remove(): void {
+    this.prompts.abandon('the session was removed', now(), { keepWaiting: false });
+    if (this.question) this.question.given = undefined;
+    this.ledger.cutOff(now());
+    this.ledger.emit('session.removed', now(), this.identity());
+    this.#store((change) => this.store.removeAgent(change));
+  }
+
+  view(machine: Machine, conversationId: string): SessionView {
+    const { id, name, state, stateSince, createdAt, activity } = this.record;
+    const { question } = this;
+    const tool = activity.turn?.tools.at(-1);
+    return {
+      id,
+      name,
+      engine: PROVIDER_ENGINE,
+      machine: machine.id,
+      machineName: machine.name,
+      state,
+      stateSince,
+      createdAt,
+      conversationId,
+      question: question ? { ...publicPart(question), askedAt: question.askedAt } : null,
+      turnId: activity.turn?.id ?? null,
+      currentTool: tool ? `${tool.tool}: ${tool.summary}` : null,
+      lastTurn: activity.lastTurn,
+      usage: activity.usage,
+      queuedPrompts: this.prompts.length,
+      undeliveredPrompt: this.prompts.undelivered(),
+      ...NO_PROCESS,
+    };
+  }
+
+  #store(write: (change: Change) => void): void {
+    write({ record: this.record, prompts: [...this.prompts.unsaved], events: this.#events, past: this.#past });
+    this.prompts.unsaved.clear();
+    [this.#events, this.#past] = [[], []];
+    this.committed.wake();
+  }
+
+  #deriveState(): void {
+    const { name, activity, state: previous } = this.record;
+    const time = now();
+    const state = deriveState({ lifecycle: 'running', ready: true, activity, busy: this.prompts.isMoving }, time);
+    if (state === previous) return;
+    Object.assign(this.record, { state, stateSince: time });
+    this.ledger.emit('session.state.changed', time, { name, engine: PROVIDER_ENGINE, state, previous });
+  }
+}

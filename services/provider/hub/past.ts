@@ -1,0 +1,49 @@
+import { Ledger, newActivity } from '#shared/agents/ledger.ts';
+import type { EventDraft } from '#shared/contract/events.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { Result } from '#shared/provider/methods.ts';
+import type { Line } from './line.ts';
+import { Narrator } from './narrator.ts';
+
+/**
+ * A provider's history as events, with every turn ended. A question that it ends on cannot be answered from here, since
+ * history need not name its turn. What has no time of its own gets `otherwise`.
+ */
+export function pastEvents(
+  { events, nextBefore, truncated }: Result<'agent.history'>,
+  { line, otherwise }: { line: Pick<Line, 'key' | 'hideKey'>; otherwise: string },
+): EventDraft[] {
+  const drafts: EventDraft[] = [];
+  const activity = newActivity();
+  const ledger = new Ledger(activity, (draft) => drafts.push(draft));
+  const narrator = new Narrator(ledger, activity, line);
+  let time = otherwise;
+
+  const newest = events.slice(-LIMITS.providerPastEvents);
+  const isPartial = nextBefore !== undefined || truncated === true || newest.length < events.length;
+  if (isPartial) ledger.emit('session.warning', time, { message: 'the provider holds older turns than these.' });
+  const firstWhole = isPartial ? newest.findIndex(({ kind }) => kind === 'user_message') : 0;
+
+  for (const event of newest.slice(Math.max(0, firstWhole))) {
+    if (event.kind === 'turn_started') time = toTime(event.at) ?? time;
+    if (event.kind !== 'user_message') {
+      narrator.read(event, time);
+      continue;
+    }
+    const [question] = activity.questions;
+    const words = line.hideKey(event.text);
+    if (question) {
+      ledger.close(question, time, [words]);
+    } else {
+      narrator.end({ outcome: 'completed' }, time);
+      ledger.apply({ type: 'turn-start', prompt: words, origin: 'human' }, time);
+    }
+  }
+  narrator.end({ outcome: activity.questions.length > 0 ? 'interrupted' : 'completed' }, time);
+  return drafts;
+}
+
+function toTime(text: string | undefined): string | undefined {
+  const ms = Date.parse(text ?? '');
+  return Number.isNaN(ms) ? undefined : new Date(ms).toISOString();
+}

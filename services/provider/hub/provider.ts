@@ -1,0 +1,241 @@
+import { randomBytes } from 'node:crypto';
+import { newActivity } from '#shared/agents/ledger.ts';
+import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { ProviderView } from '#shared/contract/providers.ts';
+import type { SessionView } from '#shared/contract/session.ts';
+import type { Logger } from '#shared/home/log.ts';
+import { ProviderRefusal } from '#shared/provider/errors.ts';
+import type { CallMethod, Params, ProviderAgent, Result } from '#shared/provider/methods.ts';
+import { Lane } from '#shared/time/lane.ts';
+import { Rounds } from '#shared/time/rounds.ts';
+import { Agent, now } from './agent.ts';
+import { Conversation } from './conversation.ts';
+import { Line } from './line.ts';
+import { sessionName, UNNAMED } from './names.ts';
+import type { AgentRecord, ProviderRecord } from './schema.ts';
+import type { ProviderStore } from './store.ts';
+
+const LISTING = { everyMs: 30_000, firstMs: 30_000 };
+/** While someone looks at the list, a listing counts as fresh for this long. */
+const FRESH_MS = 5000;
+
+/** One provider: its agents as last listed, and the changes to that list. Reading never waits for the provider. */
+export class Provider {
+  /** By the provider's id for the agent. */
+  readonly #conversations = new Map<string, Conversation>();
+  /** Listings and changes take turns, or a listing that is older than a change would undo it. */
+  readonly #lane: Lane;
+  readonly #listings: Rounds;
+  readonly #closing = new AbortController();
+  #line: Line;
+  #listedAtMs = Number.NEGATIVE_INFINITY;
+  #omittedAgents = 0;
+
+  constructor(
+    readonly record: ProviderRecord,
+    private readonly parts: { store: ProviderStore; log: Logger },
+  ) {
+    this.#line = new Line(record);
+    this.#lane = new Lane(record.name);
+    this.#listings = new Rounds({
+      ...LISTING,
+      job: () => this.#lane.run(() => this.#list()),
+      onError: (error) => parts.log.error(`could not list the agents of ${record.name}: ${messageOf(error)}`),
+    });
+    for (const stored of parts.store.agentsOf(record.id)) this.#open(stored).recover();
+  }
+
+  all(): Conversation[] {
+    return [...this.#conversations.values()];
+  }
+
+  /** By id or by exact name. */
+  find(reference: string): Conversation {
+    const found = this.#lookUp(reference);
+    if (found) return found;
+    throw new OverdeckError('NOT_FOUND', `there is no session "${reference}". See \`odctl session ls\`.`);
+  }
+
+  view(): ProviderView {
+    const { id, name, url, problem, addedAt } = this.record;
+    const [agents, omittedAgents] = [this.#conversations.size, this.#omittedAgents];
+    return { id, name, url: this.#line.hideKey(url), agents, omittedAgents, problem, addedAt };
+  }
+
+  viewOf({ agent }: Conversation): SessionView {
+    return agent.view(this.record, this.#line.hideKey(agent.record.agentId));
+  }
+
+  /** Lists the agents in the background, unless that was just done. */
+  freshen(): void {
+    if (!this.#lane.isBusy && performance.now() - this.#listedAtMs > FRESH_MS) void this.#listings.now();
+  }
+
+  /** Takes a key that has just worked, with the agents that it listed. */
+  adopt(line: Line, listed: ProviderAgent[]): void {
+    this.#line = line;
+    this.record.key = line.key;
+    this.parts.store.saveProvider(this.record);
+    this.#follow(listed);
+  }
+
+  create(asked: string | undefined, signal?: AbortSignal): Promise<Conversation> {
+    return this.#lane.run(async () => {
+      if (this.#conversations.size >= LIMITS.providerAgents) {
+        const limit = `${this.record.name} has ${LIMITS.providerAgents} sessions, which is the limit`;
+        throw new OverdeckError('TOO_LARGE', `${limit}. Remove some with \`odctl session rm\`.`);
+      }
+      if (asked) this.#requireFree(asked);
+      const created = await this.#call('agent.create', { name: asked ?? this.#nameFor(UNNAMED) });
+      if (this.#conversations.has(created.id))
+        throw new OverdeckError('FAILED', 'the provider answered with an agent that it already had, and made none.');
+      return this.#admit(created, { owesPast: false });
+    }, signal);
+  }
+
+  rename(reference: string, name: string, signal?: AbortSignal): Promise<Conversation> {
+    return this.#lane.run(async () => {
+      const conversation = this.find(reference);
+      const { record } = conversation.agent;
+      if (name !== record.name) this.#requireFree(name);
+      const renamed = await this.#call('agent.rename', { agentId: record.agentId, name });
+      this.#retitle(conversation, renamed.name);
+      return conversation;
+    }, signal);
+  }
+
+  /** Deletes the agent at the provider. If that is declined, a running turn goes on. */
+  delete(reference: string, signal?: AbortSignal): Promise<Conversation> {
+    return this.#lane.run(async () => {
+      const conversation = this.find(reference);
+      await this.#call('agent.delete', { agentId: conversation.agent.record.agentId }).catch((error: unknown) => {
+        if (!(error instanceof ProviderRefusal && error.wireCode === 'not_found')) throw error;
+      });
+      this.#drop(conversation);
+      return conversation;
+    }, signal);
+  }
+
+  /** Forgets the provider and its sessions, and tells it nothing. */
+  forget(): void {
+    const { record } = this;
+    this.close();
+    for (const conversation of this.all()) this.#drop(conversation);
+    this.parts.store.removeProvider(record, { type: 'provider.removed', time: now(), data: { name: record.name } });
+  }
+
+  close(): void {
+    this.#closing.abort(new OverdeckError('UNAVAILABLE', `${this.record.name} was removed, or Overdeck is stopping.`));
+    this.#listings.close();
+    for (const conversation of this.all()) conversation.close();
+  }
+
+  async #list(): Promise<void> {
+    const line = this.#line;
+    const listing = await this.#call('agent.list', {}).catch(toOverdeckError);
+    if (this.#closing.signal.aborted || line !== this.#line) return;
+    if (!(listing instanceof OverdeckError)) return this.#follow(listing.agents);
+    const next = listing.code === 'UNAUTHORIZED' ? ' `odctl provider add` replaces the key.' : '';
+    this.#noteListing(`${asSentence(listing.message)}${next}`);
+  }
+
+  /** Of more agents than the limit, those that are sessions already stay so. */
+  #follow(agents: ProviderAgent[]): void {
+    const listed = new Map(agents.map((agent) => [agent.id, agent]));
+    for (const [agentId, conversation] of this.#conversations) if (!listed.has(agentId)) this.#drop(conversation);
+    for (const agent of listed.values()) {
+      const known = this.#conversations.get(agent.id);
+      if (!known && this.#conversations.size < LIMITS.providerAgents) this.#admit(agent, { owesPast: true });
+      if (known && known.agent.record.title !== this.#line.hideKey(agent.name)) this.#retitle(known, agent.name);
+    }
+    this.#omittedAgents = listed.size - this.#conversations.size;
+    this.#noteListing(null);
+  }
+
+  #noteListing(problem: string | null): void {
+    const { record } = this;
+    const { name, problem: before } = record;
+    this.#listedAtMs = performance.now();
+    if (problem === before) return;
+    record.problem = problem;
+    const event =
+      problem === null
+        ? ({ type: 'provider.reachable', time: now(), data: { name } } as const)
+        : ({ type: 'provider.unreachable', time: now(), data: { name, reason: problem } } as const);
+    this.parts.store.saveProvider(record, problem === null || before === null ? event : undefined);
+  }
+
+  #admit({ id: agentId, name: given }: ProviderAgent, { owesPast }: { owesPast: boolean }): Conversation {
+    const [title, createdAt] = [this.#line.hideKey(given), now()];
+    const conversation = this.#open({
+      id: `s${randomBytes(6).toString('hex')}`,
+      providerId: this.record.id,
+      agentId,
+      title,
+      name: this.#nameFor(title),
+      createdAt,
+      state: 'idle',
+      stateSince: createdAt,
+      activity: newActivity(),
+      owesPast,
+    });
+    const { agent } = conversation;
+    agent.ledger.emit('session.started', createdAt, { ...agent.identity(), cwd: '' });
+    agent.commit();
+    return conversation;
+  }
+
+  #open(record: AgentRecord): Conversation {
+    const { store, log } = this.parts;
+    const conversation = new Conversation(new Agent(record, store), {
+      line: () => this.#line,
+      published: () => store.published(),
+      onTrouble: () => void this.#listings.now(),
+      log,
+    });
+    this.#conversations.set(record.agentId, conversation);
+    return conversation;
+  }
+
+  #retitle(conversation: Conversation, given: string): void {
+    const { agent } = conversation;
+    const { record } = agent;
+    const from = record.name;
+    record.title = this.#line.hideKey(given);
+    record.name = this.#nameFor(record.title, conversation);
+    if (record.name !== from) agent.ledger.emit('session.renamed', now(), { ...agent.identity(), from });
+    agent.commit();
+  }
+
+  #drop(conversation: Conversation): void {
+    conversation.close();
+    conversation.agent.remove();
+    this.#conversations.delete(conversation.agent.record.agentId);
+  }
+
+  #nameFor(title: string, holder?: Conversation): string {
+    return sessionName(title, (name) => (this.#lookUp(name) ?? holder) !== holder);
+  }
+
+  #requireFree(name: string): void {
+    if (this.#lookUp(name))
+      throw new OverdeckError('CONFLICT', `${this.record.name} already has a session named ${name}.`);
+  }
+
+  #lookUp(reference: string): Conversation | undefined {
+    return this.all().find(({ agent: { record } }) => record.id === reference || record.name === reference);
+  }
+
+  /** A change that has been sent is heard out even if its caller has left, so that the list stays true. */
+  async #call<Method extends CallMethod>(method: Method, params: Params<Method>): Promise<Result<Method>> {
+    const { signal } = this.#closing;
+    const result = await this.#line.client.call(method, params, { signal });
+    signal.throwIfAborted();
+    return result;
+  }
+}
+
+function asSentence(message: string): string {
+  return message.replace(/\.?$/, '.');
+}

@@ -1,0 +1,106 @@
+import { serveRouters } from '#shared/bus/rpc-server.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { LIMITS } from '#shared/contract/limits.ts';
+import type { ProviderView } from '#shared/contract/providers.ts';
+import { providerUrl } from '#shared/provider/address.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import type { AddRequest } from '../router.ts';
+import { now } from './agent.ts';
+import { Line } from './line.ts';
+import { createMachineRouters } from './machine-routers.ts';
+import { newMachineId } from './names.ts';
+import { Provider } from './provider.ts';
+import type { ProviderRecord } from './schema.ts';
+import { ProviderStore } from './store.ts';
+
+/** The hub's providers. Each answers on the bus under its own machine id, as a joined machine does. */
+export class Providers {
+  /** Each with the way to stop answering for it. */
+  readonly #served = new Map<Provider, Promise<() => void>>();
+
+  private constructor(
+    private readonly context: ServiceContext,
+    private readonly store: ProviderStore,
+  ) {}
+
+  static async open(context: ServiceContext): Promise<Providers> {
+    const providers = new Providers(context, new ProviderStore(context));
+    for (const record of providers.store.providers()) providers.#serve(record).freshen();
+    await Promise.all(providers.#served.values());
+    return providers;
+  }
+
+  list(): ProviderView[] {
+    const all = [...this.#served.keys()];
+    for (const provider of all) provider.freshen();
+    return all.map((provider) => provider.view()).sort((a, b) => a.name.localeCompare(b.name));
+  }
+
+  /** Nothing is stored unless the key lists the agents. Adding a provider again replaces its key. */
+  async add({ name, url: address, key }: AddRequest, signal?: AbortSignal): Promise<ProviderView & { isNew: boolean }> {
+    const url = providerUrl(address).href;
+    const line = new Line({ url, key });
+    this.#requireRoomFor(name, url);
+    const { agents } = await line.client.call('agent.list', {}, { signal });
+    // Another call may have added or removed it meanwhile.
+    const known = this.#requireRoomFor(name, url);
+    const provider = known ?? this.#enrol({ name, url, key: line.key });
+    provider.adopt(line, agents);
+    if (known) this.store.wipeOldKeys();
+    await Promise.all([this.#served.get(provider), this.store.published()]);
+    return { ...provider.view(), isNew: !known };
+  }
+
+  /** Null if there is no such provider. */
+  async remove(name: string): Promise<ProviderView | null> {
+    const provider = this.#lookUp(name);
+    if (!provider) return null;
+    const [view, served] = [provider.view(), this.#served.get(provider)];
+    provider.forget();
+    this.#served.delete(provider);
+    (await served)?.();
+    await this.store.published();
+    return view;
+  }
+
+  async close(): Promise<void> {
+    for (const [provider, served] of this.#served) {
+      (await served)();
+      provider.close();
+    }
+    await this.store.close();
+  }
+
+  #enrol({ name, url, key }: AddRequest): Provider {
+    const record = { id: newMachineId(name), name, url, key, problem: null, addedAt: now() };
+    this.store.saveProvider(record, { type: 'provider.added', time: record.addedAt, data: { name } });
+    return this.#serve(record);
+  }
+
+  #serve(record: ProviderRecord): Provider {
+    const { bus, log } = this.context;
+    const provider = new Provider(record, { store: this.store, log });
+    const routers = createMachineRouters(provider, this.store);
+    this.#served.set(provider, serveRouters({ bus, machine: record, log }, routers));
+    return provider;
+  }
+
+  /** By name, in any letter case, or by id. */
+  #lookUp(named: string): Provider | undefined {
+    const wanted = named.toLowerCase();
+    return [...this.#served.keys()].find(({ record: { id, name } }) => name.toLowerCase() === wanted || id === wanted);
+  }
+
+  /** Returns the provider that has the name already, if this is its address. */
+  #requireRoomFor(name: string, url: string): Provider | undefined {
+    const known = this.#lookUp(name);
+    if (!known && this.#served.size >= LIMITS.providers)
+      throw new OverdeckError('TOO_LARGE', `a hub holds at most ${LIMITS.providers} providers. Remove one first.`);
+    if (known && known.record.url !== url)
+      throw new OverdeckError(
+        'CONFLICT',
+        `${name} is already ${known.view().url}. Choose another name, or run \`odctl provider rm ${name}\` first.`,
+      );
+    return known;
+  }
+}

@@ -1,0 +1,95 @@
+import { randomUUID } from 'node:crypto';
+import { eq, sql } from 'drizzle-orm';
+import { type EventDraft, type OverdeckEvent, toEvent } from '#shared/contract/events.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import { openStore } from '#shared/store/open.ts';
+import { Outbox } from '#shared/store/outbox.ts';
+import { prepareUpdate } from '#shared/store/prepared-update.ts';
+import { type PromptRecord, StoredPrompts } from '#shared/store/prompts.ts';
+import { type AgentRecord, agents, MIGRATIONS, type ProviderRecord, providers } from './schema.ts';
+
+const FLUSH_TIMEOUT_MS = 2000;
+const CHANGING = ['title', 'name', 'state', 'stateSince', 'activity', 'owesPast'] as const;
+
+export interface Change {
+  record: AgentRecord;
+  prompts: PromptRecord[];
+  events: EventDraft[];
+  /** These join its history, and are never published. */
+  past: EventDraft[];
+}
+
+/** The providers, their agents and their prompts. Every write carries its events in the same transaction. */
+export class ProviderStore extends StoredPrompts {
+  readonly outbox: Outbox;
+  readonly #update: (record: AgentRecord) => boolean;
+
+  constructor({ home, stream, machine, log }: ServiceContext) {
+    const store = openStore(home, 'provider', MIGRATIONS);
+    super(store);
+    store.db.run(sql`PRAGMA secure_delete = FAST`);
+    this.outbox = new Outbox({ store, stream, machine: machine.id, log });
+    this.#update = prepareUpdate(store, agents, CHANGING);
+  }
+
+  providers(): ProviderRecord[] {
+    return this.store.db.select().from(providers).all();
+  }
+
+  agentsOf(providerId: string): AgentRecord[] {
+    return this.store.db.select().from(agents).where(eq(agents.providerId, providerId)).orderBy(sql`rowid`).all();
+  }
+
+  saveProvider(record: ProviderRecord, event?: EventDraft): void {
+    this.store.durably(() => {
+      this.store.db.insert(providers).values(record).onConflictDoUpdate({ target: providers.id, set: record }).run();
+      if (event) this.outbox.append(record.id, event);
+    });
+  }
+
+  removeProvider({ id }: ProviderRecord, event: EventDraft): void {
+    this.store.durably(() => {
+      this.store.db.delete(providers).where(eq(providers.id, id)).run();
+      this.outbox.forget(id);
+      this.outbox.append(id, event);
+    });
+    this.wipeOldKeys();
+  }
+
+  /** A key that was replaced or removed lingers in the write-ahead log until this. */
+  wipeOldKeys(): void {
+    this.store.db.run(sql`PRAGMA wal_checkpoint(TRUNCATE)`);
+  }
+
+  saveAgent({ record, prompts, events, past }: Change, { durably }: { durably: boolean }): void {
+    this.store[durably ? 'durably' : 'transaction'](() => {
+      if (!this.#update(record)) this.store.db.insert(agents).values(record).run();
+      this.savePrompts(prompts);
+      for (const draft of past) this.outbox.remember(eventOf(record, draft));
+      for (const draft of events) this.outbox.relay(eventOf(record, draft));
+    });
+  }
+
+  removeAgent({ record, events }: Change): void {
+    this.store.transaction(() => {
+      this.store.db.delete(agents).where(eq(agents.id, record.id)).run();
+      this.outbox.forget(record.id);
+      for (const draft of events) this.outbox.relay(eventOf(record, draft));
+    });
+  }
+
+  /** Waits a little for all events so far to reach the stream. See `Outbox.flush`. */
+  published(): Promise<number | null> {
+    return this.outbox.flush(FLUSH_TIMEOUT_MS);
+  }
+
+  async close(): Promise<void> {
+    await this.outbox.close();
+    this.store.close();
+  }
+}
+
+/** A session's events are those of its provider's machine. A provider's own are the hub's. */
+function eventOf({ id, providerId }: AgentRecord, draft: EventDraft): OverdeckEvent {
+  return toEvent(draft, { id: randomUUID(), machine: providerId, subject: id });
+}

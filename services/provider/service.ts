@@ -1,0 +1,30 @@
+import { serveRouters } from '#shared/bus/rpc-server.ts';
+import type { StartService } from '#shared/service.ts';
+import { hasStore } from '#shared/store/open.ts';
+import type { Providers } from './hub/providers.ts';
+import { createProvidersRouter } from './router.ts';
+
+export const startProvider: StartService = async (context) => {
+  // Most decks never have a provider, and need hold neither the code nor a store.
+  let loaded: Promise<Providers> | undefined;
+  const load = (): Promise<Providers> => {
+    loaded ??= import('./hub/providers.ts')
+      .then(({ Providers }) => Providers.open(context))
+      .catch((error: unknown) => {
+        loaded = undefined;
+        throw error;
+      });
+    return loaded;
+  };
+  if (hasStore(context.home, 'provider')) await load();
+  const stopServing = await serveRouters(context, {
+    provider: createProvidersRouter({ load, ifLoaded: () => loaded }),
+  });
+
+  return {
+    async stop() {
+      stopServing();
+      await (await loaded)?.close();
+    },
+  };
+};

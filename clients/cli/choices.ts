@@ -4,7 +4,7 @@ import type { Answer, QuestionItem } from '#shared/contract/session.ts';
 /** Engines word their options differently, so these stand for the plainest yes and the plainest no. */
 const SYNONYMS = [
   { word: /^(y|yes|allow|approve|accept|trust)$/, option: /^(yes|allow|trust)\b/i },
-  { word: /^(n|no|deny|refuse|reject)$/, option: /^(no|deny)\b/i },
+  { word: /^(n|no|deny|refuse|reject)$/, option: /^(no|deny|reject|abort)\b/i },
 ];
 
 /**

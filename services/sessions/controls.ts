@@ -68,7 +68,7 @@ export class Controls {
   /** False if there was nothing to interrupt. No key is pressed then: Esc on an idle agent opens menus. */
   async interrupt(before: ScreenView): Promise<boolean> {
     const { session, pane, observer } = this.parts;
-    const { keys, transcript, handsPromptBack } = session.engine;
+    const { keys, transcript, handsPromptBack, isUnguarded } = session.engine;
     if (!transcript) {
       await pane.press(keys.interrupt);
       return true;
@@ -80,9 +80,13 @@ export class Controls {
 
     const isOver = (): boolean => (turn ? activity.turn !== turn : dialog !== undefined && !this.#isOpen(dialog));
     // The first Esc may only close a menu, or leave vim's insert mode.
-    const press = (): Promise<boolean> => pane.press(keys.interrupt).then(() => this.#effect(isOver));
+    const press = async (): Promise<boolean> => {
+      // Ctrl-C ends an engine that has just stopped by itself.
+      if (!isUnguarded || isAtWork(await observer.look())) await pane.press(keys.interrupt);
+      return this.#effect(isOver);
+    };
     if (!(await press()) && !(await press())) {
-      throw new OverdeckError('TIMEOUT', 'the engine did not stop after Esc. See `odctl session peek`.');
+      throw new OverdeckError('TIMEOUT', 'the engine did not stop. See `odctl session peek`.');
     }
 
     // Text that appeared in an empty box is the interrupted prompt handed back, and would block the next one.
@@ -121,7 +125,7 @@ export class Controls {
       },
       Date.parse(question.askedAt),
     );
-    if (!question.screen) return session.engine.answerChoice?.(form, answered);
+    if (question.kind === 'choice') return session.engine.answerChoice?.(form, answered);
     await form.moveTo(answered[0]?.answer.options[0] ?? 0);
     await form.confirm();
   }
@@ -151,4 +155,8 @@ export class Controls {
       throw error;
     }
   }
+}
+
+function isAtWork(view: ScreenView): boolean {
+  return view.kind === 'dialog' || (view.kind === 'input' && view.activity === 'busy');
 }

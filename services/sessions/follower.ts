@@ -1,9 +1,11 @@
 import { type FSWatcher, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { TranscriptFormat } from './engines/engine.ts';
+import { Finder } from './finder.ts';
 import type { Hook, HookSpool } from './hooks/spool.ts';
-import type { Session } from './session.ts';
+import { now, type Session } from './session.ts';
 import type { Binding } from './store/schema.ts';
+import type { Screen } from './terminal/screen.ts';
 import { DatabaseSource } from './transcript/database-source.ts';
 import { FileSource } from './transcript/file-source.ts';
 import { newProgress } from './transcript/reader.ts';
@@ -37,12 +39,15 @@ export function newBinding(format: TranscriptFormat, conversationId: string, res
 export class Follower {
   #source: Source | null = null;
   readonly #hookWatch: FSWatcher | null;
+  readonly #finder: Finder | undefined;
   #backlog: Promise<void> | null = null;
   #closed = false;
 
   constructor(private readonly parts: FollowerParts) {
     mkdirSync(parts.spool.inbox, { recursive: true, mode: 0o700 });
     parts.spool.clearPause();
+    const { discovery } = parts.session.engine;
+    this.#finder = discovery && new Finder(parts.session, discovery);
     this.#hookWatch = watchIfPossible(parts.spool.inbox, parts.onError, () => this.catchUp());
   }
 
@@ -54,6 +59,11 @@ export class Follower {
   /** The engine's database cannot be read, so its silence means nothing. */
   get isStalled(): boolean {
     return this.#source?.isStalled ?? false;
+  }
+
+  /** The engine has had a prompt, and its conversation has yet to be found. */
+  get isSearching(): boolean {
+    return this.#finder?.isSearching ?? false;
   }
 
   /** Both files wake it when they change. Until then, someone has to ask. */
@@ -72,6 +82,19 @@ export class Follower {
     });
   }
 
+  /** Moves to the conversation that a live pane has open, if the engine leaves that to be found out. */
+  discover(pane: { tty: string; screen: Screen }): void {
+    const next = this.isBehind ? null : this.#finder?.next(pane);
+    if (!next) return;
+    const { session, format } = this.parts;
+    const { conversationId, historyUntil } = next;
+    // Nothing will be read of how the last conversation's background work ends.
+    session.ledger.endTasks(now());
+    this.#bind(newBinding(format, conversationId, { path: format.locate(conversationId, session.env), historyUntil }));
+    session.commit();
+    this.catchUp();
+  }
+
   async catchUpFully(): Promise<void> {
     for (this.catchUp(); this.#backlog; ) await this.#backlog;
   }
@@ -86,7 +109,8 @@ export class Follower {
     const { session, format } = this.parts;
     const current = session.record.binding;
     const isOurs = hook.session_id === current?.conversationId;
-    if (hook.hook_event_name === 'SessionStart' && !hook.agent_id) {
+    if (this.#finder) this.#finder.note(hook);
+    else if (hook.hook_event_name === 'SessionStart' && !hook.agent_id) {
       if (isOurs && current.offset === 0) {
         (current.database ?? current).path = hook.transcript_path ?? null;
         this.#bind(current);

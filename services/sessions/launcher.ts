@@ -62,7 +62,7 @@ export class Launcher {
     return {
       token,
       program,
-      ...engine.launch({ ...launch, cwd, resume, hooks: spool.commands, folder: spool.runFolder }),
+      ...engine.launch({ ...launch, cwd, env, resume, hooks: spool.commands, folder: spool.runFolder }),
     };
   }
 
@@ -73,6 +73,7 @@ export class Launcher {
     mkdirSync(spool.inbox, { recursive: true, mode: 0o700 });
     const files = { ...spool.files, ...launch.files, 'launch.sh': this.#script(session, launch) };
     for (const [name, text] of Object.entries(files)) writeFileSync(join(spool.runFolder, name), text, { mode: 0o600 });
+    const startedAtMs = Date.now();
     const { paneId, pid, serverPid } = await this.tmux.createSession(
       session.id,
       session.record.name,
@@ -85,6 +86,7 @@ export class Launcher {
       paneId,
       process: identify(pid),
       server: identify(serverPid),
+      startedAtMs,
       ready: false,
       stopping: false,
     };

@@ -75,7 +75,7 @@ export class Observer {
   async look(): Promise<ScreenView> {
     const { session, run, pane, follower } = this.parts;
     this.lookedAtMs = Date.now();
-    const { screen, size, exit } = await pane.capture();
+    const { screen, size, tty, exit } = await pane.capture();
     this.screen = screen;
     if (size !== this.#pane.size) this.#pane = { size, resizedAtMs: this.#pane.size ? this.lookedAtMs : 0 };
     if (exit) {
@@ -93,6 +93,7 @@ export class Observer {
     if (view.kind === 'suspended' && run.process && isAlive(run.process)) process.kill(run.process.pid, 'SIGCONT');
     // Read after the capture, so that whatever the screen shows has reached us from the transcript too.
     follower?.catchUp();
+    follower?.discover({ tty, screen });
     if (follower?.isBehind) return { kind: 'loading' };
 
     const key = this.#keyOf(view);
@@ -148,15 +149,24 @@ export class Observer {
     if ((!endsTurn && !endsTasks) || this.parts.follower?.isStalled) return true;
     if (steadyMs < QUIET_MS) return false;
     if (endsTasks) session.ledger.endTasks(now());
-    session.apply([{ type: 'turn-end' }], now());
+    const error = endsTurn ? this.#silentFailure() : null;
+    session.apply([error ? { type: 'turn-end', outcome: 'failed', error } : { type: 'turn-end' }], now());
     session.commit();
     return true;
+  }
+
+  #silentFailure(): string | null {
+    const { session, run } = this.parts;
+    const { conversationId, time } = session.record.binding ?? {};
+    if (!conversationId || !time) return null;
+    const turn = { conversationId, pid: run.process?.pid ?? 0, env: session.env, sinceMs: Date.parse(time) };
+    return session.engine.findFailure?.(turn) ?? null;
   }
 
   #noteDialog(dialog: Dialog, role: 'permission' | 'choice' | 'other'): void {
     const { session } = this.parts;
     const { questions, turn } = session.record.activity;
-    if (role === 'choice' && questions.some(({ kind, blocking }) => kind === 'choice' && blocking)) {
+    if (role === 'choice' && questions.some(({ kind, blocking, screen }) => kind === 'choice' && blocking && !screen)) {
       this.#closeShown();
       return;
     }
@@ -186,8 +196,10 @@ export class Observer {
     session.ledger.ask(
       {
         questionId: randomUUID(),
-        kind: isPermission ? 'permission' : 'dialog',
-        questions: [{ text, options: dialog.options.map(({ label }) => label), multiple: false, freeText: false }],
+        kind: isPermission ? 'permission' : dialog.item ? 'choice' : 'dialog',
+        questions: [
+          dialog.item ?? { text, options: dialog.options.map(({ label }) => label), multiple: false, freeText: false },
+        ],
         tool: request?.tool,
         blocking: true,
         callId: call?.callId,

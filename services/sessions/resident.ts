@@ -222,14 +222,15 @@ export class Resident {
   }
 
   /** Null when nothing is pending. The reconciler then calls again when the pane has new output. */
-  #nextDelayMs({ observer }: Live): number | null {
-    const { prompts, record } = this.session;
+  #nextDelayMs({ observer, follower }: Live): number | null {
+    const { prompts, record, engine } = this.session;
     const promptJustMoved =
       prompts.head !== undefined && Date.now() - Date.parse(prompts.head.changedAt) < 2 * LATER_MS;
     if (observer.isUnsure || observer.expectsDialog || promptJustMoved) return SOON_MS;
     if (record.state === 'starting')
       return Date.now() - Date.parse(record.stateSince) < 10 * LATER_MS ? SOON_MS : LATER_MS;
-    return prompts.head ? LATER_MS : null;
+    const needsWatching = follower?.isSearching || (engine.isUnguarded && record.state === 'working');
+    return prompts.head || needsWatching ? LATER_MS : null;
   }
 
   async #launch(launch: Launch): Promise<void> {

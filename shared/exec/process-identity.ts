@@ -43,6 +43,18 @@ export function holdsTerminal(pid: number): boolean {
   return group === foreground;
 }
 
+/** Whether these are one process, or two with the same controlling terminal. */
+export function sharesTerminal(pid: number, other: number): boolean {
+  if (pid === other) return true;
+  const terminal = terminalOf(pid);
+  return /[1-9]|tty/.test(terminal) && terminal === terminalOf(other);
+}
+
+/** A device number on Linux, and a name elsewhere. A process that has none gives "0", "??" or nothing. */
+function terminalOf(pid: number): string {
+  return process.platform === 'linux' ? (statFields(pid)?.[4] ?? '') : ps('tty=', pid).trim();
+}
+
 function startTimeFromProc(pid: number): string | null {
   const fields = statFields(pid);
   if (!fields || fields[0] === 'Z') return null;

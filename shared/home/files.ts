@@ -1,4 +1,18 @@
-import { chmodSync, linkSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  closeSync,
+  fstatSync,
+  linkSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { hasErrno, OverdeckError } from '../contract/errors.ts';
 
 /** The file's text, or null if there is no such file. */
@@ -8,6 +22,28 @@ export function readTextIfPresent(path: string): string | null {
   } catch (error) {
     if (hasErrno(error, 'ENOENT')) return null;
     if (hasErrno(error, 'EISDIR')) throw new OverdeckError('INVALID', `${path} is a directory. Name a file.`);
+    throw error;
+  }
+}
+
+/** At most so many bytes from one end of a file, as text. The line at the cut may be a part of one. */
+export function readPart(path: string, end: 'first' | 'last', maxBytes: number): string {
+  const fd = openSync(path, 'r');
+  try {
+    const { size } = fstatSync(fd);
+    const bytes = Buffer.allocUnsafe(Math.min(size, maxBytes));
+    return bytes.toString('utf8', 0, readSync(fd, bytes, 0, bytes.length, end === 'first' ? 0 : size - bytes.length));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** What a folder holds, in order. Empty if there is no such folder. */
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).sort();
+  } catch (error) {
+    if (hasErrno(error, 'ENOENT') || hasErrno(error, 'ENOTDIR')) return [];
     throw error;
   }
 }

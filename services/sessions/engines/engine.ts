@@ -28,10 +28,49 @@ export interface Engine {
   transcript?: TranscriptFormat;
   /** Fills in the engine's own form for a blocking question, one answer for each item. */
   answerChoice?(form: Form, items: { item: QuestionItem; answer: Answer }[]): Promise<void>;
+  /**
+   * No hook of ours announces its dialogs or holds back its tools, and its keys are not known to be harmless. So prompts wait
+   * for the end of a turn, the screen is read throughout one, and the interrupt key is pressed only on seeing it at work.
+   */
+  isUnguarded?: boolean;
+  /** Set if no `SessionStart` hook is sure to say which conversation is open. */
+  discovery?: Discovery;
+  /** The error that ended a turn, if the screen shows that it is over and the transcript does not. */
+  findFailure?(turn: SilentTurn): string | null;
   /** Set if it takes hooks only from the user's own files. It must run without. */
   userHook?: UserHook;
   /** The model and effort that the engine's config files choose. */
   readConfig?(place: { cwd: string; env: NodeJS.ProcessEnv }): ModelSettings;
+}
+
+export interface Discovery {
+  /** The conversation that the pane has open, or null if that is not certain. It is asked at each look between turns. */
+  find(pane: PaneEvidence): string | null;
+  /** What the user can do, if a prompt has gone in and none is found. */
+  advice: string;
+}
+
+export interface PaneEvidence {
+  pid: number;
+  /** Such as `/dev/pts/3`. */
+  tty: string;
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  screen: Screen;
+  /** A moment before the engine was started. */
+  startedAtMs: number;
+  /** The conversation that is being followed. */
+  current: string | null;
+  /** Other ones that its hooks have named since the last turn, oldest first. */
+  reported: string[];
+}
+
+export interface SilentTurn {
+  conversationId: string;
+  pid: number;
+  env: NodeJS.ProcessEnv;
+  /** The time of the turn's last record. */
+  sinceMs: number;
 }
 
 /** `/goal` works until a condition holds, and `/loop` repeats a prompt. */
@@ -58,6 +97,8 @@ export interface LaunchRequest {
   resume: string | null;
   model?: string;
   effort?: string;
+  /** What the engine will run in, before the plan's own variables. */
+  env: NodeJS.ProcessEnv;
   /** The user's own arguments. */
   args: string[];
   /** The proxy that is to take the place of the engine's own login. */
@@ -118,6 +159,8 @@ export interface TranscriptFormat<Memory = unknown> {
   initialMemory(): Memory;
   /** Gives nothing for a record of an unknown type, and throws for a known one of the wrong shape. */
   read(record: Record<string, unknown>, memory: Memory): Fact[];
+  /** A record's time in milliseconds, or NaN. By default, its `timestamp` in ISO 8601. */
+  timeOf?(record: Record<string, unknown>): number;
   /** What follows from there being no more records: for now, or (`final`) for good. */
   atRest?(memory: Memory, final: boolean): Fact[];
   /** The file that holds a conversation: with `database`, the SQLite file, which `locateDatabase` finds. */

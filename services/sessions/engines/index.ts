@@ -1,10 +1,13 @@
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { claude } from './claude/index.ts';
 import { codex } from './codex/index.ts';
+import { devin } from './devin/index.ts';
 import type { Engine } from './engine.ts';
+import { hermes } from './hermes/index.ts';
+import { muse } from './muse/index.ts';
 import { shell } from './shell/index.ts';
 
-export const ENGINES: readonly Engine[] = [claude, codex, shell];
+export const ENGINES: readonly Engine[] = [claude, codex, hermes, devin, muse, shell];
 
 export function engineNamed(name: string): Engine {
   const engine = ENGINES.find((candidate) => candidate.name === name.toLowerCase());

@@ -50,6 +50,7 @@ export class Courier {
     const { session, observer } = this.parts;
     if (hasDialog(view) || session.question?.blocking || observer.expectsDialog) return HOLDS.dialog;
     if (view.kind !== 'input') return HOLDS.noInput;
+    if (session.engine.isUnguarded && (session.record.activity.turn || view.activity === 'busy')) return HOLDS.turn;
     return view.draft !== '' && prompt.step === 'waiting' ? HOLDS.draft : null;
   }
 
@@ -71,6 +72,12 @@ export class Courier {
       if (showsPrompt(draft, prompt.text)) return this.#enter(prompt);
       return this.#fail(prompt, 'the paste was interrupted, and nothing was submitted');
     }
+    // Hermes, for one, looks for it behind the space that `defused` adds.
+    if (session.engine.isUnguarded && prompt.text.startsWith('!'))
+      return this.#fail(
+        prompt,
+        `${session.engine.name} would run it as a shell command. Begin it with something other than "!"`,
+      );
     this.#save(prompt, 'pasted');
     if (!session.engine.transcript) {
       await pane.paste(prompt.text);
@@ -112,10 +119,12 @@ export class Courier {
     if (!session.engine.transcript || isSlashCommand(prompt.text))
       return session.prompts.settle(prompt, 'delivered', null, now());
     // Codex records a prompt sent during a turn only at the turn's next model call, however far off that is.
-    if (session.record.activity.turn || hasDialog(view)) this.#unaccountedSinceMs = null;
+    if (session.record.activity.turn || session.busyOnScreen || hasDialog(view)) this.#unaccountedSinceMs = null;
     else this.#unaccountedSinceMs ??= Date.now();
     if (this.#unaccountedSinceMs !== null && Date.now() - this.#unaccountedSinceMs > RECORD_TIMEOUT_MS) {
-      session.prompts.settle(prompt, 'unknown', 'it was submitted, but the engine has not recorded it', now());
+      const advice = session.record.binding ? undefined : session.engine.discovery?.advice;
+      const doubt = advice ? `its conversation is not known. ${advice}` : 'the engine has not recorded it';
+      session.prompts.settle(prompt, 'unknown', `it was submitted, but ${doubt}`, now());
     }
   }
 

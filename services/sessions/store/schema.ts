@@ -22,6 +22,8 @@ export interface LaunchOptions {
 
 /** One run of the engine's process. */
 export interface Run {
+  /** Absent in a run from an earlier release. */
+  startedAtMs?: number;
   /** Names the run's private folder. Only hooks that know it are heard. */
   token: string;
   program: string;

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { QuestionItem } from '#shared/contract/session.ts';
 import { squash } from '#shared/contract/text.ts';
 import type { Screen } from './screen.ts';
 
@@ -8,6 +9,8 @@ export interface Dialog {
   options: { label: string; checked: boolean }[];
   /** The option that Enter would choose, or -1. */
   cursor: number;
+  /** Set for an agent's question that only the screen tells of. Its options are the first of the dialog's. */
+  item?: QuestionItem;
 }
 
 const KEY_HINT =

@@ -41,11 +41,16 @@ export class Form {
     await this.#await('move to that option', (dialog) => dialog.cursor === row);
   }
 
-  async setChecked(row: number, checked: boolean): Promise<void> {
+  async moveToLast(): Promise<void> {
+    const { options } = await this.#await('show its options', () => true);
+    await this.moveTo(options.length - 1);
+  }
+
+  async setChecked(row: number, checked: boolean, key = 'Space'): Promise<void> {
     const isRight = (dialog: Dialog): boolean => dialog.options[row]?.checked === checked;
     if (isRight(await this.#await('show its options', () => true))) return;
     await this.moveTo(row);
-    await this.press('Space');
+    await this.press(key);
     await this.#await('tick that option', isRight);
   }
 

@@ -16,17 +16,17 @@ export class Pane {
   }
 
   /** `exit` says how the program ended, once it has. */
-  async capture(scrollbackLines = 0): Promise<{ screen: Screen; size: string; exit: string | null }> {
-    const facts = '#{pane_width}x#{pane_height},#{pane_dead},#{pane_dead_status},#{pane_current_command}';
+  async capture(scrollbackLines = 0): Promise<{ screen: Screen; size: string; tty: string; exit: string | null }> {
+    const facts = '#{pane_width}x#{pane_height},#{pane_tty},#{pane_dead},#{pane_dead_status},#{pane_current_command}';
     const output = await this.tmux.run([
       ['display-message', '-p', '-t', this.target, facts],
       ['capture-pane', '-p', '-e', '-S', `-${scrollbackLines}`, '-t', this.target],
     ]);
     const headerEnd = output.indexOf('\n');
-    const [size = '', dead, status, ...command] = output.slice(0, headerEnd).split(',');
+    const [size = '', tty = '', dead, status, ...command] = output.slice(0, headerEnd).split(',');
     const screen = parseScreen(output.slice(headerEnd + 1), command.join(','));
     // tmux has no status for a program that a signal ended, and sometimes none yet for one that exited.
-    return { screen, size, exit: dead === '1' ? `exited${status && ` with status ${status}`}` : null };
+    return { screen, size, tty, exit: dead === '1' ? `exited${status && ` with status ${status}`}` : null };
   }
 
   /** Presses keys, given by their tmux names. */

@@ -1,7 +1,7 @@
 /** What a pane shows. */
 export interface Screen {
   lines: string[];
-  /** The same lines with dim text blanked out. Engines draw placeholders and suggestions dim. */
+  /** The same lines with dim and italic text blanked out. Engines draw placeholders and suggestions so. */
   solidLines: string[];
   /** The name of the program in the foreground. */
   command: string;
@@ -18,15 +18,16 @@ const ESCAPE = /\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x0e\x0f]/g;
 
 /** Reads the output of `tmux capture-pane -e`, in which a style lasts from one line into the next. */
 export function parseScreen(capture: string, command: string): Screen {
-  const style = { dim: false, inverse: false };
+  const style = { dim: false, italic: false, inverse: false };
   let solid = '';
   let cursorCell = '';
   let from = 0;
   const take = (text: string): void => {
     if (text === '') return;
     // Claude draws its cursor as an inverse cell, so one that comes just before dim text is part of that text.
-    solid += style.dim ? (cursorCell + text).replace(/[^\n]/g, ' ') : cursorCell + (style.inverse ? '' : text);
-    cursorCell = style.inverse && !style.dim ? text : '';
+    const isFaint = style.dim || style.italic;
+    solid += isFaint ? (cursorCell + text).replace(/[^\n]/g, ' ') : cursorCell + (style.inverse ? '' : text);
+    cursorCell = style.inverse && !isFaint ? text : '';
   };
   for (const match of capture.matchAll(ESCAPE)) {
     take(capture.slice(from, match.index));
@@ -38,13 +39,14 @@ export function parseScreen(capture: string, command: string): Screen {
   return { lines: split(capture.replace(ESCAPE, '')), solidLines: split(solid + cursorCell), command };
 }
 
-function applyStyle(parameters: string, style: { dim: boolean; inverse: boolean }): void {
+function applyStyle(parameters: string, style: Record<'dim' | 'italic' | 'inverse', boolean>): void {
   // The numbers of a colour are not attributes, even when they are 2 or 7.
   for (const code of parameters
     .replace(/\b[345]8;(5;\d+|2;\d+;\d+;\d+)/g, '39')
     .split(';')
     .map(Number)) {
     if (code === 0 || code === 2 || code === 22) style.dim = code === 2;
+    if (code === 0 || code === 3 || code === 23) style.italic = code === 3;
     if (code === 0 || code === 7 || code === 27) style.inverse = code === 7;
   }
 }

@@ -72,7 +72,7 @@ export class TranscriptReader {
     const record: Record<string, unknown> = JSON.parse(json);
 
     const { progress } = this;
-    const ms = typeof record.timestamp === 'string' ? Date.parse(record.timestamp) : Number.NaN;
+    const ms = (this.format.timeOf ?? timestampOf)(record);
     if (!Number.isNaN(ms)) {
       const time = new Date(ms).toISOString();
       if (progress.historyUntil !== null && time <= progress.historyUntil) return [];
@@ -84,4 +84,8 @@ export class TranscriptReader {
   #report(facts: Fact[]): void {
     if (facts.length > 0) this.sink.facts(facts, this.progress.time ?? new Date().toISOString());
   }
+}
+
+function timestampOf({ timestamp }: Record<string, unknown>): number {
+  return typeof timestamp === 'string' ? Date.parse(timestamp) : Number.NaN;
 }

@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import type { Fact } from '#shared/agents/facts.ts';
+import { toolSummary } from '#shared/agents/tool-summary.ts';
+import { parseIfJson, reportsSuccess } from '../tool-result.ts';
+
+const MAX_SUBAGENTS = 64;
+
+const count = z.int().nonnegative().catch(0);
+const messageSchema = z.object({
+  message_id: z.string(),
+  role: z.string(),
+  content: z.string().nullish(),
+  tool_calls: z.array(z.object({ id: z.string(), name: z.string(), arguments: z.unknown().optional() })).nullish(),
+  tool_call_id: z.string().nullish(),
+  metadata: z
+    .object({
+      finish_reason: z.string().nullish(),
+      is_user_input: z.boolean().nullish(),
+      metrics: z
+        .object({ input_tokens: count, output_tokens: count, cache_read_tokens: count, cache_creation_tokens: count })
+        .nullish(),
+    })
+    .nullish(),
+});
+type Message = z.infer<typeof messageSchema>;
+const recordSchema = z.object({ message: messageSchema });
+
+export interface Memory {
+  /** The calls of `run_subagent` that have no result yet. Until they do, rows in between are the sub-agents' own. */
+  subagents: string[];
+}
+
+export function initialMemory(): Memory {
+  return { subagents: [] };
+}
+
+export function readRecord(record: Record<string, unknown>, memory: Memory): Fact[] {
+  const { message } = recordSchema.parse(record);
+  switch (message.role) {
+    case 'user':
+      return readUser(message, memory);
+    case 'assistant':
+      return memory.subagents.length > 0 ? [] : readAssistant(message, memory);
+    case 'tool':
+      return readResult(message, memory);
+    default:
+      return [];
+  }
+}
+
+/** Newer versions mark what a person typed. */
+function readUser({ content, metadata }: Message, memory: Memory): Fact[] {
+  const mark = metadata?.is_user_input;
+  if (mark === undefined ? memory.subagents.length > 0 : !mark) return [];
+  const abandoned = memory.subagents.splice(0).map((taskId): Fact => ({ type: 'task-end', taskId }));
+  return [...abandoned, { type: 'turn-start', prompt: content ?? '', origin: 'human' }];
+}
+
+function readAssistant({ message_id: messageId, content, tool_calls, metadata }: Message, memory: Memory): Fact[] {
+  const calls = tool_calls ?? [];
+  const facts: Fact[] = content?.trim() ? [{ type: 'text', text: content, final: calls.length === 0 }] : [];
+  for (const { id, name, arguments: input } of calls) {
+    const summary = toolSummary(parseIfJson(input));
+    facts.push({ type: 'tool-start', callId: id, tool: name, summary });
+    if (name !== 'run_subagent' || memory.subagents.length >= MAX_SUBAGENTS) continue;
+    memory.subagents.push(id);
+    facts.push({ type: 'task-start', taskId: id, subagent: true, description: summary });
+  }
+  if (metadata?.metrics) {
+    const { input_tokens: input, output_tokens: output, ...cache } = metadata.metrics;
+    const usage = { input, output, cacheRead: cache.cache_read_tokens, cacheWrite: cache.cache_creation_tokens };
+    facts.push({ type: 'usage', messageId, usage });
+  }
+  const reason = metadata?.finish_reason;
+  const isLast = calls.length === 0 && reason && reason !== 'tool_calls';
+  return isLast ? [...facts, { type: 'turn-end', outcome: 'completed' }] : facts;
+}
+
+function readResult({ tool_call_id: callId, content }: Message, memory: Memory): Fact[] {
+  if (!callId) return [];
+  const ok = reportsSuccess(parseIfJson(content)) && !/^error\b/i.test(content ?? '');
+  memory.subagents = memory.subagents.filter((id) => id !== callId);
+  return [
+    { type: 'task-end', taskId: callId },
+    { type: 'tool-end', callId, ok },
+  ];
+}

@@ -1,0 +1,16 @@
+/** The value of JSON text, and text that is not JSON as it is. Models write both, and so do tools. */
+export function parseIfJson(text: unknown): unknown {
+  if (typeof text !== 'string') return text;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+/** Whether a tool's result, if it is the usual envelope, reports neither an error nor a command that failed. */
+export function reportsSuccess(result: unknown): boolean {
+  if (typeof result !== 'object' || result === null) return true;
+  const { error, exit_code: exitCode, success } = result as Record<string, unknown>;
+  return !error && !exitCode && success !== false;
+}

@@ -1,0 +1,86 @@
+import { messageOf } from '#shared/contract/errors.ts';
+import type { Discovery } from './engines/engine.ts';
+import type { Hook } from './hooks/spool.ts';
+import { isSlashCommand } from './prompts/text.ts';
+import type { Session } from './session.ts';
+import type { Screen } from './terminal/screen.ts';
+
+const MAX_REPORTS = 8;
+/** How long an engine may have a prompt before its conversation is missed. */
+const PATIENCE_MS = 3000;
+/** Some engines keep times in whole seconds, and a file's time is coarser than the clock. */
+const CLOCK_SLACK_MS = 1000;
+const CONVERSATION_ID = /^\w[\w-]{0,127}$/;
+
+/** Finds out which conversation a pane has open, for an engine that does not announce it. */
+export class Finder {
+  #reports: Hook[] = [];
+  #promptedAtMs: number | null = null;
+  #hasWarned = false;
+
+  constructor(
+    private readonly session: Session,
+    private readonly discovery: Discovery,
+  ) {}
+
+  /** There has been a prompt, its conversation is not known, and nobody has been told yet. */
+  get isSearching(): boolean {
+    return this.#promptedAtMs !== null && !this.#hasWarned && !this.session.record.binding;
+  }
+
+  note(hook: Hook): void {
+    const isCurrent = hook.session_id === this.session.record.binding?.conversationId;
+    this.#reports = isCurrent ? [] : [...this.#reports, hook].slice(-MAX_REPORTS);
+  }
+
+  /** Another conversation than the one that is followed, and the time up to which its records are not this session's news. */
+  next({ tty, screen }: { tty: string; screen: Screen }): { conversationId: string; historyUntil: string } | null {
+    const { session } = this;
+    const { run, binding, activity, cwd } = session.record;
+    // What begins during a turn is an agent that this one has started.
+    if (!run?.process || run.startedAtMs === undefined || activity.turn) return null;
+    const turnEndedAtMs = Date.parse(activity.lastTurn?.endedAt ?? '') || 0;
+    const reports = this.#reports.filter(({ firedAtMs }) => firedAtMs > turnEndedAtMs);
+    const current = binding?.conversationId ?? null;
+    const reported = reports.map(({ session_id: id }) => id);
+    const startedAtMs = run.startedAtMs - CLOCK_SLACK_MS;
+
+    let found: string | null;
+    try {
+      found = this.discovery.find({
+        pid: run.process.pid,
+        tty,
+        cwd,
+        env: session.env,
+        screen,
+        startedAtMs,
+        current,
+        reported,
+      });
+    } catch (error) {
+      this.#missed(`${messageOf(error)}.`);
+      return null;
+    }
+    if (found === null || found === current || !CONVERSATION_ID.test(found)) {
+      this.#missed(this.discovery.advice);
+      return null;
+    }
+    this.#reports = reports.slice(reported.lastIndexOf(found) + 1 || reports.length);
+    // Coming back to a conversation must not repeat it: all that it had then is older than what was read since.
+    const readUntilMs = Date.parse(binding?.time ?? binding?.historyUntil ?? '') || 0;
+    const historyUntil = new Date(Math.max(readUntilMs, startedAtMs)).toISOString();
+    return { conversationId: found, historyUntil };
+  }
+
+  #missed(advice: string): void {
+    const { session } = this;
+    const { head } = session.prompts;
+    if (session.busyOnScreen || (head?.step === 'entered' && !isSlashCommand(head.text)))
+      this.#promptedAtMs ??= Date.now();
+    if (!this.isSearching || Date.now() - (this.#promptedAtMs ?? 0) < PATIENCE_MS) return;
+    this.#hasWarned = true;
+    const lack =
+      'cannot tell which conversation is in this pane, so it has no turns, no proof of delivery and no resume';
+    session.warn(`${lack}. ${advice}`);
+  }
+}

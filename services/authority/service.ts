@@ -1,13 +1,13 @@
 import { serveRouters } from '#shared/bus/rpc-server.ts';
 import { messageOf } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
+import { Seal } from '#shared/home/seal.ts';
 import type { StartService } from '#shared/service.ts';
 import { openStore } from '#shared/store/open.ts';
 import { Outbox } from '#shared/store/outbox.ts';
 import { Rounds } from '#shared/time/rounds.ts';
 import { Accounts } from './accounts/accounts.ts';
 import { Refresher } from './accounts/refresher.ts';
-import { Seal } from './accounts/seal.ts';
 import { SignIns } from './accounts/sign-in.ts';
 import { Grants } from './grants.ts';
 import { createIssuerRouter } from './issuer.ts';

@@ -41,6 +41,8 @@ export interface Home {
   tmuxSocket: string;
   /** What provider credentials are sealed under. */
   authorityKey: string;
+  /** What the keys of providers that host agents are sealed with. */
+  providerKey: string;
   /** The identity of this machine's sealed links. */
   linkKey: string;
   /** Where the edge reaches the authority, and where an SSH tunnel reaches the edge. */
@@ -78,6 +80,7 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     stoppedMark: join(run, 'stopped'),
     tmuxSocket: socketPath(join(run, 'tmux.sock')),
     authorityKey: join(root, 'authority.key'),
+    providerKey: join(root, 'provider.key'),
     linkKey: join(root, 'link.key'),
     authoritySocket: socketPath(join(run, 'authority.sock')),
     edgeSocket: socketPath(join(run, 'edge.sock')),

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Deck } from '#tests/rig/deck.ts';
 import type { Reply } from '#tests/rig/model/script.ts';
+import { type ReferenceProvider, startReferenceProvider } from '#tests/rig/provider.ts';
 
 interface Scene {
   name: string;
@@ -167,6 +168,17 @@ export async function createDemoDeck(): Promise<Deck> {
 /** Plays all the scenes, or those named. Resolves once each session has got to its state. */
 export async function playScenes(deck: Deck, names?: string[]): Promise<void> {
   await Promise.all(SCENES.filter(({ name }) => names?.includes(name) ?? true).map((scene) => play(deck, scene)));
+}
+
+/** The reference provider as a machine, with one agent that has finished and one that asks. */
+export async function playProvider(deck: Deck): Promise<ReferenceProvider> {
+  const provider = await startReferenceProvider();
+  await deck.client.providers.add.mutate({ name: 'acme', url: provider.url, key: provider.key });
+  await deck.client.sessions.rename.mutate({ session: 'scripted', name: 'triage' });
+  await deck.client.sessions.start.mutate({ engine: 'provider', machine: 'acme', name: 'changelog' });
+  await deck.send('triage', 'Go through everything that is open.');
+  await deck.send('changelog', 'Draft the changelog, and ask me if in doubt.', 'waiting');
+  return provider;
 }
 
 async function play(deck: Deck, { name, engine, branch, files = {}, args = [], turns, state }: Scene): Promise<void> {

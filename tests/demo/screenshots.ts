@@ -7,7 +7,7 @@ import { eventually } from '#tests/rig/listeners.ts';
 import { ROOT } from '#tests/rig/paths.ts';
 import { Relay } from '#tests/rig/relay.ts';
 import { SshHost } from '#tests/rig/ssh-host.ts';
-import { createDemoDeck, playScenes } from './scenes.ts';
+import { createDemoDeck, playProvider, playScenes } from './scenes.ts';
 import { fillAuthority, playSeats } from './seat-scenes.ts';
 
 const FOLDER = join(ROOT, '.cache', 'screenshots');
@@ -69,6 +69,16 @@ try {
     for (const label of ['checkout', 'handbook', 'search', 'scratch'])
       await page.getByLabel('Add a terminal').selectOption({ label });
   });
+  const provider = await playProvider(deck);
+  await shoot('provider-question', await session('changelog'));
+  await shoot('rename', (page) => page.getByRole('button', { name: 'Rename' }).click());
+  await shoot('provider-start', async (page) => {
+    await press('c')(page);
+    await page.getByRole('dialog').getByLabel('Machine').selectOption({ label: 'acme' });
+  });
+  await shoot('provider-fleet', at('fleet'));
+  await deck.ok('provider', 'rm', 'acme');
+  await provider.close();
   await deck.ok('session', 'stop', 'billing');
   await shoot('stopped', await session('billing'));
   for (const host of [builder, nas])

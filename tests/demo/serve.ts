@@ -1,7 +1,7 @@
 // The side of the demo that has no network. Its gateway takes the same port that the browser uses outside.
 import { once } from 'node:events';
 import { bridge } from '#tests/rig/bridge.ts';
-import { createDemoDeck, playScenes } from './scenes.ts';
+import { createDemoDeck, playProvider, playScenes } from './scenes.ts';
 
 const [path, port = ''] = process.argv.slice(2);
 const ended = once(process, 'disconnect');
@@ -10,7 +10,8 @@ try {
   await deck.up('--port', port);
   await bridge({ path }, { host: '127.0.0.1', port: Number(port) });
   console.log('Starting the agents.');
-  await Promise.race([ended, playScenes(deck).then(() => process.send?.(deck.home.root))]);
+  const played = Promise.all([playScenes(deck), playProvider(deck)]);
+  await Promise.race([ended, played.then(() => process.send?.(deck.home.root))]);
   await ended;
 } finally {
   await deck.dispose();

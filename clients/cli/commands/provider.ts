@@ -40,7 +40,7 @@ export function addProviderCommands(group: Command, context: Context): void {
 function providerTable(providers: ProviderView[]): string {
   if (providers.length === 0) return 'No providers. Add one with `odctl provider add NAME --url URL`.';
   const rows = providers.map((provider) => [provider.name, provider.url, agentsOf(provider), provider.problem ?? 'ok']);
-  return table([['NAME', 'URL', 'HOSTS', 'STATUS'], ...rows]);
+  return table([['NAME', 'URL', 'AGENTS', 'STATUS'], ...rows]);
 }
 
 function agentsOf({ agents, omittedAgents }: ProviderView): string {

@@ -3,10 +3,10 @@ import { eq } from 'drizzle-orm';
 import type { AccountView } from '#shared/contract/authority.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
+import type { Seal } from '#shared/home/seal.ts';
 import { fingerprintOf } from '#shared/subrouter/secrets.ts';
 import type { Books, News } from '../store/books.ts';
 import { type AccountRecord, accounts } from '../store/schema.ts';
-import type { Seal } from './seal.ts';
 
 /** `token` is an API key, or a login's access token. */
 export interface Credential {

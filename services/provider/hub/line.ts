@@ -1,28 +1,35 @@
 import { LIMITS } from '#shared/contract/limits.ts';
 import { providerKey, withoutKey } from '#shared/provider/address.ts';
 import { ProviderClient } from '#shared/provider/client.ts';
+import { NotTaken } from '#shared/provider/errors.ts';
 
 /** Short enough that a command can wait for a listing, and still make its own call within the gateway's deadline. */
 const REPLY_MS = 15_000;
 
 /** The way to a provider under one key. */
-export class Line {
-  readonly client: ProviderClient;
-  readonly key: string;
+export interface Line {
+  client: Pick<ProviderClient, 'call' | 'send'>;
+  key: string;
+  /** All that a provider says passes through this before it is cut or shown. */
+  hideKey(text: string): string;
+}
 
-  /** Throws if the address or the key cannot be used. */
-  constructor({ url, key }: { url: string; key: string }) {
-    this.key = providerKey(key);
-    this.client = new ProviderClient({
-      url,
-      key,
-      limits: { replyMs: REPLY_MS, streamBytes: LIMITS.providerTurnBytes },
-    });
-  }
-
-  /** All that a provider says passes through this before it is cut or shown. A tool's input is shown as JSON, with its escapes. */
-  readonly hideKey = (text: string): string => {
-    const escaped = JSON.stringify(this.key).slice(1, -1);
-    return withoutKey(escaped === this.key ? text : withoutKey(text, escaped), this.key);
+/** Throws if the address or the key cannot be used. */
+export function openLine(url: string, given: string): Line {
+  const key = providerKey(given);
+  // A tool's input is shown as JSON, with its escapes.
+  const escaped = JSON.stringify(key).slice(1, -1);
+  return {
+    client: new ProviderClient({ url, key, limits: { replyMs: REPLY_MS, streamBytes: LIMITS.providerTurnBytes } }),
+    key,
+    hideKey: (text) => withoutKey(escaped === key ? text : withoutKey(text, escaped), key),
   };
+}
+
+/** For a provider whose key cannot be unsealed: its sessions stay, and every call fails without being sent. */
+export function deadLine(keyFile: string): Line {
+  const refuse = (): never => {
+    throw new NotTaken('UNAUTHORIZED', `${keyFile} does not open the provider's key.`);
+  };
+  return { client: { call: async () => refuse(), send: refuse }, key: '', hideKey: (text) => text };
 }

@@ -11,7 +11,7 @@ import { Lane } from '#shared/time/lane.ts';
 import { Rounds } from '#shared/time/rounds.ts';
 import { Agent, now } from './agent.ts';
 import { Conversation } from './conversation.ts';
-import { Line } from './line.ts';
+import type { Line } from './line.ts';
 import { sessionName, UNNAMED } from './names.ts';
 import type { AgentRecord, ProviderRecord } from './schema.ts';
 import type { ProviderStore } from './store.ts';
@@ -34,9 +34,10 @@ export class Provider {
 
   constructor(
     readonly record: ProviderRecord,
+    line: Line,
     private readonly parts: { store: ProviderStore; log: Logger },
   ) {
-    this.#line = new Line(record);
+    this.#line = line;
     this.#lane = new Lane(record.name);
     this.#listings = new Rounds({
       ...LISTING,
@@ -73,9 +74,9 @@ export class Provider {
   }
 
   /** Takes a key that has just worked, with the agents that it listed. */
-  adopt(line: Line, listed: ProviderAgent[]): void {
+  adopt(line: Line, sealedKey: string, listed: ProviderAgent[]): void {
     this.#line = line;
-    this.record.key = line.key;
+    this.record.sealedKey = sealedKey;
     this.parts.store.saveProvider(this.record);
     this.#follow(listed);
   }
@@ -142,6 +143,11 @@ export class Provider {
 
   /** Of more agents than the limit, those that are sessions already stay so. */
   #follow(agents: ProviderAgent[]): void {
+    // The protocol allows no empty list. Believing one would forget every session over a hiccup.
+    if (agents.length === 0 && this.#conversations.size > 0) {
+      this.#noteListing('the provider lists no agents, which the protocol does not allow.');
+      return;
+    }
     const listed = new Map(agents.map((agent) => [agent.id, agent]));
     for (const [agentId, conversation] of this.#conversations) if (!listed.has(agentId)) this.#drop(conversation);
     for (const agent of listed.values()) {

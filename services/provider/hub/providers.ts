@@ -2,11 +2,12 @@ import { serveRouters } from '#shared/bus/rpc-server.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import type { ProviderView } from '#shared/contract/providers.ts';
+import { Seal } from '#shared/home/seal.ts';
 import { providerUrl } from '#shared/provider/address.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import type { AddRequest } from '../router.ts';
 import { now } from './agent.ts';
-import { Line } from './line.ts';
+import { deadLine, type Line, openLine } from './line.ts';
 import { createMachineRouters } from './machine-routers.ts';
 import { newMachineId } from './names.ts';
 import { Provider } from './provider.ts';
@@ -17,15 +18,18 @@ import { ProviderStore } from './store.ts';
 export class Providers {
   /** Each with the way to stop answering for it. */
   readonly #served = new Map<Provider, Promise<() => void>>();
+  readonly #seal: Seal;
 
   private constructor(
     private readonly context: ServiceContext,
     private readonly store: ProviderStore,
-  ) {}
+  ) {
+    this.#seal = new Seal(context.home.providerKey);
+  }
 
   static async open(context: ServiceContext): Promise<Providers> {
     const providers = new Providers(context, new ProviderStore(context));
-    for (const record of providers.store.providers()) providers.#serve(record).freshen();
+    for (const record of providers.store.providers()) providers.#serve(record, providers.#lineOf(record)).freshen();
     await Promise.all(providers.#served.values());
     return providers;
   }
@@ -39,14 +43,14 @@ export class Providers {
   /** Nothing is stored unless the key lists the agents. Adding a provider again replaces its key. */
   async add({ name, url: address, key }: AddRequest, signal?: AbortSignal): Promise<ProviderView & { isNew: boolean }> {
     const url = providerUrl(address).href;
-    const line = new Line({ url, key });
+    const line = openLine(url, key);
     this.#requireRoomFor(name, url);
     const { agents } = await line.client.call('agent.list', {}, { signal });
     // Another call may have added or removed it meanwhile.
     const known = this.#requireRoomFor(name, url);
-    const provider = known ?? this.#enrol({ name, url, key: line.key });
-    provider.adopt(line, agents);
-    if (known) this.store.wipeOldKeys();
+    const sealedKey = this.#seal.close(line.key);
+    const provider = known ?? this.#enrol({ name, url, sealedKey }, line);
+    provider.adopt(line, sealedKey, agents);
     await Promise.all([this.#served.get(provider), this.store.published()]);
     return { ...provider.view(), isNew: !known };
   }
@@ -71,15 +75,20 @@ export class Providers {
     await this.store.close();
   }
 
-  #enrol({ name, url, key }: AddRequest): Provider {
-    const record = { id: newMachineId(name), name, url, key, problem: null, addedAt: now() };
-    this.store.saveProvider(record, { type: 'provider.added', time: record.addedAt, data: { name } });
-    return this.#serve(record);
+  #lineOf({ url, sealedKey }: ProviderRecord): Line {
+    const key = this.#seal.open(sealedKey);
+    return key === null ? deadLine(this.#seal.keyFile) : openLine(url, key);
   }
 
-  #serve(record: ProviderRecord): Provider {
+  #enrol({ name, url, sealedKey }: Pick<ProviderRecord, 'name' | 'url' | 'sealedKey'>, line: Line): Provider {
+    const record = { id: newMachineId(name), name, url, sealedKey, problem: null, addedAt: now() };
+    this.store.saveProvider(record, { type: 'provider.added', time: record.addedAt, data: { name } });
+    return this.#serve(record, line);
+  }
+
+  #serve(record: ProviderRecord, line: Line): Provider {
     const { bus, log } = this.context;
-    const provider = new Provider(record, { store: this.store, log });
+    const provider = new Provider(record, line, { store: this.store, log });
     const routers = createMachineRouters(provider, this.store);
     this.#served.set(provider, serveRouters({ bus, machine: record, log }, routers));
     return provider;

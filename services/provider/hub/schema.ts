@@ -9,7 +9,7 @@ export const providers = sqliteTable('providers', {
   id: text().primaryKey(),
   name: text().notNull(),
   url: text().notNull(),
-  key: text().notNull(),
+  sealedKey: text('sealed_key').notNull(),
   problem: text(),
   addedAt: text('added_at').notNull(),
 });
@@ -38,7 +38,7 @@ export const MIGRATIONS = [
      id TEXT PRIMARY KEY,
      name TEXT NOT NULL UNIQUE COLLATE NOCASE,
      url TEXT NOT NULL,
-     key TEXT NOT NULL,
+     sealed_key TEXT NOT NULL,
      problem TEXT,
      added_at TEXT NOT NULL
    );

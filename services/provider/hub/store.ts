@@ -27,7 +27,6 @@ export class ProviderStore extends StoredPrompts {
   constructor({ home, stream, machine, log }: ServiceContext) {
     const store = openStore(home, 'provider', MIGRATIONS);
     super(store);
-    store.db.run(sql`PRAGMA secure_delete = FAST`);
     this.outbox = new Outbox({ store, stream, machine: machine.id, log });
     this.#update = prepareUpdate(store, agents, CHANGING);
   }
@@ -53,12 +52,6 @@ export class ProviderStore extends StoredPrompts {
       this.outbox.forget(id);
       this.outbox.append(id, event);
     });
-    this.wipeOldKeys();
-  }
-
-  /** A key that was replaced or removed lingers in the write-ahead log until this. */
-  wipeOldKeys(): void {
-    this.store.db.run(sql`PRAGMA wal_checkpoint(TRUNCATE)`);
   }
 
   saveAgent({ record, prompts, events, past }: Change, { durably }: { durably: boolean }): void {

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { chmodSync } from 'node:fs';
 import nacl from 'tweetnacl';
-import { OverdeckError } from '#shared/contract/errors.ts';
-import { createPrivateFile, readTextIfPresent } from '#shared/home/files.ts';
+import { OverdeckError } from '../contract/errors.ts';
+import { createPrivateFile, readTextIfPresent } from './files.ts';
 
 const { keyLength, nonceLength } = nacl.secretbox;
 

@@ -16,6 +16,7 @@ import { addHealthCommands } from './commands/health.ts';
 import { addHookCommands } from './commands/hooks.ts';
 import { addInboxCommands } from './commands/inbox.ts';
 import { addProviderCommands } from './commands/provider.ts';
+import { addProviderTools } from './commands/provider-tools.ts';
 import { addPeerCommands, addRelayCommands } from './commands/relay.ts';
 import { addRelayServerCommands } from './commands/relay-server.ts';
 import { addSeatCommands } from './commands/seat.ts';
@@ -67,6 +68,7 @@ addSimulateCommand(device, context);
 addFlashCommand(program, context);
 const provider = program.command('provider').description('use an HTTP API that hosts agents as a machine');
 addProviderCommands(provider, context);
+addProviderTools(provider, context);
 addEventCommands(program, context);
 addAccessCommands(program, context);
 

@@ -1,13 +1,19 @@
 import { OverdeckError } from '../contract/errors.ts';
 import { isPrivateChannel } from '../contract/loopback.ts';
 
-/** An address that a key may be sent to. No error quotes it, since it may hold a secret by mistake. */
-export function providerUrl(address: string): URL {
+/** No error quotes the address, since it may hold a secret by mistake. */
+export function webAddress(address: string): URL {
   const url = URL.parse(address);
   if (!url || !/^https?:$/.test(url.protocol))
     throw new OverdeckError('INVALID', "a provider's address looks like https://agents.example/rpc.");
   if (url.username || url.password)
     throw new OverdeckError('INVALID', "a provider's address takes no login. Its key is given apart from it.");
+  return url;
+}
+
+/** An address that a key may be sent to. */
+export function providerUrl(address: string): URL {
+  const url = webAddress(address);
   if (!isPrivateChannel(url.href))
     throw new OverdeckError('INVALID', 'a provider beyond loopback needs HTTPS, or its key would travel in the clear.');
   return url;

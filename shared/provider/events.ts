@@ -67,6 +67,11 @@ export function isClosing(event: ProviderEvent): event is ClosingEvent {
   return CLOSING_KINDS.some((kind) => kind === event.kind);
 }
 
+/** These say how a turn went, and are no part of the conversation. */
+export function isOptionalInHistory(kind: EventKind): boolean {
+  return /^(turn_|recap_|done$)/.test(kind);
+}
+
 export type Reading =
   | { is: 'event'; event: ProviderEvent }
   /** From a later version of the protocol, and to be ignored. */

@@ -1,14 +1,11 @@
 import { z } from 'zod';
 import { ProviderRefusal } from '#shared/provider/errors.ts';
-import { type EventKind, eventSchema } from '#shared/provider/events.ts';
+import { type EventKind, eventSchema, isOptionalInHistory } from '#shared/provider/events.ts';
 import type { Params, Result } from '#shared/provider/methods.ts';
 import type { SentEvent } from './backend.ts';
 
 /** Deltas are merged up to this length, so that dropping the oldest event never drops much. */
 const MAX_MERGED_CHARS = 16_384;
-
-/** These say how a turn went, and are no part of the conversation. */
-const LEFT_OUT = /^(turn_|recap_|done$)/;
 
 export const savedTranscriptSchema = z.object({ dropped: z.int().nonnegative(), events: z.array(eventSchema) });
 
@@ -36,7 +33,7 @@ export class Transcript {
   }
 
   add(event: SentEvent): void {
-    if (LEFT_OUT.test(event.kind ?? '')) return;
+    if (event.kind && isOptionalInHistory(event.kind)) return;
     const last = this.#events.at(-1);
     if (last && isDelta(last) && isDelta(event) && continues(last, event)) {
       last.text += event.text;

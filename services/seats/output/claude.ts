@@ -1,39 +1,6 @@
-import { z } from 'zod';
+import { messageSchema, resultSchema } from '#shared/agents/claude-print.ts';
 import type { Fact } from '#shared/agents/facts.ts';
 import { toolSummary } from '#shared/agents/tool-summary.ts';
-
-const count = z.number().nonnegative().catch(0);
-
-const blockSchema = z.object({
-  type: z.string(),
-  text: z.string().optional(),
-  id: z.string().optional(),
-  name: z.string().optional(),
-  input: z.unknown().optional(),
-  tool_use_id: z.string().optional(),
-  is_error: z.boolean().optional(),
-});
-
-const messageSchema = z.object({
-  type: z.enum(['assistant', 'user']),
-  /** Set for what a sub-agent says and does. */
-  parent_tool_use_id: z.null().optional(),
-  message: z.object({ content: z.array(blockSchema) }),
-});
-
-const resultSchema = z.object({
-  type: z.literal('result'),
-  uuid: z.string().default(''),
-  subtype: z.string(),
-  is_error: z.boolean(),
-  result: z.string().optional(),
-  usage: z.object({
-    input_tokens: count,
-    cache_read_input_tokens: count,
-    cache_creation_input_tokens: count,
-    output_tokens: count,
-  }),
-});
 
 /** One line of `claude --print --output-format stream-json`. */
 export function readClaude(record: unknown): Fact[] {

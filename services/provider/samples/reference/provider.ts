@@ -16,7 +16,7 @@ export function serveReference(options: Omit<SampleOptions, 'tenantOf'>): Promis
   const tenantOf = (key: string): Tenant | undefined => {
     if (key === BAD_KEY) return undefined;
     const hash = hashOf(key);
-    const tenant = byLastUse.get(hash) ?? newTenant();
+    const tenant = byLastUse.get(hash) ?? scriptedTenant();
     byLastUse.delete(hash);
     const [longestUnused = ''] = byLastUse.set(hash, tenant).keys();
     if (byLastUse.size > MAX_TENANTS) byLastUse.delete(longestUnused);
@@ -25,7 +25,7 @@ export function serveReference(options: Omit<SampleOptions, 'tenantOf'>): Promis
   return serveSample({ ...options, tenantOf });
 }
 
-function newTenant(): Tenant {
+export function scriptedTenant(): Tenant {
   let made = 0;
   const roster = new Roster({
     first: { name: 'scripted', description: 'Plays the script that the prompt names.' },

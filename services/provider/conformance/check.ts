@@ -1,0 +1,46 @@
+import { messageOf } from '#shared/contract/errors.ts';
+import { ProviderRefusal, type WireCode } from '#shared/provider/errors.ts';
+import type { Trial } from './trial.ts';
+
+export type Status = 'pass' | 'fail' | 'warn' | 'skip';
+
+export interface Verdict {
+  status: Status;
+  reason: string;
+}
+
+export interface Check {
+  id: string;
+  /** Checks that must not have failed or been skipped, or this one is skipped. */
+  needs?: string[];
+  /** It waits for turns, and so has the longer deadline. */
+  sendsTurns?: boolean;
+  /** Throwing fails the check. */
+  run(trial: Trial): Verdict | Promise<Verdict>;
+}
+
+export const pass = (reason: string): Verdict => ({ status: 'pass', reason });
+export const fail = (reason: string): Verdict => ({ status: 'fail', reason });
+export const warn = (reason: string): Verdict => ({ status: 'warn', reason });
+export const skip = (reason: string): Verdict => ({ status: 'skip', reason });
+
+/** The refusal that `attempt` meets, or undefined if it succeeds. Any other failure is thrown. */
+export async function refusalOf(attempt: Promise<unknown>): Promise<ProviderRefusal | undefined> {
+  try {
+    await attempt;
+    return undefined;
+  } catch (error) {
+    if (error instanceof ProviderRefusal) return error;
+    throw error;
+  }
+}
+
+export async function expectRefusal(what: string, code: WireCode, attempt: Promise<unknown>): Promise<Verdict> {
+  try {
+    await attempt;
+    return fail(`${what} was accepted, and should get ${code}`);
+  } catch (error) {
+    if (error instanceof ProviderRefusal && error.wireCode === code) return pass(`${what} gets ${code}`);
+    return fail(`${what} should get ${code}, but ${messageOf(error)}`);
+  }
+}

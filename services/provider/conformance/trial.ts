@@ -1,0 +1,120 @@
+import { randomUUID } from 'node:crypto';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { ProviderClient } from '#shared/provider/client.ts';
+import type { CallMethod, Params, ProviderAgent, Result, SendParams } from '#shared/provider/methods.ts';
+import { type ProviderOptions, Transport } from '#shared/provider/transport.ts';
+import { Recording } from './recording.ts';
+
+/** How long a response may stay open after its closing event. */
+const LINGER_MS = 2000;
+/** Every stream is kept until the end, and none of these turns has a reason to be long. */
+const STREAM_BYTES = 16 * 1024 * 1024;
+
+export interface TrialOptions {
+  url: string;
+  key: string;
+  /** The key of another tenant. */
+  otherKey?: string;
+  badKey: string;
+  /** Prompts that make the agent ask, use a tool, and work for long. Each has a default in plain words. */
+  askPhrase?: string;
+  toolPhrase?: string;
+  slowPhrase?: string;
+  /** The deadline of a check that sends turns. */
+  turnMs: number;
+  /** The deadline of any other check, and the time that a cancel has to take effect. */
+  callMs: number;
+}
+
+export interface TurnOptions extends Partial<Omit<SendParams, 'message'>> {
+  attachments?: SendParams['message']['attachments'];
+  key?: string;
+  /** Ends the recording, and is no failure. */
+  hangUp?: AbortSignal;
+  onEvent?: (recording: Recording) => void;
+}
+
+/** One run against one provider: the means to call it, and what the checks have found out so far. */
+export class Trial {
+  /** The deadline of the check that is running. Every call obeys it. */
+  signal: AbortSignal = AbortSignal.abort();
+  listedAtStart: ProviderAgent[] = [];
+  ownAgent: ProviderAgent | undefined;
+  readonly recordings: Recording[] = [];
+  /** What has to be cleaned up: the ids of agents that the run made, and of turns that may be running or paused. */
+  readonly madeAgents = new Set<string>();
+  readonly openTurns = new Set<string>();
+
+  constructor(readonly options: TrialOptions) {}
+
+  /** The agent that gets the turns. */
+  get agent(): ProviderAgent {
+    const agent = this.ownAgent ?? this.listedAtStart[0];
+    if (agent) return agent;
+    throw new OverdeckError('INTERNAL', 'this check ran before an agent was known.');
+  }
+
+  call<Method extends CallMethod>(
+    method: Method,
+    params: Params<Method>,
+    key = this.options.key,
+  ): Promise<Result<Method>> {
+    return new ProviderClient(this.#connection(key)).call(method, params, { signal: this.signal });
+  }
+
+  /** For what the client would not send, or would mend. */
+  callRaw(method: string, params: object): Promise<unknown> {
+    return new Transport(this.#connection(this.options.key)).call(method, params, this.signal);
+  }
+
+  async createAgent(name: string): Promise<ProviderAgent> {
+    const agent = await this.call('agent.create', { name });
+    this.claim(agent.id);
+    return agent;
+  }
+
+  /** Marks an agent for deletion, unless the provider has handed back one that was there before the run. */
+  claim(agentId: string): void {
+    if (!this.listedAtStart.some(({ id }) => id === agentId)) this.madeAgents.add(agentId);
+  }
+
+  async isListed(matches: (agent: ProviderAgent) => boolean): Promise<boolean> {
+    return (await this.call('agent.list', {})).agents.some(matches);
+  }
+
+  /** Throws if no stream begins, or the deadline passes. A stream that breaks is recorded as far as it came. */
+  async send(label: string, text: string, options: TurnOptions = {}): Promise<Recording> {
+    const { agentId = this.agent.id, turnId = randomUUID(), resume, attachments, key = this.options.key } = options;
+    const recording = new Recording(label, turnId, this.recordings);
+    const lingering = new AbortController();
+    const hangUp = AbortSignal.any([lingering.signal, ...(options.hangUp ? [options.hangUp] : [])]);
+    const params: SendParams = { agentId, turnId, message: { text, attachments }, resume };
+
+    this.openTurns.add(turnId);
+    const stream = await new Transport(this.#connection(key)).stream(params, AbortSignal.any([this.signal, hangUp]));
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      for await (const raw of stream) {
+        recording.add(raw);
+        options.onEvent?.(recording);
+        if (recording.closing) timer ??= setTimeout(() => lingering.abort(), LINGER_MS);
+      }
+    } catch (error) {
+      this.signal.throwIfAborted();
+      if (error instanceof OverdeckError && error.code === 'TOO_LARGE') throw error;
+      recording.wasLeftOpen = hangUp.aborted;
+    } finally {
+      clearTimeout(timer);
+    }
+    if (recording.closing && recording.closing.kind !== 'turn_input_required') this.openTurns.delete(turnId);
+    if (!options.hangUp?.aborted) this.recordings.push(recording);
+    return recording;
+  }
+
+  #connection(key: string): ProviderOptions {
+    const { url, turnMs, callMs } = this.options;
+    // The deadline of the check comes first.
+    const longestMs = turnMs + callMs;
+    return { url, key, limits: { replyMs: longestMs, silenceMs: longestMs, streamBytes: STREAM_BYTES } };
+  }
+}

@@ -1,0 +1,69 @@
+import { randomUUID, timingSafeEqual } from 'node:crypto';
+import { realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { findProgram } from '#shared/exec/find-program.ts';
+import { ensurePrivateFolder } from '#shared/home/files.ts';
+import type { Home } from '#shared/home/paths.ts';
+import { providerKey } from '#shared/provider/address.ts';
+import { tryLock } from '#shared/store/lock.ts';
+import { fingerprintOf, hashOf } from '#shared/subrouter/secrets.ts';
+import { Roster } from '../roster.ts';
+import { type SampleOptions, type SampleServer, serveSample } from '../server.ts';
+import { Tenant } from '../tenant.ts';
+import { claudeBackend } from './claude.ts';
+import { folderStore } from './store.ts';
+
+const MIN_KEY_CHARS = 16;
+const TRANSCRIPT_CHARS = 2 * 1024 * 1024;
+
+export interface ExampleOptions extends Omit<SampleOptions, 'tenantOf'> {
+  home: Home;
+  key: string;
+  /** Where Claude works. Each folder has agents of its own, as it has conversations. */
+  cwd: string;
+  skipPermissions: boolean;
+}
+
+/** A provider with one tenant, whose agents are Claude Code. Whoever holds the key runs an agent as this user. */
+export async function serveExample({
+  home,
+  skipPermissions,
+  port,
+  onFault,
+  ...given
+}: ExampleOptions): Promise<SampleServer> {
+  const isKey = keyCheck(providerKey(given.key));
+  if (!statSync(given.cwd, { throwIfNoEntry: false })?.isDirectory())
+    throw new OverdeckError('INVALID', `${given.cwd} is no folder. Name one with --cwd.`);
+  const cwd = realpathSync(given.cwd);
+  const program = findProgram('claude');
+  if (!program) throw new OverdeckError('NOT_FOUND', 'claude is not on the PATH. Install Claude Code, and sign in.');
+
+  const folder = join(home.root, 'example-provider', fingerprintOf(cwd));
+  ensurePrivateFolder(folder);
+  const lock = tryLock(join(folder, 'lock'));
+  if (!lock) throw new OverdeckError('CONFLICT', `an example provider already serves ${cwd}. Stop that one first.`);
+  try {
+    const roster = new Roster({
+      first: { name: 'claude', description: `Claude Code in ${cwd}` },
+      newId: randomUUID,
+      transcriptChars: TRANSCRIPT_CHARS,
+      store: folderStore(folder),
+    });
+    const tenant = new Tenant(roster, claudeBackend({ program, cwd, skipPermissions }));
+    const server = await serveSample({ port, onFault, tenantOf: (key) => (isKey(key) ? tenant : undefined) });
+    return { url: server.url, close: () => server.close().finally(lock.release) };
+  } catch (error) {
+    lock.release();
+    throw error;
+  }
+}
+
+/** Compares hashes, so that the time taken tells nothing of the key, not even its length. */
+function keyCheck(key: string): (offered: string) => boolean {
+  if (key.length < MIN_KEY_CHARS)
+    throw new OverdeckError('INVALID', `this key guards an agent, so it needs ${MIN_KEY_CHARS} characters or more.`);
+  const expected = Buffer.from(hashOf(key));
+  return (offered) => timingSafeEqual(Buffer.from(hashOf(offered)), expected);
+}

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { RequestListener } from 'node:http';
 import { type AddressInfo, createServer } from 'node:net';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { runTurn, startStandIn } from '#tests/rig/provider.ts';
 import { BROKEN_STREAM, ProviderClient } from './client.ts';
 import type { ProviderLimits } from './limits.ts';
@@ -80,7 +80,6 @@ test('a reply may have a byte order mark and nulls, and its history loses only w
 
 test.each<[string, RequestListener, Limits, string]>([
   ['ends early', streams(TEXT), {}, 'in the middle of the turn'],
-  ['stalls', stallsAfter(TEXT), { silenceMs: 2000 }, 'sent nothing for 2 s'],
   ['has too many events', streams(TEXT.repeat(4) + END), { streamEvents: 3 }, 'over 3 events'],
   ['has too many bytes', streams(': x\n'.repeat(50) + END), { streamBytes: 100 }, 'over 100 bytes'],
   ['keeps sending rubbish', streams('data: x\n\n'.repeat(20) + END), {}, '20 malformed events in a row'],
@@ -89,6 +88,18 @@ test.each<[string, RequestListener, Limits, string]>([
   expect(events.filter(({ kind }) => kind !== 'text_delta')).toEqual([
     { kind: 'turn_failed', error: { code: BROKEN_STREAM, message: expect.stringContaining(message) } },
   ]);
+});
+
+test('a stream may be silent for 30 minutes, and time that its reader takes does not count', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const stream = (await clientOf(stallsAfter(TEXT))).send(PARAMS);
+  await stream.next();
+  expect(vi.getTimerCount()).toBe(0);
+  const waiting = stream.next();
+  await new Promise(setImmediate);
+  vi.advanceTimersByTime(30 * 60_000);
+  expect((await waiting).value).toMatchObject({ error: { message: 'the provider sent nothing for 1800 s.' } });
 });
 
 test('bad and oversized events are reported, unknown ones are passed over, and the closing one is the last', async () => {

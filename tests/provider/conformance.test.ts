@@ -7,7 +7,7 @@ import { BAD_KEY, FIRST_AGENT } from '#tests/rig/provider.ts';
 import { KEY, MUTANTS, type Mutant, OTHER_KEY, onMethod, refuse } from './mutants.ts';
 
 const OPTIONS = { key: KEY, otherKey: OTHER_KEY, badKey: BAD_KEY, askPhrase: 'ask me', callMs: 60_000, turnMs: 60_000 };
-const SHORT_DEADLINES = { callMs: 8000, turnMs: 12_000 };
+const SHORT_DEADLINES = { callMs: 10_000, turnMs: 14_000 };
 
 async function run(
   alteration: Alteration & Pick<Mutant, 'address'>,

@@ -129,7 +129,7 @@ export const MUTANTS: Mutant[] = [
   mutant('cancel-supported', 'knows no such turn', 'not_found', onMethod('turn.cancel', () => refuse('not_found'))),
   mutant('early-cancel', 'forgets an early cancel', 'ended with turn_completed', cancelsOnly('seen')),
   mutant('running-cancel', 'runs on for ever', 'still running', cancelsOnly('unseen'), SLOW),
-  mutant('running-cancel', 'runs to the end', 'ignored its cancel', onEvent('turn_cancelled', () => sleep(4000, [COMPLETION]), LONG), SLOW),
+  mutant('running-cancel', 'runs to the end', 'ignored its cancel', onEvent('turn_cancelled', () => sleep(6500, [COMPLETION]), LONG), SLOW),
   mutant('running-cancel', 'fails a cancelled turn', 'ended with turn_failed', onEvent('turn_cancelled', () => [FAILURE], LONG)),
 
   mutant('terminal-frame', 'sends no closing event', 'no closing event', onEvent('turn_completed', () => [], HELLO)),

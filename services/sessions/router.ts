@@ -113,7 +113,7 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
       .query(({ input }) => registry.outbox.history(roster.find(input.session).session.id, input)),
 
     peek: read
-      .input(target.extend({ scrollback: z.number().int().min(0).max(10_000).default(0) }))
+      .input(SESSION_INPUTS.peek)
       .query(async ({ input }) => ({ text: await roster.find(input.session).peek(input.scrollback) })),
 
     /** How a terminal on the session's own machine attaches to it. */

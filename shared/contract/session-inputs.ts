@@ -10,6 +10,7 @@ export const SESSION_INPUTS = {
     before: z.number().int().optional(),
     limit: z.number().int().min(1).max(1000).default(200),
   }),
+  peek: target.extend({ scrollback: z.number().int().min(0).max(10_000).default(0) }),
   prompts: target.extend({ limit: z.number().int().min(1).max(100).default(20) }),
   prompt: target.extend({ promptId: z.string() }),
   send: target.extend({ text: z.string(), idempotencyKey: z.string().min(1).max(200).optional() }),

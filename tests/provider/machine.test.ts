@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { createClient, localConnection, waitForPrompt } from '#clients/sdk/index.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import { accessibilityFaults, button, sharedChromium, visit } from '#tests/rig/board.ts';
+import { SCREENS } from '#tests/rig/chromium.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { sharedDeck } from '#tests/rig/fixtures.ts';
 import { contractBreaches, outline } from '#tests/rig/outline.ts';
@@ -111,6 +112,13 @@ describe('the reference provider', () => {
     ];
     expect(await told(hosted)).toEqual(['started', ...live]);
     expect(outline(await historyOf('scripted'))).toEqual(['started', ...past, ...live]);
+    expect(await deck.ok('session', 'peek', 'scripted')).toContain(
+      [
+        ...['> an old recap', 'The work is done, and a recap follows.', ''],
+        ...['> tell scripted to ask me', 'I need to know one thing.', `? ${QUESTION}`],
+        ...['> the main one', 'You answered: the main one'],
+      ].join('\n'),
+    );
 
     device.send({ t: 'turn.send', agentId: hosted.id, text: 'keep running' });
     await expect.poll(async () => (await deck.show('scripted')).currentTool).not.toBeNull();
@@ -179,7 +187,6 @@ describe('the reference provider', () => {
     const session = 'scripted';
     const { machineName: hub } = await status.query();
     const refused = [
-      () => sessions.peek.query({ session }),
       () => sessions.attachment.query({ session }),
       () => sessions.scroll.mutate({ session, lines: 1 }),
       () => sessions.stop.mutate({ session }),
@@ -440,12 +447,11 @@ describe('the board', () => {
     await page.getByText('<b>ask me</b>').first().waitFor();
     await page.getByLabel('Your own words').fill('main');
     expect(await accessibilityFaults(page)).toEqual([]);
-    expect(
-      await page
-        .getByRole('navigation', { name: 'Views' })
-        .or(button(page, /^(Stop|Add to Terminals)/))
-        .count(),
-    ).toBe(0);
+    await page.setViewportSize(SCREENS.phone.viewport);
+    await page.getByRole('link', { name: 'Back to the inbox' }).waitFor();
+    const views = page.getByRole('navigation', { name: 'Views' });
+    expect(await views.or(button(page, /^(Stop|Add to Terminals|Esc|Ctrl-C)/)).count()).toBe(0);
+    await page.setViewportSize(SCREENS.desktop.viewport);
     await button(page, 'Answer').click();
     await page.getByText('You answered: main').waitFor();
 

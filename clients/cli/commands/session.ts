@@ -92,7 +92,7 @@ export function addSessionCommands(group: Command, context: Context): void {
       context.show({ state }, () => state);
     });
 
-  command('peek', "print what a session's pane shows")
+  command('peek', "print what a session's pane shows, or the last turns of a provider's agent")
     .option('--scrollback <lines>', 'also this many lines above the screen', integerBetween(0, 10_000))
     .action(async (session: string, { scrollback }: { scrollback?: number }) => {
       context.show(await context.client.sessions.peek.query({ session, scrollback }), ({ text }) => text);

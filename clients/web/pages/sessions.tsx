@@ -143,7 +143,7 @@ const Row = memo(function Row({ row, selected }: { row: OverviewRow; selected: b
         {printable(now.slice(0, 200).split('\n', 1)[0] ?? '')}
       </span>
       <span className="copy">{worktree && <OffMachine worktree={worktree} />}</span>
-      <span className="usage">
+      <span className="spent">
         <Tokens usage={row.usage} />
       </span>
       <Actions row={row} />

@@ -1,6 +1,7 @@
 import { ArrowUp, CornerDownLeft, Play } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, useRef } from 'react';
 import type { OverviewRow } from '#shared/contract/overview.ts';
+import { isHosted } from '#shared/contract/providers.ts';
 import { printable } from '#shared/contract/text.ts';
 import { client } from '../link/client.ts';
 import { isRunning, target } from '../link/deck.ts';
@@ -61,7 +62,7 @@ export function Composer({ row, raw, promptsVersion }: Props): ReactNode {
           </Button>
         </div>
       )}
-      {isPhone && isRunning(row) && <KeyBar row={row} />}
+      {isPhone && isRunning(row) && !isHosted(row) && <KeyBar row={row} />}
       <div className="composer">
         <textarea
           ref={box}

@@ -12,9 +12,11 @@ import { SESSION_INPUTS, target } from '#shared/contract/session-inputs.ts';
 import { atMost } from '#shared/time/rounds.ts';
 import { now } from './agent.ts';
 import type { Provider } from './provider.ts';
+import { screenOf } from './screen.ts';
 import type { ProviderStore } from './store.ts';
 
 const PAST_PATIENCE_MS = 3000;
+const PEEKED_EVENTS = 1000;
 
 /** The options of `session start` that only a process has a use for. */
 const PROCESS_OPTIONS = ['cwd', 'model', 'effort', 'resume', 'worktree', 'route', 'env', 'args'];
@@ -32,10 +34,15 @@ export function createMachineRouters(provider: Provider, store: ProviderStore): 
   // A command returns once its events are in the stream, so that whatever the caller does next can see them.
   const operate = procedure('operate').use(({ next }) => next().finally(() => store.published()));
   const idOf = (session: string): string => provider.find(session).agent.record.id;
+  const historyOf = async (session: string, page: { before?: number; limit: number }) => {
+    const past = provider.find(session).fetchPast();
+    if (!provider.record.problem) await atMost(PAST_PATIENCE_MS, past);
+    return store.outbox.history(idOf(session), page);
+  };
   const refuse = (why: string) => (): never => {
     throw new OverdeckError('FAILED', `${machineName} is a provider, and its agents ${why}`);
   };
-  const noTerminal = refuse('have no terminal. The board and `odctl events` show what they say.');
+  const noTerminal = refuse('have no terminal. `odctl session peek` and the board show what they say.');
   const noProcess = refuse('are never stopped or resumed. `odctl session interrupt` ends a turn.');
   const noFiles = refuse('keep their files to themselves, so there are no diffs.');
 
@@ -50,10 +57,11 @@ export function createMachineRouters(provider: Provider, store: ProviderStore): 
 
     show: read.input(target).query(({ input }) => provider.viewOf(provider.find(input.session))),
 
-    history: read.input(SESSION_INPUTS.history).query(async ({ input }) => {
-      const past = provider.find(input.session).fetchPast();
-      if (!provider.record.problem) await atMost(PAST_PATIENCE_MS, past);
-      return store.outbox.history(idOf(input.session), input);
+    history: read.input(SESSION_INPUTS.history).query(({ input }) => historyOf(input.session, input)),
+
+    peek: read.input(SESSION_INPUTS.peek).query(async ({ input }) => {
+      const { events } = await historyOf(input.session, { limit: PEEKED_EVENTS });
+      return { text: screenOf(events, input.scrollback) };
     }),
 
     prompts: read
@@ -120,7 +128,6 @@ export function createMachineRouters(provider: Provider, store: ProviderStore): 
       return { ...view, snapshotId: null, deletedWorktree: null };
     }),
 
-    peek: read.query(noTerminal),
     attachment: read.query(noTerminal),
     openTerminal: read.mutation(noTerminal),
     type: read.mutation(noTerminal),

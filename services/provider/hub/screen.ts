@@ -1,0 +1,38 @@
+import type { OverdeckEvent } from '#shared/contract/events.ts';
+
+/** As many as a pane has. */
+const SCREEN_LINES = 45;
+
+/** The end of a conversation as plain text, which is what `peek` shows of an agent that has no terminal. */
+export function screenOf(events: OverdeckEvent[], scrollback: number): string {
+  const lines = events.flatMap((event) => textOf(event)?.split('\n') ?? []);
+  return lines
+    .slice(-SCREEN_LINES - scrollback)
+    .join('\n')
+    .replace(/^\n+/, '');
+}
+
+function textOf({ type, data }: OverdeckEvent): string | undefined {
+  switch (type) {
+    case 'session.turn.started':
+      return data.prompt ? `\n> ${data.prompt}` : '';
+    case 'session.text':
+      return data.text;
+    case 'session.tool.started':
+      return `[${data.tool}] ${data.summary}`;
+    case 'session.question.asked':
+      return data.questions.map(({ text }) => `? ${text}`).join('\n');
+    case 'session.question.closed':
+      return data.answer && `> ${data.answer}`;
+    case 'session.turn.ended':
+      return data.outcome === 'completed'
+        ? undefined
+        : data.outcome === 'failed'
+          ? `[failed] ${data.recap}`
+          : '[interrupted]';
+    case 'session.warning':
+      return `[warning] ${data.message}`;
+    default:
+      return undefined;
+  }
+}

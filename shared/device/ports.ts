@@ -66,10 +66,11 @@ export async function holderOf(path: string): Promise<number | null> {
     const pids = await run('/usr/sbin/lsof', ['-t', '--', node], { timeoutMs: TOOL_TIMEOUT_MS, alsoFine: 1 });
     return Number.parseInt(pids, 10) || null;
   }
+  // Each container numbers its own ptys, so there the same name can be another one.
+  const isNode = (link: string): boolean =>
+    readlinkSync(link) === node && (!node.startsWith('/dev/pts/') || statSync(link).dev === statSync(node).dev);
   const holds = (pid: string): boolean =>
-    (attempt(() => readdirSync(`/proc/${pid}/fd`)) ?? []).some(
-      (fd) => attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) === node,
-    );
+    (attempt(() => readdirSync(`/proc/${pid}/fd`)) ?? []).some((fd) => attempt(() => isNode(`/proc/${pid}/fd/${fd}`)));
   const others = readdirSync('/proc').filter((name) => /^\d+$/.test(name) && Number(name) !== process.pid);
   return Number(others.find(holds)) || null;
 }

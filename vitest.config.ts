@@ -8,6 +8,9 @@ const common = {
   expect: { poll: { timeout: 60_000, interval: 100 } },
 };
 
+/** These need `npm run test:install`, which installs the package first. */
+const INSTALLED = 'tests/install/*.test.ts';
+
 export default defineConfig({
   test: {
     globalSetup: ['tests/rig/hold-port.ts'],
@@ -15,7 +18,15 @@ export default defineConfig({
     maxWorkers: 5,
     // They start in the order of their names, so the short tests fill the cores while the last journeys end.
     projects: [
-      { test: { ...common, name: 'journeys', include: ['tests/**/*.test.ts'] } },
+      {
+        test: {
+          ...common,
+          name: 'journeys',
+          include: ['tests/**/*.test.ts'],
+          exclude: [INSTALLED, '**/node_modules/**'],
+        },
+      },
+      { test: { ...common, name: 'installed', include: [INSTALLED] } },
       // Starting a process for each of these files would take longer than their tests do.
       { test: { ...common, name: 'units', include: ['{shared,services,clients}/**/*.test.ts'], isolate: false } },
     ],

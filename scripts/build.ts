@@ -1,7 +1,9 @@
 import { chmodSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { build, type Plugin } from 'esbuild';
+import { DEVELOPMENT_MARK, ENTRY, FILE_LIST, NATIVE_PACKAGES } from '#shared/update/layout.ts';
 import { buildBoard } from './build-board.ts';
 import { buildSimulator } from './build-simulator.ts';
+import { FOR_NODE } from './for-node.ts';
 
 const SCRIPT_FOLDERS = ['shared/exec', 'services/fleet/scripts', 'services/seats/scripts'];
 
@@ -17,14 +19,10 @@ const withoutZodLocales: Plugin = {
 // Split into chunks so that a command loads only the code it runs. Old chunks are left in place:
 // an Overdeck that is running from this folder may still need them.
 const { metafile } = await build({
-  entryPoints: { odctl: 'clients/cli/main.ts' },
+  ...FOR_NODE,
+  entryPoints: { odctl: 'clients/cli/entry.ts' },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
-  bundle: true,
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20.19',
   metafile: true,
   // V8 keeps each chunk's text for good, at two bytes a character if any comment is not Latin-1. Names stay, for stack traces.
   minifyWhitespace: true,
@@ -35,14 +33,9 @@ const { metafile } = await build({
   // Its main entry finds its parts by a require() that a bundler cannot follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   // ssh2 works without its two optional native parts, which are never built.
-  external: ['better-sqlite3', 'node-datachannel', 'serialport', 'cpu-features', '*.node'],
-  // Bundled CommonJS packages still call require() for Node's own modules.
-  banner: {
-    js: "import { createRequire as createNodeRequire } from 'node:module'; const require = createNodeRequire(import.meta.url);",
-  },
-  logLevel: 'warning',
+  external: [...NATIVE_PACKAGES, '#package.json', 'cpu-features', '*.node'],
 });
-chmodSync('dist/odctl.js', 0o755);
+chmodSync(ENTRY, 0o755);
 
 const scripts = SCRIPT_FOLDERS.flatMap((folder) => {
   const names = readdirSync(folder).filter((name) => name.endsWith('.sh'));
@@ -50,11 +43,11 @@ const scripts = SCRIPT_FOLDERS.flatMap((folder) => {
   return names;
 });
 
-// What a hub copies to a host that it joins: this build, without the leftovers of earlier ones.
 const files = [
   ...Object.keys(metafile.outputs),
   ...scripts.map((name) => `dist/chunks/${name}`),
   ...(await buildBoard()),
   ...(await buildSimulator()),
 ];
-writeFileSync('dist/files.json', JSON.stringify(files));
+writeFileSync(FILE_LIST, JSON.stringify(files));
+writeFileSync(DEVELOPMENT_MARK, '');

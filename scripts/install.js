@@ -18,6 +18,7 @@ if (!existsSync(stampFile) || ![stamp, plainStamp].includes(readFileSync(stampFi
   console.error(`Installing the packages of ${join(folder, 'package.json')}`);
   const { status } = spawnSync('npm', ['ci', '--include=dev', '--loglevel=error'], {
     cwd: folder,
+    env: { ...process.env, ODCTL_INSTALLING: '1' },
     stdio: ['ignore', 2, 2],
   });
   if (status !== 0) process.exit(1);

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { toClientError } from '#clients/sdk/index.ts';
 import packageJson from '#package.json' with { type: 'json' };
@@ -7,6 +6,7 @@ import { addAccessCommands } from './commands/access.ts';
 import { addAuthorityCommands } from './commands/authority.ts';
 import { addBoardCommands } from './commands/board.ts';
 import { addBossCommand } from './commands/boss.ts';
+import { addCompletionCommands } from './commands/completion.ts';
 import { addDaemonCommands } from './commands/daemon.ts';
 import { addDeviceCommands } from './commands/device.ts';
 import { addEventCommands } from './commands/events.ts';
@@ -24,6 +24,7 @@ import { addSessionCommands } from './commands/session.ts';
 import { addTalkCommands } from './commands/session-talk.ts';
 import { addWorkCommands } from './commands/session-work.ts';
 import { addSimulateCommand } from './commands/simulate.ts';
+import { addUpdateCommand } from './commands/update.ts';
 import { addWipCommands } from './commands/wip.ts';
 import { Context } from './context.ts';
 import { note } from './output.ts';
@@ -44,6 +45,7 @@ const program = new Command('odctl')
 const context = new Context(program);
 addDaemonCommands(program, context);
 addHealthCommands(program, context);
+addUpdateCommand(program, context);
 addInboxCommands(program, context);
 addBoardCommands(program, context);
 const session = program
@@ -71,6 +73,7 @@ addProviderCommands(provider, context);
 addProviderTools(provider, context);
 addEventCommands(program, context);
 addAccessCommands(program, context);
+addCompletionCommands(program, context);
 
 // `odctl events | head` is no failure.
 process.stdout.on('error', (error) => hasErrno(error, 'EPIPE') && !context.isDaemon && process.exit());

@@ -11,7 +11,7 @@ type Answer = { result: { data: unknown } } | { error: object };
 
 /** Longer than the gateway's own deadline, so that its better message arrives first. */
 function timeoutFor({ pathname }: URL): number {
-  return /\/(wip\.\w+|sessions\.move|seats\.sweep)$/.test(pathname) ? LONG_CALL_MS + 5000 : 60_000;
+  return /\/(wip\.\w+|sessions\.move|seats\.sweep|fleet\.update)$/.test(pathname) ? LONG_CALL_MS + 5000 : 60_000;
 }
 
 /** Sends each call in a request of its own. tRPC's own link makes Node load `fetch`, which is a third of a command's time. */

@@ -1,3 +1,4 @@
+export type { GatewayRouter } from '#services/gateway/router.ts';
 export type { DeliveredEvent, OverdeckEvent } from '#shared/contract/events.ts';
 export type { Answer, PromptView, Question, SessionView } from '#shared/contract/session.ts';
 export type { SessionState } from '#shared/contract/states.ts';

@@ -37,7 +37,8 @@ const named = z.object({ name: z.string() });
 
 export type FleetRouter = ReturnType<typeof createFleetRouter>;
 
-export function createFleetRouter(fleet: Fleet, { home }: ServiceContext) {
+export function createFleetRouter(fleet: Fleet, context: ServiceContext) {
+  const { home } = context;
   const { hub, store } = fleet;
   const flushed = () => store.outbox.flush(FLUSH_TIMEOUT_MS);
   const read = procedure('read');
@@ -80,6 +81,11 @@ export function createFleetRouter(fleet: Fleet, { home }: ServiceContext) {
       const host = fleet.find(input.name);
       host.join();
       return host.view();
+    }),
+
+    update: admin.input(named).mutation(async ({ input }) => {
+      const host = fleet.find(input.name);
+      return (await import('./update/roll.ts')).rollTo(host, context);
     }),
 
     remove: admin.input(named).mutation(({ input }) => {

@@ -7,13 +7,18 @@ import { createMemberRouter } from './link/member.ts';
 import { createFleetRouter } from './router.ts';
 import { FleetStore } from './store/fleet-store.ts';
 import { MIGRATIONS } from './store/schema.ts';
+import { createReceiverRouter } from './update/receiver.ts';
 
 export const startFleet: StartService = async (context) => {
   const { home, machine, stream, log } = context;
   const store = openStore(home, 'fleet', MIGRATIONS);
   const outbox = new Outbox({ store, stream, machine: machine.id, log, keepsHistory: false });
   const fleet = new Fleet(context, new FleetStore(store, outbox));
-  const routers = { fleet: createFleetRouter(fleet, context), member: createMemberRouter(stream, machine.id) };
+  const routers = {
+    fleet: createFleetRouter(fleet, context),
+    member: createMemberRouter(stream, machine.id),
+    receiver: createReceiverRouter(context),
+  };
   const stopServing = await serveRouters(context, routers);
 
   return {

@@ -157,6 +157,7 @@ export function createGatewayRouter(parts: GatewayParts) {
         probe: 'mutation',
         join: 'mutation',
       }),
+      ...routing.forward<FleetRouter>('fleet', LONG_ON_HUB)({ update: 'mutation' }),
       ...routing.forward<FleetRouter>('fleet', { place: 'the hub', check: checks.nameIsNoProviders })({
         add: 'mutation',
       }),

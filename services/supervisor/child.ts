@@ -1,20 +1,14 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { identify, type ProcessIdentity, terminate } from '#shared/exec/process-identity.ts';
+import { spawnTethered } from '#shared/exec/tether.ts';
 import type { Logger } from '#shared/home/log.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 
 const START_TIMEOUT_MS = 60_000;
 const STOP_GRACE_MS = 12_000;
 const BACKOFF = { firstMs: 200, maxMs: 30_000, resetAfterMs: 60_000 };
-
-/**
- * Runs a program beside a watcher that waits on our end of a pipe. The kernel closes that pipe when we die,
- * by SIGKILL too, and the watcher then ends the process group. So there are no orphans, whatever the program.
- */
-const TETHER = 'exec 3<&0; { read -r _ <&3; kill 0; } >/dev/null 2>&1 & exec "$@" 3<&- </dev/null';
 
 export interface ChildSpec {
   name: string;
@@ -96,7 +90,7 @@ export class Child {
 
   async #runOnce(onReady: () => void): Promise<{ ending: string; lastLine: string }> {
     const { name, command, readyLine, logLine } = this.spec;
-    const child = spawn('/bin/sh', ['-c', TETHER, name, ...command], { detached: true, cwd: '/' });
+    const child = spawnTethered(name, command);
     this.#note(child.pid ? identify(child.pid) : null);
     const deadline = setTimeout(() => child.kill('SIGKILL'), START_TIMEOUT_MS);
     let lastLine = '';

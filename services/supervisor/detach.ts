@@ -1,7 +1,9 @@
 // Apart from the supervisor's code, which the command that only starts one need not load.
 import { spawn } from 'node:child_process';
-import { realpathSync } from 'node:fs';
+import { join } from 'node:path';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { ENTRY } from '#shared/update/layout.ts';
+import { ROOT } from '#shared/update/this-copy.ts';
 import { SUPERVISED_FLAG } from './services.ts';
 
 export interface UpOptions {
@@ -20,18 +22,34 @@ export interface UpReporter {
   ready(): void;
 }
 
+export const SILENT: UpReporter = { progress() {}, ready() {} };
+
 /** What a detached supervisor tells the command that started it. */
 export type Report = { progress: string } | { ready: true } | { error: string };
 
+export interface DetachOptions {
+  /** Words to put before the command. */
+  wrapper?: string[];
+  /** The copy of Overdeck to run, if it is not this one. */
+  root?: string;
+  timeoutMs?: number;
+}
+
 /** Runs `supervise` in a process that outlives this one. Resolves when Overdeck is up. */
-export function superviseDetached(options: UpOptions, reporter: UpReporter, wrapper: string[] = []): Promise<void> {
+export function superviseDetached(
+  options: UpOptions,
+  reporter: UpReporter,
+  { wrapper = [], root, timeoutMs }: DetachOptions = {},
+): Promise<void> {
   const flags = Object.entries(options).flatMap(([name, value]) => {
     const flag = `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
     return value === undefined ? [] : value === true ? flag : `${flag}=${value}`;
   });
-  const [program = '', ...args] = [...wrapper, ...ownCommand('up', SUPERVISED_FLAG, ...flags)];
+  const [program = '', ...args] = [...wrapper, ...ownCommand(['up', SUPERVISED_FLAG, ...flags], root)];
   const child = spawn(program, args, { detached: true, cwd: '/', stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
+  let deadline: NodeJS.Timeout | undefined;
   return new Promise<void>((resolve, reject) => {
+    if (timeoutMs) deadline = setTimeout(() => child.kill('SIGKILL'), timeoutMs);
     child.on('message', (report: Report) => {
       if ('progress' in report) reporter.progress(report.progress);
       else if ('error' in report) reject(new OverdeckError('FAILED', report.error));
@@ -42,13 +60,14 @@ export function superviseDetached(options: UpOptions, reporter: UpReporter, wrap
       reject(new OverdeckError('FAILED', 'the supervisor ended while starting. Run `odctl up` to see why.')),
     );
   }).finally(() => {
+    clearTimeout(deadline);
     if (child.connected) child.disconnect();
     child.unref();
   });
 }
 
-export function ownCommand(command: 'up' | 'service', ...args: string[]): string[] {
+export function ownCommand(args: string[], root: string = ROOT): string[] {
   // A mostly idle daemon has no use for a young generation of tens of megabytes, nor a supervisor for V8's optimiser.
-  const frugal = ['--max-semi-space-size=2', ...(command === 'up' ? ['--no-opt'] : [])];
-  return [process.execPath, ...frugal, realpathSync(process.argv[1] ?? ''), command, ...args];
+  const frugal = ['--max-semi-space-size=2', ...(args[0] === 'up' ? ['--no-opt'] : [])];
+  return [process.execPath, ...frugal, join(root, ENTRY), ...args];
 }

@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import { openHome, updateConfig } from '#shared/home/config.ts';
@@ -7,11 +7,18 @@ import { writePrivateFile } from '#shared/home/files.ts';
 import { writeJsonFile } from '#shared/home/json-file.ts';
 import { type Enrolled, enrolmentSchema, readUplink } from '#shared/home/links.ts';
 import { type Home, uplinkSocket } from '#shared/home/paths.ts';
+import { pollUntil } from '#shared/time/poll.ts';
+import { isSwitching } from '#shared/update/attempt.ts';
+import { makeCurrent } from '#shared/update/copies.ts';
+import { ENTRY } from '#shared/update/layout.ts';
+import { ROOT } from '#shared/update/this-copy.ts';
 import { superviseDetached, type UpOptions } from './detach.ts';
 import { beyondLogin, loginEnvironment } from './login.ts';
 import { ensureNatsServer } from './nats-binary.ts';
 import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
 import { endRecordedProcesses, listProcesses } from './status-file.ts';
+
+const SWITCH_WAIT_MS = 60_000;
 
 type Say = (message: string) => void;
 
@@ -40,22 +47,24 @@ export async function revive(home: Home, hub: string, say: Say): Promise<void> {
   if (present !== hub)
     throw new OverdeckError('FAILED', present ? `it has joined another hub, ${present}` : `${home.uplink} is missing`);
   if (existsSync(home.stoppedMark)) throw new OverdeckError('FAILED', 'Overdeck was stopped there with `odctl down`');
+  await pollUntil(() => !isSwitching(home), { timeoutMs: SWITCH_WAIT_MS, intervalMs: 250 });
   if (listProcesses(home).length > 0) return;
   Object.assign(process.env, await loginEnvironment(home, say));
   await start({}, say);
 }
 
 async function start(options: UpOptions, say: Say): Promise<void> {
-  await superviseDetached(options, { progress: say, ready: () => {} }, await beyondLogin(say));
+  await superviseDetached(options, { progress: say, ready: () => {} }, { wrapper: await beyondLogin(say) });
 }
 
-/** Points `bin/odctl` at this copy, and removes the older ones. */
+/** Makes this the copy in use, which `bin/odctl` runs. */
 function installLauncher(home: Home): void {
-  const program = realpathSync(process.argv[1] ?? '');
-  const script = `#!/bin/sh\nODCTL_HOME=${shellQuote(home.root)} exec ${shellQuote(process.execPath, program)} "$@"\n`;
+  makeCurrent(home, ROOT);
+  const command = shellQuote(process.execPath, join(home.currentCopy, ENTRY));
   mkdirSync(home.bin, { recursive: true });
-  writePrivateFile(join(home.bin, 'odctl'), script, 0o700);
-  const copies = realpathSync(home.app);
-  for (const copy of readdirSync(copies).map((name) => join(copies, name)))
-    if (copy !== dirname(dirname(program))) rmSync(copy, { recursive: true, force: true });
+  writePrivateFile(
+    join(home.bin, 'odctl'),
+    `#!/bin/sh\nODCTL_HOME=${shellQuote(home.root)} exec ${command} "$@"\n`,
+    0o700,
+  );
 }

@@ -1,10 +1,11 @@
-import { type FSWatcher, watch } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import type { FSWatcher } from 'node:fs';
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '#shared/contract/errors.ts';
 import { freePort, probePort } from '#shared/exec/free-port.ts';
 import { type Settings, saveIdentity } from '#shared/home/config.ts';
 import { ensurePrivateFolder } from '#shared/home/files.ts';
+import { followFile } from '#shared/home/follow.ts';
 import { writeJsonFile } from '#shared/home/json-file.ts';
 import { readLinks, readUplink } from '#shared/home/links.ts';
 import { uplinkSocket } from '#shared/home/paths.ts';
@@ -57,8 +58,7 @@ export async function prepareNatsServer(settings: Settings, program: string, par
   };
   const changes = new Lane('NATS');
   const follow = (path: string, take: () => Promise<void>): FSWatcher =>
-    watch(dirname(path), (_, name) => {
-      if (name !== basename(path)) return;
+    followFile(path, () => {
       changes.run(take).catch((error: unknown) => parts.log.error(`NATS did not take ${path}: ${messageOf(error)}`));
     });
   const watchers = [follow(home.links, takeLinks), follow(home.uplink, takeUplink)];

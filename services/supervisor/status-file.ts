@@ -8,6 +8,8 @@ const STOP_GRACE_MS = 35_000;
 /** What the supervisor last wrote. It may have died since, so every process in it is checked before use. */
 export interface SupervisorStatus {
   supervisor: ProcessIdentity | null;
+  /** All of its children have come up once. */
+  isReady?: boolean;
   children: { name: string; process: ProcessIdentity | null; restarts: number }[];
 }
 
@@ -28,6 +30,10 @@ export function listProcesses(home: Home): ProcessRow[] {
   if (!supervisor || !isAlive(supervisor)) return [];
   const rows = children.map(({ name, process, restarts }) => ({ name, pid: process?.pid ?? null, restarts }));
   return [{ name: 'supervisor', pid: supervisor.pid, restarts: 0 }, ...rows];
+}
+
+export function isReady(home: Home): boolean {
+  return readStatus(home).isReady === true && listProcesses(home).length > 0;
 }
 
 /** `odctl down`. True if there was anything to stop. */

@@ -9,18 +9,47 @@ import { writePrivateFile } from '#shared/home/files.ts';
 import { createLogger } from '#shared/home/log.ts';
 import type { Home } from '#shared/home/paths.ts';
 import { tryLock } from '#shared/store/lock.ts';
+import { VERSION } from '#shared/update/this-copy.ts';
 import { Child, type ChildSpec } from './child.ts';
-import { ownCommand, type Report, type UpOptions, type UpReporter } from './detach.ts';
+import { ownCommand, type Report, SILENT, type UpOptions, type UpReporter } from './detach.ts';
 import { ensureNatsServer } from './nats-binary.ts';
 import { type PreparedNats, prepareNatsServer } from './nats-server.ts';
 import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
 import { PROCESS_GROUPS, READY_LINE, SERVICE_NAMES, SUPERVISED_FLAG } from './services.ts';
-import { stopRequested } from './shutdown.ts';
+import { stopRequested, stopSignal } from './shutdown.ts';
 import { endRecordedProcesses, type SupervisorStatus } from './status-file.ts';
+import { checkForUpdates } from './update/checks.ts';
+import {
+  attendSuccessors,
+  handOver,
+  nextSwitch,
+  passProbation,
+  requireNoSwitch,
+  type Switch,
+  undoFailedUpdate,
+} from './update/succession.ts';
 
-/** Runs NATS and the services, and keeps them running until a signal says to stop. */
+/** `odctl up` in the foreground. It ends at a signal to stop, however many updates come before that. */
 export async function supervise(home: Home, options: UpOptions, reporter: UpReporter): Promise<void> {
+  if (await superviseUntilSucceeded(home, options, reporter)) await attendSuccessors(home, stopSignal());
+}
+
+/** True if a newer release has taken over. */
+async function superviseUntilSucceeded(home: Home, options: UpOptions, reporter: UpReporter): Promise<boolean> {
+  // The other options are in config.json by then.
+  const again = { separate: options.separate };
+  for (let next = await runDeck(home, options, reporter); next; next = await runDeck(home, again, SILENT)) {
+    const isSucceeded = await handOver(home, next.attempt, again).finally(next.lock.release);
+    if (stopSignal().aborted) await endRecordedProcesses(home);
+    if (isSucceeded || stopSignal().aborted) return isSucceeded;
+  }
+  return false;
+}
+
+/** Runs NATS and the services, and keeps them running until a signal says to stop or a release is staged. */
+async function runDeck(home: Home, options: UpOptions, reporter: UpReporter): Promise<Switch | null> {
   const { config } = await openHome(home);
+  requireNoSwitch(home);
   // A short wait, because a supervisor that was just killed may not have let go yet.
   const lock = tryLock(join(home.run, 'supervisor.lock'), 500);
   if (!lock)
@@ -34,16 +63,20 @@ export async function supervise(home: Home, options: UpOptions, reporter: UpRepo
   const log = createLogger(home, { echo: false }).child({ service: 'supervisor' });
   const children: Child[] = [];
   let server: PreparedNats | undefined;
+  let isReady = false;
+  const running = new AbortController();
   const supervisor = identify(process.pid);
   const writeStatus = (): void => {
     const status: SupervisorStatus = {
       supervisor,
+      isReady,
       children: children.map(({ spec, process, restarts }) => ({ name: spec.name, process, restarts })),
     };
     writePrivateFile(home.supervisorStatus, JSON.stringify(status));
   };
   try {
     writeStatus();
+    undoFailedUpdate(home, log);
     await saveAddress(home, config, options);
     await ensurePrograms(NEEDED_PROGRAMS, reporter.progress);
     const nats = await ensureNatsServer(home.bin, reporter.progress);
@@ -56,11 +89,17 @@ export async function supervise(home: Home, options: UpOptions, reporter: UpRepo
       children.push(child);
       await child.start();
     }
-    log.info(`Overdeck is up, with nats-server ${nats.version}`);
+    await passProbation(home, children);
+    isReady = true;
+    writeStatus();
+    log.info(`Overdeck ${VERSION} is up, with nats-server ${nats.version}`);
     reporter.ready();
-    await stopped;
-    log.info('stopping; agents keep running');
+    void checkForUpdates(config, log, running.signal);
+    const next = await Promise.race([stopped.then(() => null), nextSwitch(home, log, running.signal)]);
+    log.info(`${next ? `switching to ${next.attempt.version}` : 'stopping'}; agents keep running`);
+    return next;
   } finally {
+    running.abort();
     for (const child of children.toReversed()) await child.stop();
     server?.release();
     rmSync(home.supervisorStatus, { force: true });
@@ -72,7 +111,7 @@ export async function supervise(home: Home, options: UpOptions, reporter: UpRepo
 export async function superviseForParent(home: Home, options: UpOptions): Promise<void> {
   const tell = (report: Report): Promise<unknown> => new Promise((resolve) => process.send?.(report, resolve));
   const reporter: UpReporter = { progress: (progress) => tell({ progress }), ready: () => tell({ ready: true }) };
-  await supervise(home, options, reporter).catch(async (error: unknown) => {
+  await superviseUntilSucceeded(home, options, reporter).catch(async (error: unknown) => {
     await tell({ error: messageOf(error) });
     throw error;
   });
@@ -81,7 +120,7 @@ export async function superviseForParent(home: Home, options: UpOptions): Promis
 function serviceProcess(names: string[]): ChildSpec {
   return {
     name: names.join('+'),
-    command: ownCommand('service', SUPERVISED_FLAG, ...names),
+    command: ownCommand(['service', SUPERVISED_FLAG, ...names]),
     readyLine: new RegExp(`^${READY_LINE}$`),
     logLine: /\S/,
   };

@@ -40,6 +40,7 @@ export const LIMITS = {
   linksPerPeer: 16,
   linkStreams: 256,
   attachedPorts: 32,
+  releaseBytes: 64 * MIB,
   providers: 16,
   providerAgents: 200,
   providerTurnEvents: 10_000,

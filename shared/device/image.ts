@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { pathToFileURL } from 'node:url';
 import { OverdeckError } from '../contract/errors.ts';
+import { sha256Of } from '../release/artifact.ts';
 import { download } from '../release/download.ts';
 
 export const FLASH_BYTES = 16 * 1024 * 1024;
@@ -42,10 +42,6 @@ export async function readImage(path: string): Promise<AppDescription & { bytes:
 /** Any file that is meant for the flash, which has 16 MB. */
 export function readFirmwareFile(path: string): Promise<Buffer> {
   return download(pathToFileURL(path), { maxBytes: FLASH_BYTES, timeoutMs: 30_000 });
-}
-
-export function sha256Of(bytes: Uint8Array): string {
-  return createHash('sha256').update(bytes).digest('hex');
 }
 
 function problemWith(image: Buffer): string | null {

@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { firmwareImage, type Publication, publishFirmware } from '#tests/rig/firmware.ts';
-import type { FirmwareChannel } from '../home/config.ts';
+import type { ReleaseChannel } from '../home/config.ts';
 import { resolveHome } from '../home/paths.ts';
 import { download } from '../release/download.ts';
 import { describeImage, MAX_IMAGE_BYTES } from './image.ts';
@@ -16,7 +16,7 @@ const home = resolveHome(mkdtempSync(join(tmpdir(), 'odctl-')));
 afterAll(() => rmSync(home.root, { recursive: true }));
 
 const publish = (changes: Partial<Publication> = {}) => publishFirmware(home.root, { version: '1.2.0', ...changes });
-const imageOf = async (channel: FirmwareChannel): Promise<Buffer> =>
+const imageOf = async (channel: ReleaseChannel): Promise<Buffer> =>
   fetchImage((await fetchReleases(channel, home)).overdeck as Release);
 
 async function serve(listener: RequestListener): Promise<string> {

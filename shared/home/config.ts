@@ -40,12 +40,12 @@ const transcriberSchema = z
   .refine(({ url, command }) => !url !== !command, 'give exactly one of "url" and "command"');
 export type TranscriberConfig = z.infer<typeof transcriberSchema>;
 
-/** Where firmware is published (an address or a file), and the Ed25519 key that must have signed it. */
-const firmwareChannelSchema = z.strictObject({
+/** Where releases are published (an address or a file), and the Ed25519 key that must have signed it. */
+const releaseChannelSchema = z.strictObject({
   manifest: z.string().min(1),
   publicKey: z.string().regex(/^[\w+/-]{43}=?$/, 'give the 32 bytes of an Ed25519 public key, in base64'),
 });
-export type FirmwareChannel = z.infer<typeof firmwareChannelSchema>;
+export type ReleaseChannel = z.infer<typeof releaseChannelSchema>;
 
 /** What the user may set in config.json. docs/running.md describes each key. */
 const configSchema = z.strictObject({
@@ -71,9 +71,10 @@ const configSchema = z.strictObject({
         .toLowerCase()
         .default('en'),
       transcriber: transcriberSchema.optional(),
-      firmware: firmwareChannelSchema.optional(),
+      firmware: releaseChannelSchema.optional(),
     })
     .prefault({}),
+  update: releaseChannelSchema.extend({ everyHours: z.number().min(0).max(500).default(6) }).optional(),
   webrtc: z
     .union([
       z.boolean(),

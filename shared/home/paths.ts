@@ -14,8 +14,10 @@ export interface Home {
   /** What the device service shows the gateway. */
   deviceToken: string;
   bin: string;
-  /** Copies of Overdeck that a hub has installed. */
+  /** Copies of Overdeck that an update or a hub has installed, and the link to the one in use. */
   app: string;
+  currentCopy: string;
+  updateAttempt: string;
   data: string;
   nats: string;
   links: string;
@@ -61,6 +63,8 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     deviceToken: join(run, 'device-token'),
     bin: join(root, 'bin'),
     app: join(root, 'app'),
+    currentCopy: join(root, 'app', 'current'),
+    updateAttempt: join(root, 'update.json'),
     data: join(root, 'data'),
     nats: join(root, 'nats'),
     links: join(root, 'nats', 'links.json'),

@@ -15,7 +15,8 @@ sharedDeck((started) => {
 });
 
 const failure = (why: RegExp) => ({ status: 1, stdout: '', stderr: expect.stringMatching(why) });
-const copies = (host: SshHost) => readdirSync(joinPath(host.home, '.odctl', 'app'));
+const copies = (host: SshHost) =>
+  readdirSync(joinPath(host.home, '.odctl', 'app')).filter((name) => name !== 'current');
 
 test('a join opens no port to the network, and joining again repairs it while its agents run on', async () => {
   const host = await ownHost(deck, 'repaired', { sshd: ['GatewayPorts yes'], shell: requireProgram('tcsh') });

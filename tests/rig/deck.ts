@@ -34,6 +34,8 @@ export interface Result {
 export interface DeckOptions {
   config?: object;
   homeName?: string;
+  /** An `odctl` other than the checkout's. */
+  program?: string;
   /** Git repositories that the agents trust, besides `project`. Relative to the user's folder. */
   repositories?: string[];
 }
@@ -43,13 +45,15 @@ export class Deck {
   readonly folder = realpathSync(mkdtempSync(join(tmpdir(), 'odctl-')));
   readonly project = join(this.folder, 'project');
   readonly home: Home;
+  readonly program: string;
   readonly env: Record<string, string>;
   readonly #children: ChildProcessWithoutNullStreams[] = [];
 
   private constructor(
     readonly model: ScriptedModel,
-    { homeName = '.odctl', repositories = [] }: DeckOptions,
+    { homeName = '.odctl', repositories = [], program = ODCTL }: DeckOptions,
   ) {
+    this.program = program;
     this.home = resolveHome(join(this.folder, homeName));
     const projects = [this.project, ...repositories.map((path) => join(this.folder, path))];
     this.env = {
@@ -80,7 +84,7 @@ export class Deck {
   }
 
   spawn(args: string[], env: Record<string, string> = {}): ChildProcessWithoutNullStreams {
-    const child = spawn(process.execPath, [ODCTL, ...args], { cwd: this.project, env: { ...this.env, ...env } });
+    const child = spawn(process.execPath, [this.program, ...args], { cwd: this.project, env: { ...this.env, ...env } });
     this.#children.push(child);
     return child;
   }

@@ -12,6 +12,8 @@ try {
     sshd: 'openssh-server',
     busybox: 'busybox',
     tcsh: 'tcsh',
+    zsh: 'zsh',
+    fish: 'fish',
     ps: 'procps',
     bwrap: 'bubblewrap',
     socat: 'socat',

@@ -1,9 +1,9 @@
 import { createCipheriv, createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { sha256Of } from '#shared/device/image.ts';
 import { FIRMWARE_MANIFEST, type Release } from '#shared/device/releases.ts';
-import type { FirmwareChannel } from '#shared/home/config.ts';
+import type { ReleaseChannel } from '#shared/home/config.ts';
+import { sha256Of } from '#shared/release/artifact.ts';
 import { newSigningKey, signDocument } from '#shared/release/signed.ts';
 
 /** One key for all that a test publishes, so that a running deck accepts a second release. */
@@ -46,7 +46,7 @@ export interface Publication {
 export function publishFirmware(
   folder: string,
   { product = 'overdeck', version, bytes, claims }: Publication,
-): { channel: FirmwareChannel; image: Buffer } {
+): { channel: ReleaseChannel; image: Buffer } {
   const image = firmwareImage(version, bytes, product);
   const url = `${product}-${version}.bin`;
   const release = { version, url, sha256: sha256Of(image), size: image.length, ...claims };

@@ -1,7 +1,7 @@
 import type { DeviceView } from '#shared/contract/devices.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { fetchImage, fetchReleases, releaseFor } from '#shared/device/releases.ts';
-import type { FirmwareChannel } from '#shared/home/config.ts';
+import type { ReleaseChannel } from '#shared/home/config.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import type { Wire } from '../cable/link.ts';
 import type { DeviceStore } from '../store.ts';
@@ -90,7 +90,7 @@ export class Updater {
     this.#transfer?.cut(reason);
   }
 
-  async #offer(firmware: FirmwareChannel, insists: boolean): Promise<string | null> {
+  async #offer(firmware: ReleaseChannel, insists: boolean): Promise<string | null> {
     const { context, store, wire, device, hello } = this.parts;
     this.#dueAtMs = Date.now() + CHECK_EVERY_MS;
     const release = releaseFor(await fetchReleases(firmware, context.home), { ...hello, product: hello.product ?? '' });

@@ -1,16 +1,15 @@
 import { spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createGzip } from 'node:zlib';
 import { findProgram } from '#shared/exec/find-program.ts';
 import { runScript, type Shell } from '#shared/exec/script.ts';
+import { builtFiles, DEVELOPMENT_MARK, hasDevelopmentMark } from '#shared/update/layout.ts';
+import { ROOT } from '#shared/update/this-copy.ts';
 
 const UPLOAD_TIMEOUT_MS = 20 * 60_000;
-
-/** This code runs from dist/chunks. */
-const ROOT = join(import.meta.dirname, '..', '..');
 
 /** Files appear under their names only once they are whole. */
 const UNPACK = `umask 077
@@ -23,7 +22,7 @@ export type Files = Record<string, string>;
 
 /** This build of Overdeck, with the one package that cannot be bundled. */
 export function overdeckFiles(): Files {
-  const built: string[] = JSON.parse(readFileSync(join(ROOT, 'dist', 'files.json'), 'utf8'));
+  const mark = hasDevelopmentMark(ROOT) ? [DEVELOPMENT_MARK] : [];
   const folderOf = (name: string, from: string): string =>
     dirname(createRequire(join(from, 'package.json')).resolve(`${name}/package.json`));
   const sqlite = folderOf('better-sqlite3', ROOT);
@@ -31,7 +30,7 @@ export function overdeckFiles(): Files {
   const within = (from: string, to: string, names: string[]): [string, string][] =>
     names.map((name) => [join(to, name), join(from, name)]);
   return Object.fromEntries([
-    ...within(ROOT, '.', ['package.json', 'dist/files.json', ...built]),
+    ...within(ROOT, '.', [...builtFiles(ROOT), ...mark]),
     ...within(sqlite, 'node_modules/better-sqlite3', ['package.json', 'lib', 'build/Release/better_sqlite3.node']),
     ['node_modules/bindings', bindings],
     ['node_modules/file-uri-to-path', folderOf('file-uri-to-path', bindings)],

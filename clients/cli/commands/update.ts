@@ -1,0 +1,68 @@
+import { type Command, Option } from 'commander';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { UpdateResult } from '#shared/contract/updates.ts';
+import type { Context } from '../context.ts';
+import { note, print, printJson } from '../output.ts';
+
+interface UpdateFlags {
+  check?: boolean;
+  fleet?: boolean;
+  force?: boolean;
+  unattended?: boolean;
+}
+
+export function addUpdateCommand(program: Command, context: Context): void {
+  program
+    .command('update')
+    .description('install the newest signed release of your channel; agents keep running')
+    .addOption(new Option('--check', 'only say whether there is one').conflicts('fleet'))
+    .option('--fleet', 'then update each joined machine in turn, and stop at the first that fails')
+    .option('--force', 'update even though that ends the seats that are running')
+    .addOption(new Option('--unattended').hideHelp())
+    .action(async ({ fleet, force, ...flags }: UpdateFlags) => {
+      context.requireLocal('update');
+      process.env.ODCTL_HOME = context.home.root;
+      const results: UpdateResult[] = [];
+      const report = (result: UpdateResult): UpdateResult => {
+        results.push(result);
+        if (!context.json) (result.outcome === 'failed' ? note : print)(describe(result));
+        return result;
+      };
+      const { updateThisMachine } = await import('#services/supervisor/update/this-machine.ts');
+      const obstacle = async (): Promise<string | null> => (force ? null : runningSeats(context));
+      const own = report(await updateThisMachine(context.home, { ...flags, obstacle, say: note }));
+      if (fleet && own.outcome === 'left-alone')
+        throw new OverdeckError('FAILED', 'the hub was left alone, and so are its machines.');
+      if (fleet && own.outcome !== 'failed') await updateMachines(context, report);
+      if (context.json) printJson(results);
+      if (results.some(({ outcome }) => outcome === 'failed')) process.exitCode = 1;
+    });
+}
+
+async function updateMachines({ client }: Context, report: (result: UpdateResult) => UpdateResult): Promise<void> {
+  for (const { name, machine } of (await client.fleet.list.query()).hosts)
+    if (machine && report(await client.fleet.update.mutate({ name })).outcome === 'failed') return;
+}
+
+/** A seat's sandbox ends with the service that runs it. */
+async function runningSeats({ client }: Context): Promise<string | null> {
+  // A deck that cannot answer is in the most need of an update.
+  const runs = await client.seats.list.query().catch(() => []);
+  const running = runs.filter(({ endedAt }) => endedAt === null).map(({ id }) => id);
+  return running.length > 0 ? `a restart would end the seat ${running.join(', ')}. Wait, or add --force.` : null;
+}
+
+function describe({ name, outcome, from, version, reason }: UpdateResult): string {
+  switch (outcome) {
+    case 'updated':
+      return `${name}: updated from ${from} to ${version}.`;
+    case 'current':
+      return `${name}: ${from} is up to date.`;
+    case 'available':
+      return `${name}: ${version} is out, and ${from} runs here. \`odctl update\` installs it.`;
+    case 'left-alone':
+      return `${name}: left alone, because ${reason}`;
+    case 'failed':
+      return `${name}: not updated: ${reason}`;
+  }
+}

@@ -1,0 +1,30 @@
+// Adds to a build what only a package needs: the library that it exports, and the list of what to leave out.
+import { execFileSync } from 'node:child_process';
+import { readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { build } from 'esbuild';
+import packageJson from '#package.json' with { type: 'json' };
+import { toJson } from '#shared/home/json-file.ts';
+import { builtFiles, LIBRARY } from '#shared/update/layout.ts';
+import { FOR_NODE } from './for-node.ts';
+
+rmSync(LIBRARY, { recursive: true, force: true });
+await build({
+  ...FOR_NODE,
+  entryPoints: ['index', 'events', 'relay'].map((name) => `clients/sdk/${name}.ts`),
+  outdir: LIBRARY,
+  // A caller's `instanceof` and its own schemas need the very same tRPC and zod.
+  external: [...Object.keys(packageJson.dependencies), '*.node'],
+});
+
+execFileSync('node_modules/.bin/tsc', ['--project', 'clients/sdk', '--outDir', `${LIBRARY}/types`], {
+  stdio: 'inherit',
+});
+const imports = Object.fromEntries(['shared', 'services', 'clients'].map((top) => [`#${top}/*.ts`, `./${top}/*.d.ts`]));
+writeFileSync(`${LIBRARY}/types/package.json`, toJson({ type: 'module', imports }));
+
+const wanted = new Set(builtFiles('.'));
+const leftOut = readdirSync('dist', { recursive: true, encoding: 'utf8' }).filter((name) => {
+  const path = `dist/${name}`;
+  return !wanted.has(path) && !path.startsWith(LIBRARY) && statSync(path).isFile();
+});
+writeFileSync('dist/.npmignore', leftOut.map((name) => `/${name}\n`).join(''));

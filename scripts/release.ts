@@ -1,0 +1,11 @@
+import type { OutletOptions } from '#shared/release/outlet.ts';
+import { publishBuild } from '#shared/update/publish.ts';
+import { announce, fail, publishingCommand } from './publishing.ts';
+
+await publishingCommand('release')
+  .action(async (options: OutletOptions) => {
+    const published = await publishBuild(process.cwd(), options);
+    announce('Overdeck', published, options, { update: published.channel });
+  })
+  .parseAsync()
+  .catch(fail);

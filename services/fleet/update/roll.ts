@@ -1,0 +1,84 @@
+import { z } from 'zod';
+import { serviceClient } from '#shared/bus/rpc-link.ts';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { cut } from '#shared/contract/text.ts';
+import type { UpdateResult } from '#shared/contract/updates.ts';
+import { openHome } from '#shared/home/config.ts';
+import { fetchArtifact, fetchManifest } from '#shared/release/channel.ts';
+import { isUpgrade } from '#shared/release/version.ts';
+import type { ServiceContext } from '#shared/service.ts';
+import { pollUntil } from '#shared/time/poll.ts';
+import { attemptSchema, hasEnded } from '#shared/update/attempt.ts';
+import { RELEASE_MANIFEST, requireChannel } from '#shared/update/manifest.ts';
+import { VERSION } from '#shared/update/this-copy.ts';
+import type { Host } from '../host.ts';
+import type { ReceiverRouter } from './receiver.ts';
+
+const PIECE_BYTES = 256 * 1024;
+const TIMEOUT_MS = { link: 30_000, state: 6000, piece: 60_000, stage: 20 * 60_000, return: 6 * 60_000 };
+
+const stateSchema = z.object({
+  version: z.string().max(64),
+  isDevelopment: z.boolean(),
+  attempt: attemptSchema.nullable(),
+});
+
+/** Brings a joined machine to the hub's release, and waits until it is linked again. */
+export async function rollTo(host: Host, context: ServiceContext): Promise<UpdateResult> {
+  // A hub that has just been updated is still linking its machines.
+  await host.link?.settled(TIMEOUT_MS.link);
+  const { name, machine } = host.view();
+  if (!machine) throw new OverdeckError('FAILED', `${name} is not joined, so no Overdeck runs there.`);
+  const result = (outcome: UpdateResult['outcome'], reason: string | null = null): UpdateResult => ({
+    name,
+    outcome,
+    from: machine.version,
+    version: VERSION,
+    reason: reason && cut(reason, 2000),
+  });
+  if (machine.problem) return result('left-alone', machine.problem);
+  if (!isUpgrade(machine.version ?? '', VERSION)) return result('current');
+  try {
+    const receiver = receiverOn(machine.id, context);
+    if ((await receiver.state()).isDevelopment) return result('left-alone', 'it is a development build.');
+    const { folder } = await send(receiver, context);
+    const ended = await pollUntil(
+      async () => {
+        const attempt = host.link?.problem === null && (await receiver.state().catch(() => null))?.attempt;
+        return attempt && attempt.folder === folder && hasEnded(attempt) && attempt;
+      },
+      { timeoutMs: TIMEOUT_MS.return, intervalMs: 500 },
+    );
+    if (!ended) return result('failed', `it has not come back: ${host.link?.problem ?? 'see `odctl logs` there.'}`);
+    if (ended.status === 'done') return result('updated');
+    return result('failed', `${VERSION} did not come up, so ${machine.version} runs again: ${ended.reason}`);
+  } catch (error) {
+    return result('failed', messageOf(error));
+  }
+}
+
+function receiverOn(machine: string, { bus }: ServiceContext) {
+  const caller = { name: 'hub', scope: 'admin' } as const;
+  const within = (timeoutMs: number) =>
+    serviceClient<ReceiverRouter>({ bus, machine, service: 'receiver', caller, timeoutMs });
+  return {
+    state: async () => stateSchema.parse(await within(TIMEOUT_MS.state).state.query()),
+    receive: within(TIMEOUT_MS.piece).receive.mutate,
+    stage: within(TIMEOUT_MS.stage).stage.mutate,
+  };
+}
+
+async function send(receiver: ReturnType<typeof receiverOn>, { home }: ServiceContext): Promise<{ folder: string }> {
+  // Read afresh, as `odctl update` does, since the channel may have been set after the start.
+  const channel = requireChannel(await openHome(home));
+  const { content: release, file, locate } = await fetchManifest(RELEASE_MANIFEST, channel, home);
+  if (release.version !== VERSION)
+    throw new OverdeckError(
+      'FAILED',
+      `the channel has ${release.version}, and the hub runs ${VERSION}. Update the hub first.`,
+    );
+  const bundle = await fetchArtifact(locate(release), 'the release');
+  for (let offset = 0; offset < bundle.length; offset += PIECE_BYTES)
+    await receiver.receive({ offset, bytes: bundle.toString('base64', offset, offset + PIECE_BYTES) });
+  return receiver.stage({ manifest: file.toString('base64'), publicKey: channel.publicKey });
+}

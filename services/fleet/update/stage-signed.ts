@@ -1,0 +1,17 @@
+import type { Home } from '#shared/home/paths.ts';
+import { requireMatch } from '#shared/release/artifact.ts';
+import { openDocument } from '#shared/release/signed.ts';
+import type { Attempt } from '#shared/update/attempt.ts';
+import { RELEASE_MANIFEST } from '#shared/update/manifest.ts';
+import { stage } from '#shared/update/stage.ts';
+
+export function stageSigned(
+  home: Home,
+  { manifest, bundle }: { manifest: Buffer; bundle: Buffer },
+  publicKey: string,
+  say: (step: string) => void,
+): Promise<Attempt> {
+  const release = openDocument(RELEASE_MANIFEST, manifest, publicKey, "the hub's release manifest");
+  requireMatch(release, bundle, "the hub's release");
+  return stage(home, release, bundle, say);
+}

@@ -1,0 +1,52 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { OverdeckError } from '../contract/errors.ts';
+import type { ReleaseChannel } from '../home/config.ts';
+import { createPrivateFile } from '../home/files.ts';
+import { readJsonFile, toJson } from '../home/json-file.ts';
+import type { Artifact } from './artifact.ts';
+import { type DocumentKind, newSigningKey, openDocument, signDocument, signingKeySchema } from './signed.ts';
+
+export interface OutletOptions {
+  /** The file of the signing key, which is made if there is none. */
+  key: string;
+  out: string;
+}
+
+export interface Published {
+  version: string;
+  channel: ReleaseChannel;
+  isKeyNew: boolean;
+}
+
+/** A folder that releases are published in, with the key that signs its manifest. */
+export interface Outlet<T> {
+  manifest: string;
+  /** What the manifest holds now. */
+  earlier: T | null;
+  publish(artifact: Artifact, bytes: Uint8Array, content: T): Published;
+}
+
+export function openOutlet<T>(kind: DocumentKind<T>, { key: keyFile, out }: OutletOptions): Outlet<T> {
+  const manifest = join(out, 'manifest.json');
+  const hasManifest = existsSync(manifest);
+  const isKeyNew = !existsSync(keyFile);
+  if (hasManifest && isKeyNew)
+    throw new OverdeckError('NOT_FOUND', `there is no key ${keyFile}. Name the one that signed ${manifest}.`);
+  mkdirSync(dirname(keyFile), { recursive: true });
+  if (isKeyNew) createPrivateFile(keyFile, toJson(newSigningKey()));
+  const key = readJsonFile(keyFile, signingKeySchema);
+  return {
+    manifest,
+    // Checked like any other, or what someone had slipped into the folder would get our signature.
+    earlier: hasManifest ? openDocument(kind, readFileSync(manifest), key.publicKey, manifest) : null,
+    publish({ version, url }, bytes, content) {
+      // The artifact first, so that a reader of the folder never sees a manifest without it.
+      mkdirSync(out, { recursive: true });
+      writeFileSync(join(out, url), bytes);
+      writeFileSync(`${manifest}.new`, signDocument(kind, content, key));
+      renameSync(`${manifest}.new`, manifest);
+      return { version, channel: { manifest, publicKey: key.publicKey }, isKeyNew };
+    },
+  };
+}

@@ -1,0 +1,44 @@
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { OverdeckError } from '../contract/errors.ts';
+import { run } from '../exec/run.ts';
+import { toJson } from '../home/json-file.ts';
+import { describeArtifact } from '../release/artifact.ts';
+import { type OutletOptions, openOutlet, type Published } from '../release/outlet.ts';
+import { isPlainVersion, isUpgrade } from '../release/version.ts';
+import { builtFiles, LIBRARY, NATIVE_PACKAGES, readPackageFile } from './layout.ts';
+import { RELEASE_MANIFEST } from './manifest.ts';
+
+/** Bundles the build in `root` into a folder, and signs for it in the folder's manifest. */
+export async function publishBuild(root: string, options: OutletOptions): Promise<Published> {
+  const { version, dependencies = {} } = readPackageFile(root);
+  const raise = 'Set another with `npm version`.';
+  if (!isPlainVersion(version))
+    throw new OverdeckError('FAILED', `${version} is a development version, which no deck takes. ${raise}`);
+  const { manifest, earlier, publish } = openOutlet(RELEASE_MANIFEST, options);
+  if (earlier && !isUpgrade(earlier.version, version))
+    throw new OverdeckError('CONFLICT', `${manifest} has ${earlier.version}, and ${version} is no higher. ${raise}`);
+
+  const bundle = await pack(root);
+  const artifact = describeArtifact(version, `odctl-${version}.tgz`, bundle);
+  const packages = Object.fromEntries(Object.entries(dependencies).filter(([name]) => NATIVE_PACKAGES.includes(name)));
+  return publish(artifact, bundle, { ...artifact, packages });
+}
+
+/** In the form of an npm package, so that a first install can use the same file. */
+async function pack(root: string): Promise<Buffer> {
+  const stage = mkdtempSync(join(tmpdir(), 'odctl-release-'));
+  try {
+    for (const file of [...builtFiles(root), LIBRARY, 'package-lock.json', 'LICENSE'])
+      cpSync(join(root, file), join(stage, 'package', file), { recursive: true });
+    // `npm ci` would run them, and they need the source.
+    writeFileSync(join(stage, 'package', 'package.json'), toJson({ ...readPackageFile(root), scripts: undefined }));
+    // Without COPYFILE_DISABLE, macOS adds a file of attributes beside each one.
+    const env = { ...process.env, COPYFILE_DISABLE: '1' };
+    await run('tar', ['-czf', 'bundle.tgz', 'package'], { cwd: stage, env, timeoutMs: 60_000 });
+    return readFileSync(join(stage, 'bundle.tgz'));
+  } finally {
+    rmSync(stage, { recursive: true });
+  }
+}

@@ -1,28 +1,19 @@
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { get } from 'node:http';
 import { connect } from 'node:net';
-import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { createServer } from 'node:tls';
 import { expect, onTestFinished, test } from 'vitest';
 import { localConnection } from '#clients/sdk/index.ts';
 import { button, sharedChromium, terminalShows, visit } from '#tests/rig/board.ts';
+import { selfSigned } from '#tests/rig/certificate.ts';
 import { SCREENS } from '#tests/rig/chromium.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { ownDeck } from '#tests/rig/fixtures.ts';
 
 const open = sharedChromium();
-
-function selfSigned(deck: Deck, name: string) {
-  const [cert, key] = [join(deck.folder, `${name}.crt`), join(deck.folder, `${name}.key`)];
-  const kind = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes'];
-  const subject = ['-subj', `/CN=${name}`, '-addext', `subjectAltName=DNS:${name}`];
-  execFileSync('openssl', ['req', '-x509', ...kind, ...subject, '-out', cert, '-keyout', key], { stdio: 'pipe' });
-  return { cert, key };
-}
 
 /** Signs a phone in by the link for it, and uses both kinds of socket. Gives the origin that it was at. */
 async function useFromPhone(deck: Deck): Promise<string> {

@@ -1,9 +1,14 @@
+import { once } from 'node:events';
 import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
+import { createServer } from 'node:tls';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createClient, localConnection, waitForPrompt } from '#clients/sdk/index.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import { accessibilityFaults, button, sharedChromium, visit } from '#tests/rig/board.ts';
+import { selfSigned } from '#tests/rig/certificate.ts';
 import { SCREENS } from '#tests/rig/chromium.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { sharedDeck } from '#tests/rig/fixtures.ts';
@@ -423,21 +428,36 @@ test('a stop keeps what a turn had said, and without the sealing key a provider 
   expect(await deck.send('scripted', 'hello')).toMatchObject({ id: running.id, lastTurn: { outcome: 'completed' } });
 });
 
+test('over HTTPS, a provider gets the key only if its certificate is trusted', async () => {
+  const provider = await reference();
+  const { cert, key } = selfSigned(deck, 'localhost');
+  const front = createServer({ cert: readFileSync(cert), key: readFileSync(key) }, (socket) =>
+    pipeline(socket, connect(Number(new URL(provider.url).port), '127.0.0.1'), socket, () => {}),
+  );
+  await once(front.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void front.close());
+  const url = `https://localhost:${front.address().port}`;
+  await expect(add('acme', { url })).rejects.toThrow('self-signed certificate');
+
+  await deck.ok('down');
+  deck.env.NODE_EXTRA_CA_CERTS = cert;
+  await deck.up();
+  await add('acme', { url });
+  expect((await deck.send('scripted', 'hello')).lastTurn.recap).toBe('You said: hello');
+});
+
 describe('the board', () => {
   const open = sharedChromium();
 
   test("creates, answers, renames and deletes a provider's agent, and offers no terminal", async () => {
     const provider = await reference();
-    await add('acme', provider);
     const page = await open(deck);
-    await visit(page, 'fleet');
-    await page.getByRole('article', { name: 'acme' }).getByText('1 agent').waitFor();
-
     await visit(page, 'sessions');
     await button(page, /New session/)
       .first()
       .click();
     const dialog = page.getByRole('dialog');
+    await add('acme', provider);
     await dialog.getByLabel('Machine').selectOption({ label: 'acme' });
     expect(await dialog.locator('[name=cwd], [name=engine], [name=model]').count()).toBe(0);
     await dialog.getByLabel('Name').fill('docs');
@@ -462,6 +482,8 @@ describe('the board', () => {
     await dialog.getByText('This deletes the agent and its history at acme.').waitFor();
     await button(dialog, 'Remove').click();
     await page.getByRole('heading', { name: 'acme 1 session' }).waitFor();
+    await visit(page, 'fleet');
+    await page.getByRole('article', { name: 'acme' }).getByText('1 agent').waitFor();
     expect((await provider.client.call('agent.list', {})).agents).toMatchObject([FIRST_AGENT]);
   });
 });

@@ -19,7 +19,8 @@ const MAX_SUGGESTIONS = 30;
 const LISTED_TIMEOUT_MS = 2000;
 
 export function StartDialog(): ReactNode {
-  const [{ sessions, machines }] = useState(useDeck.getState);
+  const [{ sessions }] = useState(useDeck.getState);
+  const machines = useDeck((deck) => deck.machines);
   const [{ lastStart }] = useState(usePreferences.getState);
   const [machine, setMachine] = useState(machines[0]?.id);
   const [engine, setEngine] = useState(lastStart.engine);

@@ -17,6 +17,8 @@ const ACTIONS: { action: HookAction; description: string; done: string }[] = [
   { action: 'uninstall', description: 'take that entry out again, after asking', done: 'Uninstalled.' },
 ];
 
+const STATUS_WORDS = { installed: 'has the hook', missing: 'has no hook', unreadable: 'unreadable' };
+
 export function addHookCommands(program: Command, context: Context): void {
   const hooks = program.command('hooks').description("manage Overdeck's hook in the settings of Hermes or Devin");
   const command = (name: string, description: string): Command =>
@@ -29,7 +31,7 @@ export function addHookCommands(program: Command, context: Context): void {
 
   command('status', 'say which files have it').action(async (engine: string, flags: HookFlags) => {
     context.show(await context.client.sessions.hookStatus.query({ engine, ...flags }), (files) =>
-      table(files.map(({ path, status, problem }) => [path, problem ? `${status}: ${problem}` : status])),
+      table(files.map(({ path, status, problem }) => [path, STATUS_WORDS[status] + (problem ? `: ${problem}` : '')])),
     );
   });
 

@@ -1,3 +1,5 @@
+import { isAbsolute } from 'node:path';
+import { OverdeckError } from '#shared/contract/errors.ts';
 import type { LaunchPlan, LaunchRequest } from '../engines/engine.ts';
 
 const SCRIPT_FILE = 'report.sh';
@@ -32,7 +34,10 @@ export class UserHook {
   }
 
   files(env: NodeJS.ProcessEnv): HookFile[] {
-    return this.place(this.command, env);
+    const files = this.place(this.command, env);
+    const astray = files.find(({ path }) => !isAbsolute(path));
+    if (astray) throw new OverdeckError('INVALID', `${astray.path} is not a full path. Begin its folder with "/".`);
+    return files;
   }
 
   /** What a launch needs for the hook, if it is installed, to report to that run. */

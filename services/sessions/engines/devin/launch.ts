@@ -1,6 +1,6 @@
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { UserHook } from '../../hooks/user-hook.ts';
-import { option, refuseConversationArguments } from '../arguments.ts';
+import { option, refuseConversationArguments, refusePromptArguments } from '../arguments.ts';
 import type { LaunchPlan, LaunchRequest } from '../engine.ts';
 import { configFile } from './home.ts';
 
@@ -21,6 +21,7 @@ export const userHook = new UserHook('devin', (command, env) => [
 export function launch(request: LaunchRequest): LaunchPlan {
   const { resume, model, effort, args } = request;
   refuseConversationArguments(args, ['--resume', '-r', '--continue', '-c']);
+  refusePromptArguments(args, ['--prompt-file']);
   if (effort) throw new OverdeckError('INVALID', "Devin's effort is part of a model's name. Choose it with --model.");
   return {
     ...userHook.wiring(request),

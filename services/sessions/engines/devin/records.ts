@@ -35,6 +35,7 @@ export function initialMemory(): Memory {
 }
 
 export function readRecord(record: Record<string, unknown>, memory: Memory): Fact[] {
+  if (!('message' in record)) return [];
   const { message } = recordSchema.parse(record);
   switch (message.role) {
     case 'user':

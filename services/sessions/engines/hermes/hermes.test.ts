@@ -89,6 +89,11 @@ test('a conversation is resumed in the profile that holds it, and the hook goes 
   );
 });
 
+test('a prompt among its options is refused, and so is a hook in a home with no full path', () => {
+  expect(() => hermes.launch({ args: ['-q', 'go'] })).toThrow('Use --prompt');
+  expect(() => hermes.userHook.files({ HERMES_HOME: '~/mine' })).toThrow('~/mine/config.yaml is not a full path');
+});
+
 test('of several questions, the one whose rows are open is asked', () => {
   const rows = [
     '2 questions',

@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { namesIn } from '#shared/home/files.ts';
 import { locateDatabase } from '../../transcript/database.ts';
 import { database } from './rows.ts';
@@ -13,7 +13,7 @@ export interface Profile {
 
 /** All of them, since an argument, a variable or `hermes profile use` may choose any. */
 export function profiles(env: NodeJS.ProcessEnv): Profile[] {
-  const home = resolve(env.HERMES_HOME || join(env.HOME ?? homedir(), '.hermes'));
+  const home = env.HERMES_HOME || join(env.HOME ?? homedir(), '.hermes');
   const root = basename(dirname(home)) === 'profiles' ? dirname(dirname(home)) : home;
   const profile = (name: string, folder: string): Profile => ({ name, folder, store: join(folder, 'state.db') });
   const named = namesIn(join(root, 'profiles')).filter((name) => /^[a-z0-9][\w-]*$/.test(name));

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { UserHook } from '../../hooks/user-hook.ts';
-import { option, refuseConversationArguments } from '../arguments.ts';
+import { option, refuseConversationArguments, refusePromptArguments } from '../arguments.ts';
 import type { LaunchPlan, LaunchRequest } from '../engine.ts';
 import { locateStore, profiles } from './home.ts';
 
@@ -28,6 +28,7 @@ export const userHook = new UserHook('hermes', (command, env) =>
 export function launch(request: LaunchRequest): LaunchPlan {
   const { resume, model, effort, args } = request;
   refuseConversationArguments(args, ['--resume', '-r', '--continue', '-c']);
+  refusePromptArguments(args, ['--query', '-q', '--query-file']);
   if (args.includes('--tui'))
     throw new OverdeckError('INVALID', "Overdeck reads only Hermes's classic interface. Leave out --tui.");
   return {

@@ -1,0 +1,77 @@
+import { Command } from 'commander';
+import packageJson from '#package.json' with { type: 'json' };
+import { addAccessCommands } from './commands/access.ts';
+import { addAuthorityCommands } from './commands/authority.ts';
+import { addBoardCommands } from './commands/board.ts';
+import { addBossCommand } from './commands/boss.ts';
+import { addCompletionCommands } from './commands/completion.ts';
+import { addDaemonCommands } from './commands/daemon.ts';
+import { addDeviceCommands } from './commands/device.ts';
+import { addEventCommands } from './commands/events.ts';
+import { addFlashCommand } from './commands/flash.ts';
+import { addFleetCommands } from './commands/fleet.ts';
+import { addHealthCommands } from './commands/health.ts';
+import { addHookCommands } from './commands/hooks.ts';
+import { addInboxCommands } from './commands/inbox.ts';
+import { addProviderCommands } from './commands/provider.ts';
+import { addProviderTools } from './commands/provider-tools.ts';
+import { addPeerCommands, addRelayCommands } from './commands/relay.ts';
+import { addRelayServerCommands } from './commands/relay-server.ts';
+import { addSeatCommands } from './commands/seat.ts';
+import { addSessionCommands } from './commands/session.ts';
+import { addTalkCommands } from './commands/session-talk.ts';
+import { addWorkCommands } from './commands/session-work.ts';
+import { addSimulateCommand } from './commands/simulate.ts';
+import { addUpdateCommand } from './commands/update.ts';
+import { addWipCommands } from './commands/wip.ts';
+import { Context } from './context.ts';
+import { note } from './output.ts';
+
+export function createProgram(): { program: Command; context: Context } {
+  const program = new Command('odctl')
+    .description('Overdeck: a control deck for coding agents.')
+    .version(packageJson.version)
+    .option('--json', 'print JSON: one document, or one a line for a stream')
+    .option('--hub <url>', 'use the hub at this address, with the token in ODCTL_TOKEN or --token-file')
+    .option('--token-file <file>', 'read the token from this file')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (message) => note(message.trim().replace(/^error: /, '')) })
+    .showHelpAfterError('Add --help to see the usage. Text that begins with a dash goes after "--".')
+    .exitOverride();
+
+  const context = new Context(program);
+  addDaemonCommands(program, context);
+  addHealthCommands(program, context);
+  addUpdateCommand(program, context);
+  addInboxCommands(program, context);
+  addBoardCommands(program, context);
+  const session = program
+    .command('session')
+    .description('start agents and work with them; S is an id, a name or machine/name');
+  addSessionCommands(session, context);
+  addTalkCommands(session, context);
+  addWorkCommands(session, context);
+  addBossCommand(program, context);
+  addHookCommands(program, context);
+  addFleetCommands(program, context);
+  addWipCommands(program, context);
+  addAuthorityCommands(program, context);
+  addSeatCommands(program, context);
+  const relay = program
+    .command('relay')
+    .description('reach the deck from anywhere, through a relay that holds no keys');
+  addRelayServerCommands(relay, context);
+  addRelayCommands(relay, context);
+  addPeerCommands(program, context);
+  const device = program.command('device').description('use the desk device, or a simulated one');
+  addDeviceCommands(device, context);
+  addSimulateCommand(device, context);
+  addFlashCommand(program, context);
+  const provider = program.command('provider').description('use an HTTP API that hosts agents as a machine');
+  addProviderCommands(provider, context);
+  addProviderTools(provider, context);
+  addEventCommands(program, context);
+  addAccessCommands(program, context);
+  addCompletionCommands(program, context);
+  return { program, context };
+}

@@ -45,6 +45,8 @@ export class Observer {
   #sample = { key: '', sinceMs: 0, believed: false };
   #requests: PermissionRequest[] = [];
   #pane = { size: '', resizedAtMs: 0 };
+  /** The fingerprint of the dialog that was last asked about, until a look finds something else. */
+  #asked: string | null = null;
 
   constructor(private readonly parts: { session: Session; run: Run; pane: Pane; follower: Follower | null }) {}
 
@@ -100,6 +102,7 @@ export class Observer {
     if (key !== this.#sample.key) this.#sample = { key, sinceMs: this.lookedAtMs, believed: false };
     const steadyMs = this.lookedAtMs - this.#sample.sinceMs;
     if (view.kind === 'input') session.busyOnScreen = view.activity === 'busy';
+    if (view.kind !== 'dialog' || fingerprint(view.dialog) !== this.#asked) this.#asked = null;
     const isRedrawn = this.lookedAtMs - this.#pane.resizedAtMs >= REDRAW_MS;
     if (steadyMs >= STEADY_MS && isRedrawn) this.#sample.believed = this.#believe(view, steadyMs);
     session.commitIfChanged();
@@ -123,6 +126,9 @@ export class Observer {
   #believe(view: ScreenView, steadyMs: number): boolean {
     const { session, run } = this.parts;
     if (view.kind === 'scrolled') return true;
+    // The transcript can close a question before a busy engine has taken its dialog off the screen.
+    const mayLag = this.#asked !== null && !this.#shownQuestion() && !this.expectsDialog;
+    if (mayLag && steadyMs < QUIET_MS) return false;
     if (view.kind === 'dialog') {
       this.#noteDialog(view.dialog, view.role);
       return true;
@@ -174,6 +180,7 @@ export class Observer {
     const request = this.#takeRequest(dialog);
     const shown = this.#shownQuestion();
     const drawn = { fingerprint: fingerprint(dialog), paneSize: this.#pane.size };
+    this.#asked = drawn.fingerprint;
     if (
       shown?.screen &&
       (shown.screen.fingerprint === drawn.fingerprint || (!request && this.#isResized(shown, dialog)))

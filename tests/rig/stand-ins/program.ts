@@ -9,6 +9,8 @@ import { type Conversation, QUESTION } from './stand-in.ts';
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are a terminal's keys
 const KEY = /\x1b\[200~.*?\x1b\[201~|\x1b\[[AB]|./gs;
 const [UP, DOWN, PASTE] = ['\x1b[A', '\x1b[B', '\x1b[200~'];
+/** A busy engine records a permission's outcome some time before it takes the dialog off its screen. */
+const REDRAW_LAG_MS = 600;
 
 const { env, argv } = process;
 const engine = STAND_INS[basename(argv[1] ?? '') as StandInName];
@@ -63,7 +65,10 @@ function pressInDialog(key: string, open: NonNullable<typeof dialog>): void {
   else if (key !== '\r') return;
   else if (command) {
     conversation.result(`call-${prompts.length}`, cursor === 0);
-    finish(() => conversation.reply('Done.'));
+    setTimeout(() => {
+      finish(() => conversation.reply('Done.'));
+      draw();
+    }, REDRAW_LAG_MS);
   } else if (!ticks && !isOnOption && typed === undefined) open.typed = '';
   else finish(() => conversation.reply(`Chose ${typed ?? (ticks ?? [cursor]).map((at) => QUESTION.options[at])}`));
 }

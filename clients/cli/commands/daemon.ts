@@ -1,19 +1,14 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { localConnection } from '#clients/sdk/index.ts';
+import type { UpOptions } from '#services/supervisor/detach.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Context } from '../context.ts';
 import { integerBetween, origin } from '../options.ts';
 import { note, print, printJson } from '../output.ts';
 
-interface UpFlags {
+interface UpFlags extends UpOptions {
   detach?: boolean;
-  port?: number;
-  listen?: string;
-  cert?: string;
-  key?: string;
-  publicUrl?: string;
-  separate?: boolean;
   supervised?: boolean;
 }
 

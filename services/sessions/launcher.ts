@@ -7,6 +7,7 @@ import { findProgram, programFolders } from '#shared/exec/find-program.ts';
 import { identify } from '#shared/exec/process-identity.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import type { Home } from '#shared/home/paths.ts';
+import { lackOfRoom } from '#shared/home/room.ts';
 import type { LaunchPlan } from './engines/engine.ts';
 import { HookSpool } from './hooks/spool.ts';
 import type { Session } from './session.ts';
@@ -57,6 +58,8 @@ export class Launcher {
         `${problem}. Put back ${(binding?.database ?? binding)?.path}, or start a new session.`,
       );
     }
+    const shortage = lackOfRoom(this.home);
+    if (shortage) throw new OverdeckError('UNAVAILABLE', shortage);
     const token = randomBytes(12).toString('hex');
     const spool = this.spool(session.id, token);
     return {

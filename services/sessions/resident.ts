@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import type { Lease } from '#shared/contract/authority.ts';
-import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import { cut } from '#shared/contract/text.ts';
 import { terminate } from '#shared/exec/process-identity.ts';
@@ -83,7 +83,9 @@ export class Resident {
       try {
         launch = this.parts.launcher.plan(session);
       } catch (error) {
-        if (lifecycle === 'restoring') await this.#end('gone', messageOf(error));
+        // A full disk passes, so the restore stays due.
+        const { code, message } = toOverdeckError(error);
+        if (lifecycle === 'restoring' && code !== 'UNAVAILABLE') await this.#end('gone', message);
         throw error;
       }
       Object.assign(session.record, { lifecycle: 'running', reason: null });
@@ -120,8 +122,7 @@ export class Resident {
     if (earlier) return earlier;
     const { lifecycle, run } = session.record;
     if (lifecycle === 'stopped' || lifecycle === 'gone' || run?.stopping) throw this.#notRunning();
-    const prompt = session.prompts.add(text, key, now(), note);
-    session.commit();
+    const prompt = session.queuePrompt(text, key, note);
     this.lookSoon();
     return prompt;
   }
@@ -240,15 +241,18 @@ export class Resident {
       record.binding = launch.conversationId ? newBinding(engine.transcript, launch.conversationId) : null;
     }
     this.readConfig();
-    session.commit();
     try {
+      session.commit();
       record.run = await this.parts.launcher.start(session, launch);
     } catch (error) {
       await this.#end('gone', `it could not be started: ${messageOf(error)}`);
       throw error;
     }
-    session.commit();
-    this.#connect(record.run);
+    try {
+      session.commit();
+    } finally {
+      this.#connect(record.run);
+    }
   }
 
   #connect(run: Run): void {

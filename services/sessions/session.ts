@@ -5,6 +5,7 @@ import { deriveState } from '#shared/agents/state.ts';
 import type { EventDraft } from '#shared/contract/events.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
+import type { PromptRecord } from '#shared/store/prompts.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 import type { Engine, ModelSettings } from './engines/engine.ts';
 import { engineNamed } from './engines/index.ts';
@@ -98,6 +99,22 @@ export class Session {
   commit(): void {
     this.#deriveState(now());
     this.#store((change) => this.registry.save(change));
+  }
+
+  /** Stores a new prompt. If that fails, it leaves no trace: its sender is told that it was not sent. */
+  queuePrompt(text: string, key: string, note: string | null): PromptRecord {
+    const { state, stateSince } = this.record;
+    const gathered = this.#events.length;
+    const prompt = this.prompts.add(text, key, now(), note);
+    try {
+      this.commit();
+    } catch (error) {
+      this.prompts.discard(prompt);
+      this.#events.length = gathered;
+      Object.assign(this.record, { state, stateSince });
+      throw error;
+    }
+    return prompt;
   }
 
   /** Stores a change of state that came with no other change, such as a limit running out. */

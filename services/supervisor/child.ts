@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import { OverdeckError } from '#shared/contract/errors.ts';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { identify, type ProcessIdentity, terminate } from '#shared/exec/process-identity.ts';
 import { spawnTethered } from '#shared/exec/tether.ts';
 import type { Logger } from '#shared/home/log.ts';
@@ -8,6 +8,7 @@ import { Wakeup } from '#shared/time/wakeup.ts';
 
 const START_TIMEOUT_MS = 60_000;
 const STOP_GRACE_MS = 12_000;
+const OBSTACLE_CHECK_MS = 500;
 const BACKOFF = { firstMs: 200, maxMs: 30_000, resetAfterMs: 60_000 };
 
 export interface ChildSpec {
@@ -17,6 +18,10 @@ export interface ChildSpec {
   readyLine: RegExp;
   /** Which other lines belong in the log. */
   logLine: RegExp;
+  /** A line after which it runs on but is of no use, so it has to be started again. */
+  brokenLine?: RegExp;
+  /** Why a start would do harm just now, or null. */
+  obstacle?(): string | null;
 }
 
 export interface ChildParts {
@@ -63,8 +68,10 @@ export class Child {
 
   async #supervise(onReady: () => void): Promise<void> {
     const { signal } = this.#stopping;
+    const obstacle = this.spec.obstacle?.();
+    if (obstacle) throw new OverdeckError('FAILED', `${this.spec.name} did not start: ${obstacle}`);
     let everReady = false;
-    for (let failures = 1; !signal.aborted; failures++) {
+    for (let failures = 1; await this.#mayStart(); failures++) {
       const startedAtMs = performance.now();
       const { ending, lastLine } = await this.#runOnce(() => {
         everReady = true;
@@ -88,8 +95,22 @@ export class Child {
     }
   }
 
+  /** Waits out an obstacle. False if it is told to stop first. */
+  async #mayStart(): Promise<boolean> {
+    const { signal } = this.#stopping;
+    const obstacle = this.spec.obstacle?.();
+    if (obstacle) this.parts.log.error(`${this.spec.name} waits to start again: ${obstacle}`);
+    while (!signal.aborted && this.spec.obstacle?.()) await new Wakeup().next(OBSTACLE_CHECK_MS, signal);
+    return !signal.aborted;
+  }
+
+  /** Until a new one can start, a broken process is better than none. */
+  async #replace(broken: ProcessIdentity | null): Promise<void> {
+    if ((await this.#mayStart()) && this.process === broken) await this.restart();
+  }
+
   async #runOnce(onReady: () => void): Promise<{ ending: string; lastLine: string }> {
-    const { name, command, readyLine, logLine } = this.spec;
+    const { name, command, readyLine, logLine, brokenLine } = this.spec;
     const child = spawnTethered(name, command);
     this.#note(child.pid ? identify(child.pid) : null);
     const deadline = setTimeout(() => child.kill('SIGKILL'), START_TIMEOUT_MS);
@@ -103,6 +124,8 @@ export class Child {
           lastLine = line;
           this.parts.log.warn({ service: name }, line.slice(0, 4000));
         }
+        if (brokenLine?.test(line))
+          this.#replace(this.process).catch((error) => this.parts.log.error(messageOf(error)));
       });
     }
     const [code, signal] = await once(child, 'close');

@@ -9,6 +9,7 @@ import { followFile } from '#shared/home/follow.ts';
 import { writeJsonFile } from '#shared/home/json-file.ts';
 import { readLinks, readUplink } from '#shared/home/links.ts';
 import { uplinkSocket } from '#shared/home/paths.ts';
+import { lackOfRoom } from '#shared/home/room.ts';
 import { Lane } from '#shared/time/lane.ts';
 import { Child, type ChildParts } from './child.ts';
 import { natsConfig } from './nats-config.ts';
@@ -40,6 +41,10 @@ export async function prepareNatsServer(settings: Settings, program: string, par
       readyLine: /\[INF\] Server is ready/,
       // While its hub is away, a leaf complains every second. The hub says why the link is down.
       logLine: /^(?!.*(\[INF\]|Plaintext passwords| - lid:\d+ - |Error trying to connect as leafnode))/,
+      // One write to a full disk turns JetStream off for the rest of the process's life.
+      brokenLine: /JetStream out of .*will be DISABLED/,
+      // A server that starts on a full disk may fail to recover its stream, and go on without it.
+      obstacle: () => lackOfRoom(home),
     },
     parts,
   );

@@ -29,6 +29,8 @@ import {
   undoFailedUpdate,
 } from './update/succession.ts';
 
+const STATUS_RETRY_MS = 500;
+
 /** `odctl up` in the foreground. It ends at a signal to stop, however many updates come before that. */
 export async function supervise(home: Home, options: UpOptions, reporter: UpReporter): Promise<void> {
   if (await superviseUntilSucceeded(home, options, reporter)) await attendSuccessors(home, stopSignal());
@@ -74,6 +76,16 @@ async function runDeck(home: Home, options: UpOptions, reporter: UpReporter): Pr
     };
     writePrivateFile(home.supervisorStatus, JSON.stringify(status));
   };
+  // Children must be started again also while the disk is too full to say so.
+  let statusRetry: NodeJS.Timeout | undefined;
+  const keepStatus = (): void => {
+    clearTimeout(statusRetry);
+    try {
+      writeStatus();
+    } catch {
+      statusRetry = setTimeout(keepStatus, STATUS_RETRY_MS);
+    }
+  };
   try {
     writeStatus();
     undoFailedUpdate(home, log);
@@ -83,7 +95,7 @@ async function runDeck(home: Home, options: UpOptions, reporter: UpReporter): Pr
 
     const groups = options.separate ? SERVICE_NAMES.map((name) => [name]) : PROCESS_GROUPS;
     const stopped = stopRequested();
-    const parts = { log, onChange: writeStatus };
+    const parts = { log, onChange: keepStatus };
     server = await prepareNatsServer(await openHome(home), nats.path, parts);
     for (const child of [server.child, ...groups.map((names) => new Child(serviceProcess(names), parts))]) {
       children.push(child);
@@ -91,7 +103,7 @@ async function runDeck(home: Home, options: UpOptions, reporter: UpReporter): Pr
     }
     await passProbation(home, children);
     isReady = true;
-    writeStatus();
+    keepStatus();
     log.info(`Overdeck ${VERSION} is up, with nats-server ${nats.version}`);
     reporter.ready();
     void checkForUpdates(config, log, running.signal);
@@ -101,6 +113,7 @@ async function runDeck(home: Home, options: UpOptions, reporter: UpReporter): Pr
   } finally {
     running.abort();
     for (const child of children.toReversed()) await child.stop();
+    clearTimeout(statusRetry);
     server?.release();
     rmSync(home.supervisorStatus, { force: true });
     lock.release();

@@ -78,6 +78,13 @@ export class PromptQueue {
     return prompt;
   }
 
+  /** Undoes the `add` of a prompt that could not be stored. Its event is the caller's to drop. */
+  discard(prompt: PromptRecord): void {
+    this.#queued = this.#queued.filter((queued) => queued !== prompt);
+    this.unsaved.delete(prompt);
+    this.#newest = this.#queued.at(-1) ?? this.stored.recentPrompts(this.sessionId, 1)[0];
+  }
+
   /** Says why the prompt cannot go in yet, or with null that it can. */
   hold(prompt: PromptRecord, reason: string | null, time: string): void {
     if (prompt.status !== 'queued' || prompt.reason === reason) return;

@@ -67,7 +67,12 @@ export function createPrivateFile(path: string, text: string): void {
 
 function stage(path: string, text: string, mode: number): string {
   const staged = `${path}.${process.pid}.tmp`;
-  writeFileSync(staged, text, { mode, flush: true });
+  try {
+    writeFileSync(staged, text, { mode, flush: true });
+  } catch (error) {
+    rmSync(staged, { force: true });
+    throw error;
+  }
   return staged;
 }
 

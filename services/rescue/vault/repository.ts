@@ -12,7 +12,7 @@ const TIPS = 12;
 const VERBATIM = '* -text -eol -filter -ident -working-tree-encoding -export-ignore -export-subst';
 
 const CREATE = `umask 077
-[ -f "$1/info/attributes" ] && exit
+[ -s "$1/info/attributes" ] && exit
 mkdir -p "$1/info" && git init -q --bare --template= --object-format="$2" "$1" && echo "$3" >"$1/info/attributes"`;
 
 /** The user's own git settings do not apply in a vault. */

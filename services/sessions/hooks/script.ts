@@ -11,7 +11,7 @@ const PAUSE_TICKS = 200;
 export const HOOK_SCRIPT = `
 folder=$2
 if [ "$1" = report ] && set -- "$folder"/*.json && [ $# -lt ${MAX_SPOOLED} ] && file=$(mktemp "$folder/XXXXXXXX"); then
-  cat >"$file" && mv "$file" "$file.json"
+  cat >"$file" && mv "$file" "$file.json" || rm -f "$file"
   exit 0
 fi
 cat >/dev/null

@@ -10,6 +10,7 @@ import { fingerprintOf, withoutSecrets } from '#shared/subrouter/secrets.ts';
 import { Attendance } from './attendance.ts';
 import { Buildbox } from './buildbox.ts';
 import { Launch } from './launch.ts';
+import { closeOpenTurn } from './output/open-turn.ts';
 import type { SeatParts } from './parts.ts';
 import { isTornDown } from './receipt.ts';
 import type { SeatRequest } from './request.ts';
@@ -91,6 +92,7 @@ export class Controller {
 export async function finish(parts: SeatParts, run: RunRecord, connection?: SshConnection): Promise<void> {
   run.step = 'teardown';
   try {
+    closeOpenTurn(parts.runs.outbox, run.id);
     parts.runs.save(run, { type: 'seat.step.started', step: 'teardown' });
   } finally {
     // A full disk must not keep a grant alive.

@@ -2,13 +2,13 @@ import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import { atMost, Rounds } from '#shared/time/rounds.ts';
 import { Controller, finish } from './controller.ts';
-import { closeOpenTurn } from './output/open-turn.ts';
 import type { SeatParts } from './parts.ts';
 import type { SeatRequest } from './request.ts';
 import type { RunRecord } from './schema.ts';
 import { tearDown } from './teardown.ts';
 
 const SWEEPS = { everyMs: 5 * 60_000, firstMs: 0 };
+const FIRST_RETRY_MS = 2000;
 const ROLL_CALL_MS = 2000;
 
 /** Less than the supervisor waits before it kills a service. The next start sweeps the rest. */
@@ -19,10 +19,13 @@ export class Seats {
   readonly controllers = new Map<string, Controller>();
   readonly #sweeps: Rounds;
   #connecting = 0;
+  #retry: NodeJS.Timeout | undefined;
+  #retryMs = FIRST_RETRY_MS;
+  #isClosed = false;
 
   constructor(private readonly parts: SeatParts) {
     const onError = (error: unknown): void => parts.log.warn(`a sweep failed: ${messageOf(error)}`);
-    this.#sweeps = new Rounds({ ...SWEEPS, job: () => this.#sweepAll(), onError });
+    this.#sweeps = new Rounds({ ...SWEEPS, job: () => this.#sweepAll().finally(() => this.#retryIfUrgent()), onError });
   }
 
   async start(request: SeatRequest, signal?: AbortSignal): Promise<RunRecord> {
@@ -33,7 +36,11 @@ export class Seats {
       const controller = await Controller.start(this.parts, request, signal);
       const { run, done } = controller;
       this.controllers.set(run.id, controller);
-      void done.then(() => this.controllers.delete(run.id));
+      void done.then(() => {
+        this.controllers.delete(run.id);
+        this.#retryMs = FIRST_RETRY_MS;
+        this.#retryIfUrgent();
+      });
       return run;
     } finally {
       this.#connecting -= 1;
@@ -53,6 +60,7 @@ export class Seats {
   }
 
   async close(): Promise<void> {
+    this.#isClosed = true;
     this.#sweeps.close();
     const controllers = [...this.controllers.values()];
     for (const controller of controllers) controller.halt('Overdeck was stopped.');
@@ -61,6 +69,15 @@ export class Seats {
 
   #leftOver(): RunRecord[] {
     return this.parts.runs.unsettled().filter(({ id }) => !this.controllers.has(id));
+  }
+
+  /** A grant that may be live, or a run whose end could not be stored, does not wait for the next regular sweep. */
+  #retryIfUrgent(): void {
+    clearTimeout(this.#retry);
+    if (this.#isClosed) return;
+    if (!this.#leftOver().some(({ endedAt, grant }) => endedAt === null || grant?.isWithdrawn === false)) return;
+    this.#retry = setTimeout(() => void this.#sweeps.now(), this.#retryMs).unref();
+    this.#retryMs = Math.min(2 * this.#retryMs, SWEEPS.everyMs);
   }
 
   async #sweepAll(): Promise<void> {
@@ -73,7 +90,6 @@ export class Seats {
     const { parts } = this;
     if (run.endedAt === null) {
       Object.assign(run, { outcome: 'lost', reason: 'its controller died before the run had ended.' });
-      closeOpenTurn(parts.runs.outbox, run.id);
       return finish(parts, run);
     }
     await tearDown(parts, run);

@@ -142,6 +142,7 @@ test('files that cannot be removed, or an authority that is away, leave the rece
     124,
     { complete: false, remote_grant_file_removed: true, grant_revoked_at: null },
   ]);
-  await expect.poll(() => authorityStatus(deck)).toMatchObject({ grants: 1 });
+  // Nobody has asked for a sweep, and the next regular one is minutes away.
+  await expect.poll(() => authorityStatus(deck)).toMatchObject({ grants: 0 });
   await expectAllSwept([teardown, running]);
 });

@@ -1,7 +1,7 @@
 import { LIMITS } from '#shared/contract/limits.ts';
 import type { Outbox } from '#shared/store/outbox.ts';
 
-/** Every turn and tool call that starts gets its end, also when the controller that was reading them has died. */
+/** Every turn and tool call that starts gets its end, also when the controller that was reading them has died or could not store it. */
 export function closeOpenTurn(outbox: Outbox, seatId: string): void {
   const { events } = outbox.history(seatId, { limit: 2 * LIMITS.seatEvents });
   const ofTurn = events.slice(

@@ -18,6 +18,8 @@ export class OutputReader {
   readonly #lines = new LineSplitter(LIMITS.transcriptLineBytes);
   readonly #ledger: Ledger;
   #events = 0;
+  /** Events after one that could not be stored would make no sense. The teardown closes what was left open. */
+  #hasLostOne = false;
 
   constructor(
     private readonly run: { id: string; provider: Provider },
@@ -26,7 +28,13 @@ export class OutputReader {
   ) {
     this.#ledger = new Ledger(this.activity, (draft) => {
       this.#events += 1;
-      sink({ ...draft, data: { ...draft.data, seatId: run.id } } as EventDraft);
+      if (this.#hasLostOne) return;
+      try {
+        sink({ ...draft, data: { ...draft.data, seatId: run.id } } as EventDraft);
+      } catch (error) {
+        this.#hasLostOne = true;
+        throw error;
+      }
     });
     this.#ledger.apply({ type: 'turn-start', prompt: withoutSecrets(prompt), origin: 'human' }, now());
   }

@@ -1,0 +1,64 @@
+// What is read once the faults are over and the sessions are idle.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Client, OverdeckEvent } from '#clients/sdk/index.ts';
+import { pollUntil } from '#shared/time/poll.ts';
+import { parseEvents } from '#tests/rig/fleet.ts';
+import { runningProcesses } from './processes.ts';
+import type { SessionRecord, SoakRecord } from './record.ts';
+import { readTranscript } from './transcripts.ts';
+import type { World } from './world.ts';
+
+/** For what is on its way to arrive, and for what is ending to end. A check then says what did not. */
+export const GRACE = { timeoutMs: 90_000, intervalMs: 500 };
+
+export async function readStream(client: Client): Promise<OverdeckEvent[]> {
+  const stream: OverdeckEvent[] = [];
+  for (let since: string | undefined, more = true; more; ) {
+    const page = await client.events.list.query({ since, limit: 1000 });
+    stream.push(...page.events);
+    ({ cursor: since, more } = page);
+  }
+  return stream;
+}
+
+export async function readHostStreams({ machines }: World): Promise<SoakRecord['hostStreams']> {
+  const streams: SoakRecord['hostStreams'] = {};
+  for (const { host, folder } of Object.values(machines)) {
+    if (!host) continue;
+    await host.sh('.odctl/bin/odctl events --all --json >events.jsonl');
+    const events = parseEvents(readFileSync(join(folder, 'events.jsonl'), 'utf8'));
+    // What it did before it joined stays with it.
+    const joined = events.slice(events.findIndex(({ type }) => type === 'session.started'));
+    streams[joined[0].machine] = joined.map(({ id }) => id);
+  }
+  return streams;
+}
+
+export async function readSession(
+  client: Client,
+  desk: Pick<SessionRecord, 'id' | 'name' | 'sent'>,
+): Promise<SessionRecord> {
+  const { id, name, sent } = desk;
+  const history: string[] = [];
+  for (let before: number | null | undefined; before !== null; ) {
+    const page: { events: { id: string }[]; before: number | null } = await client.sessions.history.query({
+      session: id,
+      before,
+      limit: 1000,
+    });
+    history.unshift(...page.events.map((event) => event.id));
+    before = page.before;
+  }
+  const { transcript } = await client.sessions.show.query({ session: id });
+  return { id, name, sent, history, transcript: readTranscript(transcript ?? `the transcript of ${name}`) };
+}
+
+/** Stops Overdeck on every machine, and returns what still runs. */
+export async function shutDown({ deck, machines, bystanders }: World): Promise<string[]> {
+  await deck.ok('down');
+  for (const { host } of Object.values(machines)) await host?.odctl('down');
+  const strays = (): string[] => runningProcesses().flatMap(({ pid, command }) => (bystanders.has(pid) ? [] : command));
+  await pollUntil(() => strays().length === 0, GRACE);
+  return strays();
+}

@@ -3,7 +3,8 @@ import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Engine, TranscriptFormat } from './engines/engine.ts';
 import { newBinding } from './follower.ts';
 import type { Binding } from './store/schema.ts';
-import { linesInDatabase, linesOf } from './transcript/read-file.ts';
+import { linesOf } from './transcript/lines.ts';
+import { linesInDatabase } from './transcript/read-file.ts';
 import { endOfFile } from './transcript/tail.ts';
 
 const MAX_OPENING_LINES = 200;

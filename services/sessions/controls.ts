@@ -144,9 +144,17 @@ export class Controls {
 
   /** The engine's exit counts as an effect too: "No, exit" is an answer like any other. */
   async #effect(happened: () => boolean): Promise<boolean> {
+    const pressed = new Set<string>();
     const check = async (): Promise<boolean> => {
-      await this.parts.observer.look();
-      return happened();
+      const view = await this.parts.observer.look();
+      if (happened()) return true;
+      const key = 'confirmWith' in view ? view.confirmWith : undefined;
+      // Once only: a screen that lags would have the next dialog get the key.
+      if (key && !pressed.has(key)) {
+        pressed.add(key);
+        await this.parts.pane.press(key);
+      }
+      return false;
     };
     try {
       return (await pollUntil(check, { timeoutMs: EFFECT_TIMEOUT_MS, intervalMs: LOOK_INTERVAL_MS })) !== null;

@@ -124,7 +124,16 @@ export class Follower {
       }
       session.noteSettings('observed', { model: hook.model });
     } else if (!isOurs) return;
+    this.#applyFactsOf(hook);
     this.parts.onHook(hook);
+  }
+
+  #applyFactsOf(hook: Hook): void {
+    const { session, format } = this.parts;
+    const { binding } = session.record;
+    const firedAt = new Date(hook.firedAtMs).toISOString();
+    if (!binding || !format.readHook || this.isStalled || (binding.time ?? '') > firedAt) return;
+    session.apply(format.readHook(hook, binding.memory), firedAt);
   }
 
   #bind(binding: Binding): void {

@@ -40,7 +40,7 @@ export class EngineExited extends Error {}
  */
 export class Observer {
   /** What the last look saw. */
-  screen: Screen = { lines: [], solidLines: [], command: '' };
+  screen: Screen = { lines: [], solidLines: [], capture: '', command: '' };
   lookedAtMs = 0;
   #sample = { key: '', sinceMs: 0, believed: false };
   #requests: PermissionRequest[] = [];
@@ -130,6 +130,8 @@ export class Observer {
     const mayLag = this.#asked !== null && !this.#shownQuestion() && !this.expectsDialog;
     if (mayLag && steadyMs < QUIET_MS) return false;
     if (view.kind === 'dialog') {
+      // It is the second page of the question that is open.
+      if (view.confirmWith && this.#shownQuestion()) return true;
       this.#noteDialog(view.dialog, view.role);
       return true;
     }
@@ -241,6 +243,8 @@ export class Observer {
 
   /** A request that is taller than the pane pushes the dialog's title off it, and so the text begins within the request. */
   #slicedBy(dialog: Dialog): PermissionRequest[] {
+    if (dialog.mayGoOn)
+      return this.#requests.filter(({ summary }) => letters(summary).startsWith(letters(dialog.text)));
     const opening = letters(dialog.text).slice(0, SLICE_LETTERS);
     return opening.length < SLICE_LETTERS
       ? []

@@ -298,6 +298,7 @@ export class Resident {
       live.follower?.close();
       this.#live = null;
     }
+    if (record.binding) session.engine.transcript?.cutOff?.(record.binding.memory);
     session.ledger.cutOff(now());
     session.prompts.abandon(`the session ${lifecycle === 'stopped' ? 'was stopped' : 'is gone'}`, now(), {
       keepWaiting: lifecycle === 'restoring',

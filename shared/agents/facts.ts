@@ -8,6 +8,8 @@ export type Fact =
   | { type: 'turn-start'; turnId?: string; prompt: string; origin: 'human' | 'automatic' }
   /** Without an outcome, the turn counts as completed if its last word was a final text. */
   | { type: 'turn-end'; outcome?: Outcome; turnId?: string; error?: string; limit?: UsageLimit }
+  /** The engine keeps the turn open, and waits for a usage limit to end. */
+  | { type: 'limit'; limit: UsageLimit }
   /** The engine took a prompt that it will act on later. */
   | { type: 'prompt-accepted'; prompt: string }
   /** A prompt joined the running turn. */

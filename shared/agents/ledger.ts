@@ -87,6 +87,10 @@ export class Ledger {
       case 'turn-end':
         this.#endTurn(fact, time);
         break;
+      case 'limit':
+        if (this.activity.turn)
+          this.activity.limit = { ...fact.limit, message: cut(fact.limit.message, LIMITS.summaryChars) };
+        break;
       case 'steer':
         this.#closeAnsweredByPrompt(fact.prompt, time, (question) => question.given !== undefined);
         if (this.activity.turn)

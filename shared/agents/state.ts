@@ -16,7 +16,10 @@ export function deriveState({ lifecycle, ready, activity, busy }: Evidence, now:
   if (lifecycle !== 'running') return 'gone';
   if (activity.questions.length > 0) return 'waiting';
   if (!ready) return 'starting';
-  if (activity.turn || busy) return 'working';
-  if (activity.limit && (activity.limit.resetsAt === null || now < activity.limit.resetsAt)) return 'limited';
+  const isLimited = activity.limit && (activity.limit.resetsAt === null || now < activity.limit.resetsAt);
+  // A turn has a limit only while its engine waits that out.
+  if (activity.turn) return isLimited ? 'limited' : 'working';
+  if (busy) return 'working';
+  if (isLimited) return 'limited';
   return activity.tasks.length > 0 ? 'working' : 'idle';
 }

@@ -1,6 +1,7 @@
 // `npm run bench [-- NAME...]` prints the table in docs/performance.md.
 import { cpus } from 'node:os';
 import { benchBoard } from './board.ts';
+import { benchDatabase } from './database.ts';
 import { benchDevice } from './device.ts';
 import { benchEcho } from './echo.ts';
 import { benchIdle } from './idle.ts';
@@ -17,6 +18,7 @@ import { benchTranscript } from './transcript.ts';
 const BENCHMARKS = {
   latency: benchLatency,
   transcript: benchTranscript,
+  database: benchDatabase,
   idle: benchIdle,
   echo: benchEcho,
   board: benchBoard,

@@ -1,10 +1,13 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { dirname, join } from 'node:path';
-import { CACHE_BIN, VENDOR_BIN } from './paths.ts';
+import { CACHE_BIN, VENDOR_BIN, VENDOR_BUILDS } from './paths.ts';
 
 export const AGENTS = ['claude', 'codex'] as const;
 export type Agent = (typeof AGENTS)[number];
+
+/** One adapter serves both. They cost ten times as much to run, so only their own journey does. */
+export const OPENCODE_FAMILY = ['opencode', 'kilo'] as const;
 
 /** Claude's default mode wants a verdict from the real API for every tool call. */
 export const AGENT_ARGS: Record<string, string[]> = { claude: ['--permission-mode', 'manual'] };
@@ -37,7 +40,9 @@ ${projects.map((project) => `[projects.${JSON.stringify(project)}]\ntrust_level 
   );
   return {
     HOME: home,
-    PATH: [VENDOR_BIN, CACHE_BIN, dirname(process.execPath), '/usr/bin', '/bin'].join(':'),
+    PATH: [VENDOR_BIN, ...Object.values(VENDOR_BUILDS), CACHE_BIN, dirname(process.execPath), '/usr/bin', '/bin'].join(
+      ':',
+    ),
     // Codex goes without its helper programs if its home is inside the temporary directory.
     TMPDIR: join(home, 'tmp'),
     CLAUDE_CODE_TMPDIR: join(home, 'tmp'),
@@ -48,5 +53,32 @@ ${projects.map((project) => `[projects.${JSON.stringify(project)}]\ntrust_level 
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     DISABLE_AUTOUPDATER: '1',
     SCRIPTED_KEY: 'scripted',
+    ...Object.fromEntries(OPENCODE_FAMILY.flatMap((name) => prepareOpenCode(name, home, modelUrl))),
+    KILO_TELEMETRY_LEVEL: 'off',
   };
+}
+
+function prepareOpenCode(name: string, home: string, modelUrl: string): [string, string][] {
+  const [config, state] = [join(home, '.config', name), join(home, '.local', 'state', name)];
+  // It would wait for npm to bring the library that plugins may use, unless that seems to be there.
+  mkdirSync(join(config, 'node_modules'), { recursive: true });
+  const dependencies = { '@opencode-ai/plugin': '*', '@kilocode/plugin': '*' };
+  writeFileSync(join(config, 'package-lock.json'), JSON.stringify({ packages: { '': { dependencies } } }));
+  // Its spinner takes a third of a core.
+  mkdirSync(state, { recursive: true });
+  writeFileSync(join(state, 'kv.json'), JSON.stringify({ animations_enabled: false }));
+
+  const settings = {
+    model: 'anthropic/claude-sonnet-4-5',
+    enabled_providers: ['anthropic'],
+    provider: { anthropic: { options: { baseURL: `${modelUrl}/v1`, apiKey: '{env:SCRIPTED_KEY}' } } },
+    permission: { bash: 'ask', edit: 'ask' },
+    snapshot: false,
+  };
+  const prefix = name.toUpperCase();
+  const off = ['AUTOUPDATE', 'MODELS_FETCH', 'LSP_DOWNLOAD', 'DEFAULT_PLUGINS'];
+  return [
+    [`${prefix}_CONFIG_CONTENT`, JSON.stringify(settings)],
+    ...off.map((what): [string, string] => [`${prefix}_DISABLE_${what}`, '1']),
+  ];
 }

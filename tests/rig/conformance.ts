@@ -154,7 +154,9 @@ export const CHECKS: Record<string, Check> = {
     const { turn, lastTurn, limit } = subject.replay('limit').activity;
     if (!turn) {
       expect(lastTurn).toMatchObject({ outcome: 'failed', recap: expect.stringMatching(/\w/) });
-      return limit ? 'with limits' : 'yes';
+      const wait = { hook_event_name: 'Retry', session_id: 'id-1', firedAtMs: 0, retry_at_ms: 3600_000 };
+      const [told] = engine.transcript.readHook?.(wait, engine.transcript.initialMemory()) ?? [];
+      return limit || told?.type === 'limit' ? 'with limits' : 'yes';
     }
     expectScreenEndsTurns(subject);
     const { id, HOME } = samples.stored('limit');

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { scratchFolder } from './bus.ts';
+import { restoreDatabase } from './opencode-database.ts';
 import { FIXTURES, ROOT } from './paths.ts';
 import type { Stored } from './replay.ts';
 import { STAND_INS } from './stand-ins/index.ts';
@@ -63,12 +64,24 @@ export interface Samples {
 }
 
 function recorded(engine: string, packageName: string, resumeWord: string): Samples {
-  const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'tests/rig/vendor/package.json'), 'utf8'));
+  const { dependencies, optionalDependencies } = JSON.parse(
+    readFileSync(join(ROOT, 'tests/rig/vendor/package.json'), 'utf8'),
+  );
   return {
-    version: dependencies[packageName],
+    version: dependencies[packageName] ?? optionalDependencies[packageName],
     resumeWord,
     stored: (scenario) => ({ path: join(FIXTURES, engine, `${scenario}.jsonl`), id: scenario }),
     screen: (name) => readFileSync(join(FIXTURES, engine, `${name}.screen`), 'utf8'),
+  };
+}
+
+function recordedInDatabase(engine: string, packageName: string): Samples {
+  return {
+    ...recorded(engine, packageName, '--session'),
+    stored(scenario) {
+      const HOME = scratchFolder();
+      return { ...restoreDatabase(HOME, engine, scenario), HOME };
+    },
   };
 }
 
@@ -101,6 +114,8 @@ function built(standIn: StandIn, resumeWord: string): Samples {
 export const SAMPLES: Record<string, Samples> = {
   claude: recorded('claude', '@anthropic-ai/claude-code', '--resume'),
   codex: recorded('codex', '@openai/codex', 'resume'),
+  opencode: recordedInDatabase('opencode', 'opencode-linux-x64'),
+  kilo: recordedInDatabase('kilo', '@kilocode/cli-linux-x64'),
   hermes: built(STAND_INS.hermes, '--resume'),
   devin: built(STAND_INS.devin, '--resume'),
   muse: built(STAND_INS.muse, 'resume'),

@@ -1,6 +1,7 @@
 import type { Fact } from '#shared/agents/facts.ts';
 import type { Lease } from '#shared/contract/authority.ts';
 import type { Answer, QuestionItem } from '#shared/contract/session.ts';
+import type { Hook } from '../hooks/spool.ts';
 import type { UserHook } from '../hooks/user-hook.ts';
 import type { Dialog } from '../terminal/dialog.ts';
 import type { Form } from '../terminal/form.ts';
@@ -22,6 +23,8 @@ export interface Engine {
   modes?: { title: string; supported: PromptMode[] };
   /** Set if it scrolls its conversation by itself, at the turn of a mouse wheel. */
   scrolling?: Scrolling;
+  /** How long a tool call that has passed our hook may take to raise its dialog, if that is longer than usual. */
+  dialogSettleMs?: number;
   /** It puts an interrupted prompt back in its input box. */
   handsPromptBack?: boolean;
   /** Absent for an engine that keeps no record. Its prompts count as delivered once they are typed. */
@@ -125,6 +128,9 @@ export interface RunningEngine {
   env: NodeJS.ProcessEnv;
 }
 
+/** The key that the engine wants, before it acts on the answer or the interrupt that it has just been given. */
+type Confirmation = 'Enter' | 'Escape';
+
 export type ScreenView =
   | {
       kind: 'input';
@@ -136,8 +142,9 @@ export type ScreenView =
        */
       activity?: 'busy' | 'between-turns' | 'idle';
       settings?: ModelSettings;
+      confirmWith?: Confirmation;
     }
-  | { kind: 'dialog'; role: 'permission' | 'choice' | 'other'; dialog: Dialog }
+  | { kind: 'dialog'; role: 'permission' | 'choice' | 'other'; dialog: Dialog; confirmWith?: Confirmation }
   /** Nothing can be typed yet, and nobody is needed. */
   | { kind: 'loading' }
   /** A dialog is scrolled out of view, in whole or in part. */
@@ -163,6 +170,10 @@ export interface TranscriptFormat<Memory = unknown> {
   timeOf?(record: Record<string, unknown>): number;
   /** What follows from there being no more records: for now, or (`final`) for good. */
   atRest?(memory: Memory, final: boolean): Fact[];
+  /** What a hook says of the turn that no record will. It is not asked once there is a newer record. */
+  readHook?(hook: Hook, memory: Memory): Fact[];
+  /** The engine's process has ended, so what follows is no part of the turn that it had open. */
+  cutOff?(memory: Memory): void;
   /** The file that holds a conversation: with `database`, the SQLite file, which `locateDatabase` finds. */
   locate(conversationId: string, env: NodeJS.ProcessEnv): string | null;
   /** Set if the engine keeps its history in SQLite. The records for `read` are then made from its rows. */

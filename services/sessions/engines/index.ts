@@ -5,9 +5,10 @@ import { devin } from './devin/index.ts';
 import type { Engine } from './engine.ts';
 import { hermes } from './hermes/index.ts';
 import { muse } from './muse/index.ts';
+import { kilo, opencode } from './opencode/index.ts';
 import { shell } from './shell/index.ts';
 
-export const ENGINES: readonly Engine[] = [claude, codex, hermes, devin, muse, shell];
+export const ENGINES: readonly Engine[] = [claude, codex, opencode, kilo, hermes, devin, muse, shell];
 
 export function engineNamed(name: string): Engine {
   const engine = ENGINES.find((candidate) => candidate.name === name.toLowerCase());

@@ -8,7 +8,7 @@ import { HOOK_SCRIPT, PAUSE_FILE } from './script.ts';
 
 const SCRIPT_FILE = 'hook.sh';
 
-/** Claude and Codex give their hooks the same fields. */
+/** Claude and Codex give their hooks the same fields. The last two are from our own plugins. */
 const hookSchema = z.object({
   hook_event_name: z.string(),
   session_id: z.string().regex(/^\w[\w-]*$/),
@@ -18,6 +18,8 @@ const hookSchema = z.object({
   model: z.string().optional().catch(undefined),
   tool_name: z.string().optional(),
   tool_input: z.unknown().optional(),
+  error: z.string().optional().catch(undefined),
+  retry_at_ms: z.number().min(0).max(8.64e15).optional().catch(undefined),
 });
 
 export type Hook = z.infer<typeof hookSchema> & { firedAtMs: number };

@@ -58,7 +58,7 @@ export class Courier {
     const { session, scroller, spool } = this.parts;
     await spool.pauseTools(async () => {
       const { turn, tasks } = session.record.activity;
-      if (turn || tasks.length > 0) await sleep(DIALOG_SETTLE_MS);
+      if (turn || tasks.length > 0) await sleep(session.engine.dialogSettleMs ?? DIALOG_SETTLE_MS);
       await scroller.atNewest(async (view) => {
         if (view.kind === 'input' && prompt.status === 'queued' && !this.#obstacle(view, prompt)) await act(view.draft);
       });

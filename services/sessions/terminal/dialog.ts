@@ -9,6 +9,12 @@ export interface Dialog {
   options: { label: string; checked: boolean }[];
   /** The option that Enter would choose, or -1. */
   cursor: number;
+  /** The text is the beginning of a request, which may go on out of view. */
+  mayGoOn?: boolean;
+  /** The options are side by side. */
+  runsAcross?: boolean;
+  /** What is typed in its field for the user's own words, if that has to be opened and is. */
+  field?: string;
   /** Set for an agent's question that only the screen tells of. Its options are the first of the dialog's. */
   item?: QuestionItem;
 }

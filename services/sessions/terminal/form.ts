@@ -32,12 +32,13 @@ export class Form {
 
   async moveTo(row: number): Promise<void> {
     await sleep(Math.min(DEAF_MS, Math.max(0, this.pageShownAtMs + DEAF_MS - Date.now())));
-    const { cursor } = await this.#await(
+    const { cursor, runsAcross } = await this.#await(
       'offer that option',
       (dialog) => dialog.cursor !== -1 && row < dialog.options.length,
     );
     if (cursor === row) return;
-    await this.press(...Array<string>(Math.abs(row - cursor)).fill(row > cursor ? 'Down' : 'Up'));
+    const [back, on] = runsAcross ? ['Left', 'Right'] : ['Up', 'Down'];
+    await this.press(...Array<string>(Math.abs(row - cursor)).fill(row > cursor ? on : back));
     await this.#await('move to that option', (dialog) => dialog.cursor === row);
   }
 
@@ -47,11 +48,20 @@ export class Form {
   }
 
   async setChecked(row: number, checked: boolean, key = 'Space'): Promise<void> {
-    const isRight = (dialog: Dialog): boolean => dialog.options[row]?.checked === checked;
-    if (isRight(await this.#await('show its options', () => true))) return;
+    const { options } = await this.#await('show its options', () => true);
+    if (options[row]?.checked === checked) return;
     await this.moveTo(row);
     await this.press(key);
-    await this.#await('tick that option', isRight);
+    await this.awaitChecked(row, checked);
+  }
+
+  async awaitChecked(row: number, checked = true): Promise<void> {
+    await this.#await('tick that option', ({ options }) => options[row]?.checked === checked);
+  }
+
+  async openField(): Promise<void> {
+    await this.confirm();
+    await this.#await('open its field', ({ field }) => field !== undefined);
   }
 
   /** Presses a key that takes the cursor off the options. */
@@ -65,7 +75,7 @@ export class Form {
     const ending = squash(text).slice(-12);
     await this.#await(
       'take the text',
-      (_, everything) => squash(everything).includes(ending) || everything.includes('[Pasted'),
+      ({ field }, everything) => squash(field ?? everything).includes(ending) || everything.includes('[Pasted'),
     );
   }
 

@@ -3,6 +3,8 @@ export interface Screen {
   lines: string[];
   /** The same lines with dim and italic text blanked out. Engines draw placeholders and suggestions so. */
   solidLines: string[];
+  /** As tmux gave it, with its colours. */
+  capture: string;
   /** The name of the program in the foreground. */
   command: string;
 }
@@ -36,7 +38,7 @@ export function parseScreen(capture: string, command: string): Screen {
   }
   take(capture.slice(from));
   const split = (text: string): string[] => text.split('\n').map((line) => line.trimEnd());
-  return { lines: split(capture.replace(ESCAPE, '')), solidLines: split(solid + cursorCell), command };
+  return { lines: split(capture.replace(ESCAPE, '')), solidLines: split(solid + cursorCell), capture, command };
 }
 
 function applyStyle(parameters: string, style: Record<'dim' | 'italic' | 'inverse', boolean>): void {

@@ -1,16 +1,16 @@
 import { createReadStream } from 'node:fs';
-import { open, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { Ledger, newActivity } from '#shared/agents/ledger.ts';
-import { type Line, LineSplitter } from '#shared/agents/lines.ts';
-import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import type { Line } from '#shared/agents/lines.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
 import { type OverdeckEvent, toEvent } from '#shared/contract/events.ts';
-import { LIMITS } from '#shared/contract/limits.ts';
 import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import type { DatabaseFormat, RowBatch, TranscriptFormat } from '../engines/engine.ts';
 import { engineNamed } from '../engines/index.ts';
 import { readBatch, readDatabase } from './database.ts';
+import { linesOf } from './lines.ts';
 import { newProgress, TranscriptReader, toLine } from './reader.ts';
 
 const SQLITE_HEADER = 'SQLite format 3\0';
@@ -103,25 +103,5 @@ export async function* linesInDatabase(
   while (batch.more) {
     batch = readBatch(path, database, conversationId, batch.cursor);
     yield batch.records.map((record) => toLine(`${JSON.stringify(record)}\n`));
-  }
-}
-
-/** The lines of a file or pipe, a chunk's worth at a time. Finish with each group before asking for the next. */
-export async function* linesOf(path: string): AsyncGenerator<Iterable<Line>> {
-  const unreadable = (error: unknown): never => {
-    throw new OverdeckError('FAILED', `cannot read ${path}: ${messageOf(error)}`, { cause: error });
-  };
-  const handle = await open(path).catch(unreadable);
-  try {
-    const splitter = new LineSplitter(LIMITS.transcriptLineBytes);
-    const chunk = Buffer.allocUnsafe(1024 * 1024);
-    for (;;) {
-      const { bytesRead } = await handle.read(chunk).catch(unreadable);
-      if (bytesRead === 0) break;
-      yield splitter.push(chunk.subarray(0, bytesRead));
-    }
-    yield [splitter.end()];
-  } finally {
-    await handle.close();
   }
 }

@@ -9,11 +9,11 @@ interface Block {
 
 interface Request {
   model: string;
-  tools?: unknown[];
+  tools?: { name: string }[];
   messages: { role: string; content: string | Block[] }[];
 }
 
-/** The Anthropic Messages API, as far as Claude Code uses it. */
+/** The Anthropic Messages API, as far as Claude Code, OpenCode and Kilo use it. */
 export function anthropicExchange({ model, tools, messages }: Request): Exchange {
   const entries = messages.flatMap(({ role, content }): Entry[] => {
     const blocks: Block[] = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
@@ -42,7 +42,7 @@ export function anthropicExchange({ model, tools, messages }: Request): Exchange
         message: { id: `msg_${randomUUID()}`, type: 'message', role: 'assistant', model, content: [], usage },
       });
       // A line of text before each call makes Claude write two records for the one message.
-      const call = toolCall(reply);
+      const call = toolCall(reply, tools?.some(({ name }) => name === 'bash') ?? false);
       send('content_block_start', { index: 0, content_block: { type: 'text', text: '' } });
       send('content_block_delta', {
         index: 0,
@@ -68,20 +68,25 @@ export function anthropicExchange({ model, tools, messages }: Request): Exchange
   };
 }
 
-function toolCall(reply: Reply): { name: string; input: object } | null {
+function toolCall(reply: Reply, isOpenCode: boolean): { name: string; input: object } | null {
   if ('call' in reply) return { name: reply.call, input: reply.input };
+  if ('run' in reply && isOpenCode) return { name: 'bash', input: { command: reply.run, description: 'Run it' } };
   if ('run' in reply) return { name: 'Bash', input: { command: reply.run, run_in_background: reply.background } };
   if ('delegate' in reply)
     return {
-      name: 'Agent',
-      input: { description: 'Side task', prompt: reply.delegate, subagent_type: 'general-purpose' },
+      name: isOpenCode ? 'task' : 'Agent',
+      input: {
+        description: 'Side task',
+        prompt: reply.delegate,
+        subagent_type: isOpenCode ? 'general' : 'general-purpose',
+      },
     };
   if (!('ask' in reply)) return null;
   const questions = reply.ask.map(({ text, options, descriptions, multiple = false }, index) => ({
     question: text,
     header: `Part ${index + 1}`,
-    multiSelect: multiple,
+    [isOpenCode ? 'multiple' : 'multiSelect']: multiple,
     options: options.map((label, at) => ({ label, description: descriptions?.[at] ?? `Go with ${label}` })),
   }));
-  return { name: 'AskUserQuestion', input: { questions } };
+  return { name: isOpenCode ? 'question' : 'AskUserQuestion', input: { questions } };
 }

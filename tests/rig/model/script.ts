@@ -14,6 +14,8 @@ export type Reply = (
   | { delegate: string }
   | { call: string; input: object }
   | { usageLimit: true }
+  /** A request that the API rejects, and that is not worth a retry. */
+  | { reject: string }
 ) & {
   /** What the model says for itself before a call. */
   preface?: string;

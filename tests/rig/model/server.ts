@@ -68,6 +68,10 @@ export class ScriptedModel {
       const { headers, body } = exchange.refuse();
       return void response.writeHead(429, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
     }
+    if ('reject' in reply) {
+      const body = { type: 'error', error: { type: 'invalid_request_error', message: reply.reject } };
+      return void response.writeHead(400, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+    }
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     await exchange.stream(reply, (type, data) =>
       response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`),

@@ -1,0 +1,223 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import fc from 'fast-check';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { OPENCODE_FAMILY } from '#tests/rig/agents.ts';
+import { scratchFolder } from '#tests/rig/bus.ts';
+import { Subject } from '#tests/rig/conformance.ts';
+import { restoreDatabase } from '#tests/rig/opencode-database.ts';
+import { outline } from '#tests/rig/outline.ts';
+import { Replay } from '#tests/rig/replay.ts';
+import { SAMPLES, SCENARIOS } from '#tests/rig/samples.ts';
+import { readDatabase } from '../../transcript/database.ts';
+import { linesInDatabase } from '../../transcript/read-file.ts';
+import { exportOf } from './import.ts';
+import { opencode } from './index.ts';
+import { database } from './rows.ts';
+
+const subject = new Subject(opencode, SAMPLES.opencode);
+
+/** A recorded database, open for writing as its engine has it. */
+function writable(engine = 'opencode', scenario = 'plain') {
+  const stored = restoreDatabase(scratchFolder(), engine, scenario);
+  const sqlite = new Database(stored.path).exec('PRAGMA foreign_keys = OFF; PRAGMA synchronous = OFF');
+  onTestFinished(() => void sqlite.close());
+  let count = 0;
+  const put = (table: string, id: string, parent: string[], data: object): void =>
+    void sqlite
+      .prepare(
+        `INSERT INTO ${table} VALUES (?, ${parent.map(() => '?')}, ?, 0, ?) ON CONFLICT DO UPDATE SET data = excluded.data`,
+      )
+      .run(id, ...parent, 2e12 + ++count, JSON.stringify(data));
+  const message = (id: string, data: object) => put('message', id, [stored.id], data);
+  const part = (of: string, id: string, data: object) => put('part', id, [of, stored.id], data);
+  return {
+    stored,
+    sqlite,
+    message,
+    part,
+    prompt(id: string, text: string, synthetic = false) {
+      message(id, { role: 'user' });
+      part(id, `${id}-text`, { type: 'text', text, synthetic });
+    },
+    /** Without an `ending`, it is still being written. */
+    reply(id: string, parentID: string, ending?: object) {
+      const tokens = { input: 1, output: 2, reasoning: 3, cache: { read: 4, write: 5 } };
+      const time = { completed: ending && 2e12 + count };
+      message(id, { role: 'assistant', parentID, providerID: 'p', modelID: 'm', tokens, time, ...ending });
+    },
+  };
+}
+
+describe('rows', () => {
+  test.each(OPENCODE_FAMILY)('%s: whenever they are read while they change, each event comes once', (engine) => {
+    for (const scenario of SCENARIOS) {
+      const { stored, sqlite, message, part } = writable(engine, scenario);
+      const whole = new Replay(engine).read(stored);
+      const rows = (table: string, column: string, value: string) =>
+        sqlite.prepare(`SELECT id, data FROM ${table} WHERE ${column} = ? ORDER BY id`).all(value);
+      const writes = rows('message', 'session_id', stored.id).flatMap(({ id, data }) => [
+        () => message(id, { ...JSON.parse(data), time: {}, finish: undefined, error: undefined }),
+        ...rows('part', 'message_id', id).flatMap((row) =>
+          stagesOf(JSON.parse(row.data)).map((stage) => () => part(id, row.id, stage)),
+        ),
+        () => message(id, JSON.parse(data)),
+      ]);
+      const looks = fc.array(fc.boolean(), { minLength: writes.length, maxLength: writes.length });
+      fc.assert(
+        fc.property(looks, (looksAfter) => {
+          sqlite.exec('DELETE FROM part; DELETE FROM message');
+          const replay = new Replay(engine);
+          for (const [at, write] of writes.entries()) {
+            write();
+            if (looksAfter[at]) replay.read(stored);
+          }
+          replay.read(stored);
+          expect([outline(replay.events), replay.damage]).toEqual([outline(whole.events), []]);
+          expect(replay.activity.usage).toEqual(whole.activity.usage);
+        }),
+        { numRuns: 3, examples: [[writes.map(() => true)]] },
+      );
+    }
+  });
+
+  test('every query uses an index', () => {
+    const { path, id } = writable('opencode', 'permission').stored;
+    const plans = readDatabase(path, database, (query) => {
+      const steps: string[] = [];
+      const explaining: typeof query = (sql, ...values) => {
+        steps.push(...query<{ detail: string }>(`EXPLAIN QUERY PLAN ${sql}`, ...values).map(({ detail }) => detail));
+        return query(sql, ...values);
+      };
+      database.readRows(explaining, { conversationId: id, cursor: database.initialCursor(), limit: 100 });
+      return steps;
+    });
+    expect(plans.filter((step) => step.startsWith('SEARCH')).length).toBeGreaterThan(10);
+    expect(plans.filter((step) => /SCAN|TEMP B-TREE/.test(step))).toEqual([]);
+  });
+
+  test('a prompt during a call joins the turn, and one after a reply that was cut off starts its own', () => {
+    const { stored, prompt, reply } = writable();
+    const replay = new Replay('opencode').read(stored);
+    const before = outline(replay.events).length;
+    for (const write of [
+      () => prompt('u1', 'Begin'),
+      () => reply('a1', 'u1'),
+      () => prompt('u2', 'Also this'),
+      () => reply('a1', 'u1', { finish: 'tool-calls' }),
+      () => reply('a2', 'u2'),
+      () => prompt('u3', 'After the crash'),
+      () => reply('a3', 'u3', { finish: 'stop' }),
+    ]) {
+      write();
+      replay.read(stored);
+    }
+    expect(outline(replay.events).slice(before)).toEqual([
+      ...['turn human', 'turn.steered', 'end interrupted'],
+      ...['turn human', 'end completed'],
+    ]);
+  });
+
+  test('a sub-agent in the background outlasts the turn, until its report starts another', () => {
+    const { stored, prompt, reply, part } = writable();
+    const metadata = { background: true, sessionId: 'ses_child' };
+    prompt('u1', 'Hand it on');
+    reply('a1', 'u1', { finish: 'tool-calls' });
+    part('a1', 'p1', { type: 'tool', tool: 'task', callID: 'c1', state: { status: 'completed', metadata } });
+    reply('a2', 'u1', { finish: 'stop' });
+    const replay = new Replay('opencode').read(stored);
+    expect(replay.activity).toMatchObject({ turn: null, tasks: [{ id: 'c1' }] });
+    prompt('u2', '<task id="ses_child" state="completed">', true);
+    reply('a3', 'u2');
+    expect(outline(replay.read(stored).events).slice(-2)).toEqual(['subagent.ended', 'turn automatic']);
+  });
+
+  test('a row that is not JSON is reported, and holds back nothing', () => {
+    const { stored, sqlite, prompt } = writable();
+    sqlite.exec(`UPDATE part SET data = '{"secret' WHERE data LIKE '%Options:%'`);
+    prompt('u1', 'Go on');
+    const { events, damage } = new Replay('opencode').read(stored);
+    expect(outline(events)).toEqual(['turn human', 'end completed', 'turn human']);
+    expect(damage).toEqual([expect.not.stringContaining('secret')]);
+  });
+
+  test('what /undo has deleted is left out of an import', async () => {
+    const { stored, sqlite, prompt, reply } = writable();
+    prompt('u1', 'A mistake');
+    reply('a1', 'u1', { finish: 'stop' });
+    const lines: string[] = [];
+    for await (const batch of linesInDatabase(stored.path, database, stored.id))
+      lines.push(...Array.from(batch, ({ text }) => text));
+    sqlite.exec("DELETE FROM message WHERE id IN ('u1', 'a1')");
+    prompt('u2', 'Better');
+    for await (const batch of linesInDatabase(stored.path, database, stored.id)) lines.push([...batch].at(-1).text);
+    const copy = join(scratchFolder(), 'copy.jsonl');
+    writeFileSync(copy, lines.join(''));
+    expect(readFileSync(copy, 'utf8')).toContain('A mistake');
+    const { messages } = await exportOf(copy, stored.id);
+    expect(messages.map(({ info }) => info.id).slice(1)).toEqual([expect.stringMatching(/^msg_/), 'u2']);
+  });
+});
+
+/** The forms that a part takes, one after another. */
+function stagesOf(part: { state?: { input: object; time: { start: number } }; time?: { start: number } }): object[] {
+  if (part.state) {
+    const { input, time } = part.state;
+    const states = [
+      { status: 'pending', input: {} },
+      { status: 'running', input, time: { start: time.start } },
+    ];
+    return [...states.map((state) => ({ ...part, state })), part];
+  }
+  return part.time && 'text' in part ? [{ ...part, text: '', time: { start: part.time.start } }, part] : [part];
+}
+
+describe('launch', () => {
+  test("keeps the user's own settings, plugins and password, as people write them", async () => {
+    const content = '\ufeff{\r\n  // Mine\r\n  "model": "{env:MODEL}",\r\n  "plugin": ["mine"],\r\n}\r\n';
+    const { env } = await subject.launch({
+      env: { OPENCODE_CONFIG_CONTENT: content, OPENCODE_SERVER_PASSWORD: 'own' },
+    });
+    expect(env.OPENCODE_SERVER_PASSWORD).toBe('own');
+    expect(JSON.parse(env.OPENCODE_CONFIG_CONTENT)).toEqual({
+      model: '{env:MODEL}',
+      plugin: ['mine', expect.stringMatching(/^file:/)],
+    });
+  });
+
+  test('makes a new password each time', async () => {
+    const [one, two] = await Promise.all([subject.launch(), subject.launch()]);
+    expect(one.env.OPENCODE_SERVER_PASSWORD).not.toBe(two.env.OPENCODE_SERVER_PASSWORD);
+  });
+
+  test.each([
+    [{ env: { OPENCODE_CONFIG_CONTENT: '{"apiKey": secret}' } }, /CONFIG_CONTENT: InvalidSymbol at character 12\.$/],
+    [{ env: { OPENCODE_CONFIG_CONTENT: '{"plugin": 1}' } }, /CONFIG_CONTENT: .*plugin/],
+    [{ env: { OPENCODE_DB: ':memory:' } }, /must name a file/],
+    [{ env: { OPENCODE_PURE: 'True' } }, /through a plugin/],
+    [{ args: ['--pure'] }, /through a plugin/],
+    [{ args: ['--mini'] }, /Leave out --mini/],
+    [{ model: 'sonnet' }, /with its provider/],
+  ])('refuses %j', async (request, message) => {
+    await expect(subject.launch(request)).rejects.toThrow(message);
+  });
+});
+
+describe.each(OPENCODE_FAMILY)("%s's screen", (engine) => {
+  const samples = SAMPLES[engine];
+
+  test('a menu over the input box holds prompts back', () => {
+    expect(samples.screen('menu')).toContain('╹');
+    expect(subject.view(samples.screen('menu'))).toMatchObject({ kind: 'dialog', dialog: { text: 'Commands' } });
+  });
+
+  test('the sidebar is no part of a dialog', () => {
+    expect(subject.view(samples.screen('question')).dialog).toMatchObject({
+      text: 'Which colour?',
+      options: [{ label: 'Red' }, { label: 'Blue' }, { label: 'Type your own answer' }],
+      cursor: 0,
+    });
+    expect(subject.view(samples.screen('permission')).dialog.text).toBe('$ touch no.txt');
+  });
+});

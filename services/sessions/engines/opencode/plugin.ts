@@ -1,0 +1,100 @@
+export interface PluginSettings {
+  /** The hooks' shell commands. */
+  report: string;
+  pause: string;
+  effort: string | undefined;
+  /** Holds the pid of the first process to load the plugin. An agent that the agent starts inherits the plugin too. */
+  ownerFile: string;
+}
+
+/** After an error, the engine says that it is idle before it has written the turn's last rows. */
+const IDLE_MS = 1500;
+
+/** A plugin that runs inside the engine, and turns its events into the hooks that other engines fire. */
+export function pluginSource(settings: PluginSettings): string {
+  return `
+import { spawn } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+
+const { report, pause, effort, ownerFile } = ${JSON.stringify(settings)};
+
+function isOwner() {
+  try {
+    writeFileSync(ownerFile, String(process.pid), { flag: 'wx' });
+  } catch {}
+  return readFileSync(ownerFile, 'utf8') === String(process.pid);
+}
+
+function run(command, input) {
+  return new Promise((resolve) => {
+    const child = spawn('/bin/sh', ['-c', command], { stdio: ['pipe', 'ignore', 'ignore'] });
+    child.on('error', resolve).on('exit', resolve);
+    child.stdin.on('error', () => {}).end(input);
+  });
+}
+
+const seen = new Set();
+let current, failure, idleTimer, chosenAtStart;
+
+function tell(hook_event_name, fields) {
+  return run(report, JSON.stringify({ hook_event_name, session_id: current, ...fields }));
+}
+
+export const Overdeck = async ({ client }) => {
+  if (!isOwner()) return {};
+
+  async function bind(id) {
+    const earlier = await client.session.messages({ path: { id }, query: { limit: 1 } });
+    current = id;
+    await tell('SessionStart', { source: earlier.data?.length ? 'resume' : 'startup' });
+  }
+
+  // The interface has no flag for a variant. Ours holds until the user picks another there.
+  async function applyEffort(model) {
+    chosenAtStart ??= { variant: model.variant };
+    if (model.variant !== chosenAtStart.variant) chosenAtStart.isReplaced = true;
+    if (chosenAtStart.isReplaced) return;
+    const { providers = [] } = (await client.config.providers()).data ?? {};
+    const { variants = {} } = providers.find(({ id }) => id === model.providerID)?.models[model.modelID] ?? {};
+    if (Object.hasOwn(variants, effort)) model.variant = effort;
+  }
+
+  return {
+    // The engine waits for this before it stores the prompt.
+    async 'chat.message'({ sessionID: id }, { message, parts }) {
+      if (id !== current) {
+        // A conversation that the user has left may still get word from its background tasks.
+        if (seen.has(id) && parts.every(({ synthetic }) => synthetic)) return;
+        seen.add(id);
+        if ((await client.session.get({ path: { id } })).data?.parentID) return;
+        await bind(id);
+      }
+      clearTimeout(idleTimer);
+      failure = undefined;
+      if (effort) await applyEffort(message.model);
+    },
+
+    'tool.execute.before': () => run(pause, '').then(() => {}),
+
+    async event({ event: { type, properties } }) {
+      if (!current) return;
+      const isOurs = properties?.sessionID === current;
+      if (type === 'permission.asked') {
+        const { permission, metadata = {}, patterns = [], sessionID } = properties;
+        const tool_input = { command: metadata.command ?? metadata.filepath ?? patterns.join(' ') };
+        await tell('PermissionRequest', { tool_name: permission, tool_input, agent_id: isOurs ? null : sessionID });
+      }
+      if (!isOurs) return;
+      if (type === 'session.error' && properties.error?.name !== 'MessageAbortedError')
+        failure = properties.error?.data?.message ?? properties.error?.name;
+      if (type !== 'session.status') return;
+      const { type: status, message, next } = properties.status;
+      clearTimeout(idleTimer);
+      if (status === 'busy') failure = undefined;
+      if (status === 'retry') await tell('Retry', { error: message, retry_at_ms: next });
+      if (status === 'idle') idleTimer = setTimeout(() => tell('Idle', { error: failure }), ${IDLE_MS});
+    },
+  };
+};
+`;
+}

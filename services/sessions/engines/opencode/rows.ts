@@ -1,0 +1,166 @@
+import { z } from 'zod';
+import type { DatabaseFormat, Query, RowBatch } from '../engine.ts';
+import { parseIfJson } from '../tool-result.ts';
+
+/**
+ * Rows change in place, and no index orders the changes. So the cursor is the newest message that was seen, with the
+ * messages that can still change and how much of each has been told. A row gives a record when it begins and when it ends.
+ */
+export interface Cursor {
+  newest: { createdAt: number; id: string } | null;
+  open: OpenMessage[];
+}
+
+interface OpenMessage {
+  id: string;
+  /** Its own first record is out. */
+  isBegun: boolean;
+  /** By the id of the part. */
+  told: Record<string, 'begun' | 'ended'>;
+}
+
+interface Row {
+  id: string;
+  createdAt: number;
+  data: string;
+}
+
+type Records = RowBatch['records'];
+
+/** Prompts that pile up with no reply. The oldest are then taken as final. */
+const MAX_OPEN = 32;
+
+const ms = z.number().min(0).max(8.64e15).optional().catch(undefined);
+const span = z.object({ start: ms, end: ms }).optional().catch(undefined);
+
+/** As little as it takes to tell how far along a row is. A row without even that is passed on as finished. */
+const messageSchema = z
+  .object({
+    role: z.string(),
+    summary: z.unknown().optional(),
+    time: z.object({ completed: ms }).optional(),
+  })
+  .catch({ role: 'unknown' });
+const partSchema = z
+  .object({
+    type: z.string(),
+    synthetic: z.unknown().optional(),
+    time: span,
+    state: z.object({ status: z.string(), input: z.unknown().optional(), time: span }).optional(),
+  })
+  .catch({ type: 'unknown' });
+
+const MESSAGES = 'SELECT id, time_created AS createdAt, data FROM message';
+
+export const database: DatabaseFormat<Cursor> = {
+  columns: {
+    session: ['id', 'parent_id', 'slug', 'directory', 'title', 'version', 'time_created', 'time_updated'],
+    message: ['id', 'session_id', 'time_created', 'data'],
+    part: ['id', 'message_id', 'time_created', 'data'],
+  },
+  initialCursor: () => ({ newest: null, open: [] }),
+  readRows,
+  holds: (query, id) => query('SELECT 1 FROM session WHERE id = ?', id).length > 0,
+  conversations: (query, limit) =>
+    query('SELECT id, title FROM session WHERE parent_id IS NULL ORDER BY time_updated DESC LIMIT ?', limit),
+};
+
+function readRows(query: Query, from: { conversationId: string; cursor: Cursor; limit: number }): RowBatch<Cursor> {
+  const { conversationId, cursor, limit } = from;
+  const records: Records = [];
+  const readOpen = (message: OpenMessage, { isNewest }: { isNewest: boolean }): boolean => {
+    // `/undo` deletes messages.
+    const [row] = query<Row>(`${MESSAGES} WHERE id = ?`, message.id);
+    return row !== undefined && readMessage(query, { row, message, records, isNewest });
+  };
+  cursor.open = cursor.open.filter((message) => readOpen(message, { isNewest: message.id === cursor.newest?.id }));
+
+  for (let taken = 0; taken === 0 || records.length < limit; taken++) {
+    const { createdAt, id } = cursor.newest ?? { createdAt: -1, id: '' };
+    const [row] = query<Row>(
+      `${MESSAGES} WHERE session_id = ? AND (time_created, id) > (?, ?) ORDER BY time_created, id LIMIT 1`,
+      ...[conversationId, createdAt, id],
+    );
+    if (!row) return { records, cursor, more: false };
+    if (!cursor.newest) records.push(...sessionRecord(query, conversationId));
+    cursor.newest = { createdAt: row.createdAt, id: row.id };
+    const { role } = messageSchema.parse(parseIfJson(row.data));
+    for (const message of cursor.open.filter(({ isBegun }) => !isBegun)) readOpen(message, { isNewest: false });
+    // There is one reply at a time, so a new one means that all before it is over, or was cut off for good.
+    cursor.open = role === 'assistant' ? [] : cursor.open.slice(1 - MAX_OPEN);
+    const message: OpenMessage = { id: row.id, isBegun: false, told: {} };
+    if (readMessage(query, { row, message, records, isNewest: true })) cursor.open.push(message);
+  }
+  return { records, cursor, more: true };
+}
+
+/** Adds the records of what is new in one message. True if it can still change. */
+function readMessage(
+  query: Query,
+  { row, message, records, isNewest }: { row: Row; message: OpenMessage; records: Records; isNewest: boolean },
+): boolean {
+  const data = parseIfJson(row.data);
+  const { role, summary, time } = messageSchema.parse(data);
+  const about = { messageId: row.id, role, isSummary: summary === true };
+  const add = (atMs: number, record: object): void =>
+    void records.push({ timestamp: isoTime(atMs), ...about, ...record });
+  const isOver = role !== 'user' && (role !== 'assistant' || time?.completed !== undefined);
+
+  // Only the ids come from the index, so a part that has ended is not read again.
+  const parts = query<{ id: string }>('SELECT id FROM part WHERE message_id = ? ORDER BY id', row.id)
+    .filter(({ id }) => message.told[id] !== 'ended')
+    .flatMap(({ id }) => query<Row>('SELECT id, time_created AS createdAt, data FROM part WHERE id = ?', id))
+    .map((part) => ({ ...part, data: parseIfJson(part.data) }));
+
+  if (!message.isBegun) {
+    // A prompt is stored a row at a time, and the engine's own additions may come before the user's words.
+    if (role === 'user' && isNewest && !parts.some(isTyped)) return true;
+    const ofPrompt = role === 'user' ? parts.splice(0) : undefined;
+    add(row.createdAt, { kind: 'message-begun', data, parts: ofPrompt, follows: messageBefore(query, row) });
+    message.isBegun = true;
+    for (const { id } of ofPrompt ?? []) message.told[id] = 'ended';
+  }
+
+  for (const { id, data: part } of parts) {
+    const { type, state, time: ofText } = partSchema.parse(part);
+    const { start = row.createdAt, end = time?.completed ?? start } = state?.time ?? ofText ?? {};
+    const isRunning = state ? /^(pending|running)$/.test(state.status) : ofText && ofText.end === undefined;
+    if (type === 'tool' && state && state.status !== 'pending' && !message.told[id]) {
+      const running = { status: 'running', input: state.input, time: { start } };
+      add(start, { kind: 'part-begun', id, data: { ...(part as object), state: running } });
+      message.told[id] = 'begun';
+    }
+    if (isRunning && role === 'assistant' && !isOver) continue;
+    // Rows without a time of their own must not move the clock to the message's end.
+    add(state || ofText ? end : start, { kind: 'part-ended', id, data: part });
+    message.told[id] = 'ended';
+  }
+  if (isOver && role === 'assistant') add(time?.completed ?? row.createdAt, { kind: 'message-ended', data });
+  return !isOver;
+}
+
+/** It is not the one that was read before, if `/undo` has deleted some since. */
+function messageBefore(query: Query, { id, createdAt }: Row): string | null {
+  const [before] = query<{ id: string }>(
+    `SELECT id FROM message WHERE session_id = (SELECT session_id FROM message WHERE id = ?) AND (time_created, id) < (?, ?)
+     ORDER BY time_created DESC, id DESC LIMIT 1`,
+    ...[id, createdAt, id],
+  );
+  return before?.id ?? null;
+}
+
+function isTyped({ data }: { data: unknown }): boolean {
+  const { type, synthetic } = partSchema.parse(data);
+  return type === 'text' && !synthetic;
+}
+
+function sessionRecord(query: Query, id: string): Records {
+  const columns = 'slug, directory, title, version, time_created AS createdAt';
+  return query<{ createdAt: number }>(`SELECT ${columns} FROM session WHERE id = ?`, id).map(
+    ({ createdAt, ...data }) => ({ timestamp: isoTime(createdAt), kind: 'session', data }),
+  );
+}
+
+function isoTime(atMs: number): string {
+  return new Date(ms.parse(atMs) ?? 0).toISOString();
+}

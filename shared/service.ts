@@ -8,6 +8,8 @@ export interface ServiceContext extends Settings {
   bus: Bus;
   stream: EventStream;
   log: Logger;
+  /** Set where the service's end would be its agents' too, as in a container. */
+  refusesAgents?: boolean;
 }
 
 export interface RunningService {

@@ -23,6 +23,7 @@ import { addTalkCommands } from './commands/session-talk.ts';
 import { addWorkCommands } from './commands/session-work.ts';
 import { addSimulateCommand } from './commands/simulate.ts';
 import { addUpdateCommand } from './commands/update.ts';
+import { addUserServiceCommands } from './commands/user-service.ts';
 import { addWipCommands } from './commands/wip.ts';
 import { Context } from './context.ts';
 import { note } from './output.ts';
@@ -41,6 +42,7 @@ export function createProgram(): { program: Command; context: Context } {
 
   const context = new Context(program);
   addDaemonCommands(program, context);
+  addUserServiceCommands(program, context);
   addHealthCommands(program, context);
   addUpdateCommand(program, context);
   addInboxCommands(program, context);

@@ -11,6 +11,8 @@ import { requireTlsFromOthers } from './http/tls.ts';
 import { Inbox } from './inbox.ts';
 import { LastKnown } from './last-known.ts';
 import { Machines } from './machines.ts';
+import { Health } from './monitoring/health.ts';
+import { serveMonitoring } from './monitoring/routes.ts';
 import { toChannels } from './notifications/channels.ts';
 import { Notifier } from './notifications/notifier.ts';
 import { Pages } from './notifications/pages.ts';
@@ -83,6 +85,7 @@ export const startGateway: StartService = async (context) => {
     publicUrl,
   });
   const server = await createServer({ router, tokens, signIn, routing, addresses, log });
+  serveMonitoring(server, { health: new Health(context), sessionList, machines, inbox });
   if (certificate) requireTlsFromOthers(server.server, certificate.context);
   await server.listen({ host: config.listen, port: config.port }).catch((error: unknown) => {
     const problem = hasErrno(error, 'EADDRINUSE') ? 'the port is in use' : messageOf(error);

@@ -66,6 +66,7 @@ export interface SessionsParts {
   terminals: Terminals;
   machine: Machine;
   home: Home;
+  refusesAgents?: boolean;
 }
 
 function isInstalled({ program }: Engine, extra: Record<string, string> = {}): boolean {
@@ -73,7 +74,8 @@ function isInstalled({ program }: Engine, extra: Record<string, string> = {}): b
   return findProgram(program(env), programFolders(env)) !== null;
 }
 
-export function createSessionsRouter({ roster, removal, registry, tmux, terminals, machine, home }: SessionsParts) {
+export function createSessionsRouter(parts: SessionsParts) {
+  const { roster, removal, registry, tmux, terminals, machine, home, refusesAgents } = parts;
   const branches = new Branches();
   const readBranches = (): Promise<void> => branches.refresh(roster.all().map(({ session }) => session.record.cwd));
   const viewOf = ({ session }: Resident): SessionView => session.view(machine, branches.of(session.record.cwd));
@@ -81,6 +83,14 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
   const admin = procedure('admin');
   // A command returns once its events are in the stream, so that whatever the caller does next can see them.
   const operate = procedure('operate').use(({ next }) => next().finally(() => registry.outbox.flush(FLUSH_TIMEOUT_MS)));
+  const canRun = (engine: Engine): boolean => !refusesAgents && isInstalled(engine);
+  const requireAgents = (): void => {
+    if (refusesAgents)
+      throw new OverdeckError(
+        'CONFLICT',
+        `${machine.name} runs no agents, because its restart would end them. Name a joined machine with --machine, or join one with \`odctl fleet add\` and \`odctl fleet join\`.`,
+      );
+  };
 
   return router({
     /** `streamSeq` is the last event that these rows reflect. `now` lets a hub allow for this machine's clock. */
@@ -94,7 +104,7 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
     capacity: read.query(() => {
       const states = roster.all().map((resident) => viewOf(resident).state);
       return {
-        engines: ENGINES.filter((engine) => isInstalled(engine)).map(({ name }) => name),
+        engines: ENGINES.filter(canRun).map(({ name }) => name),
         takesLeases: true,
         load: loadavg()[0] ?? 0,
         cores: availableParallelism(),
@@ -145,6 +155,7 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
     ),
 
     start: operate.input(startSchema).mutation(async ({ input }) => {
+      requireAgents();
       const resident = await roster.start(input);
       await readBranches();
       return viewOf(resident);
@@ -178,7 +189,7 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
     engines: read.input(z.object({ machine: z.string().optional() }).prefault({})).query(() =>
       ENGINES.map((engine) => ({
         name: engine.name,
-        installed: isInstalled(engine),
+        installed: canRun(engine),
         isAgent: engine.transcript !== undefined,
       })),
     ),
@@ -221,6 +232,7 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
 
     resume: operate.input(target.extend({ lease: leaseSchema.optional() })).mutation(async ({ input, signal }) => {
       const resident = roster.find(input.session);
+      requireAgents();
       await resident.resume({ onlyIfDue: false, lease: input.lease }, signal);
       return viewOf(resident);
     }),
@@ -254,6 +266,7 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
     roomFor: admin
       .input(z.object({ traveller: travellerSchema, env: envSchema }))
       .query(({ input: { traveller, env } }) => {
+        requireAgents();
         roster.requireRoomFor(traveller.name, traveller.conversation?.id);
         const engine = engineNamed(traveller.engine);
         requireMovable(engine, traveller);
@@ -271,7 +284,10 @@ export function createSessionsRouter({ roster, removal, registry, tmux, terminal
           lease: leaseSchema.optional(),
         }),
       )
-      .mutation(async ({ input }) => void (await roster.admit(input))),
+      .mutation(async ({ input }) => {
+        requireAgents();
+        await roster.admit(input);
+      }),
 
     /** Announces a move, once it is certain. */
     arrive: admin.input(target.extend({ from: z.string() })).mutation(async ({ input }) => {

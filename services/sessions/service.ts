@@ -14,7 +14,7 @@ import { Tmux } from './terminal/tmux.ts';
 
 const BACKLOG_PATIENCE_MS = 2000;
 
-export const startSessions: StartService = async ({ home, machine, bus, stream, log }) => {
+export const startSessions: StartService = async ({ home, machine, bus, stream, log, refusesAgents }) => {
   const tmux = new Tmux(home);
   const store = openStore(home, 'sessions', MIGRATIONS);
   const outbox = new Outbox({ store, stream, machine: machine.id, log });
@@ -31,7 +31,7 @@ export const startSessions: StartService = async ({ home, machine, bus, stream, 
   reconciler.start();
   const terminals = new Terminals(bus, machine.id);
   const removal = new Removal({ roster, bus, machine: machine.id });
-  const router = createSessionsRouter({ roster, removal, registry, tmux, terminals, machine, home });
+  const router = createSessionsRouter({ roster, removal, registry, tmux, terminals, machine, home, refusesAgents });
   const stopServing = await serveRouter({ bus, machine: machine.id, service: 'sessions', router, log });
 
   return {

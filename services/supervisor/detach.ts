@@ -67,7 +67,10 @@ export function superviseDetached(
 }
 
 export function ownCommand(args: string[], root: string = ROOT): string[] {
-  // A mostly idle daemon has no use for a young generation of tens of megabytes, nor a supervisor for V8's optimiser.
-  const frugal = ['--max-semi-space-size=2', ...(args[0] === 'up' ? ['--no-opt'] : [])];
-  return [process.execPath, ...frugal, join(root, ENTRY), ...args];
+  return [process.execPath, ...nodeFlags(args[0]), join(root, ENTRY), ...args];
+}
+
+/** A mostly idle daemon has no use for a young generation of tens of megabytes, nor a supervisor for V8's optimiser. */
+export function nodeFlags(command: string | undefined): string[] {
+  return ['--max-semi-space-size=2', ...(command === 'up' ? ['--no-opt'] : [])];
 }

@@ -1,26 +1,37 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { Bus } from '#shared/bus/connect.ts';
 import { EventStream } from '#shared/bus/stream.ts';
+import { serveVitals } from '#shared/bus/vitals.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
-import { openHome, type Settings } from '#shared/home/config.ts';
+import type { ServiceName } from '#shared/contract/services.ts';
+import { openHome, readIdentity, type Settings } from '#shared/home/config.ts';
+import { followFile } from '#shared/home/follow.ts';
 import { createLogger, type Logger } from '#shared/home/log.ts';
-import type { Home } from '#shared/home/paths.ts';
-import type { RunningService } from '#shared/service.ts';
+import { type Home, withStateIn } from '#shared/home/paths.ts';
+import type { RunningService, ServiceContext } from '#shared/service.ts';
 import { tryLock } from '#shared/store/lock.ts';
+import { hasStore } from '#shared/store/open.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import { ensureNatsServer } from './nats-binary.ts';
 import { prepareNatsServer } from './nats-server.ts';
-import { READY_LINE, SERVICE_NAMES, SERVICES } from './services.ts';
+import { READY_LINE, SERVICES, servicesNamed } from './services.ts';
 import { stopRequested } from './shutdown.ts';
 
 const BUS_WAIT_MS = 30_000;
 
-/** `odctl service`: runs the named services in this process until it is told to stop. `nats` names the home's bus. */
-export async function hostServices(home: Home, names: string[], options: { supervised: boolean }): Promise<void> {
-  const known: string[] = ['nats', ...SERVICE_NAMES];
-  const unknown = names.find((name) => !known.includes(name));
-  if (unknown) throw new OverdeckError('INVALID', `there is no service "${unknown}". Use ${known.join(', ')}.`);
+export interface HostOptions {
+  supervised: boolean;
+  /** A folder for these services' databases, keys and vault. */
+  state?: string;
+  runsAgents: boolean;
+}
 
+/** `odctl service`: runs the named services in this process until it is told to stop. `nats` names the home's bus. */
+export async function hostServices(shared: Home, names: string[], options: HostOptions): Promise<void> {
+  const wanted = servicesNamed(names);
+  const home = options.state === undefined ? shared : withStateIn(shared, options.state);
+  if (options.state !== undefined) requireNothingLeftIn(shared, home, wanted);
   const settings = await openHome(home);
   const log = createLogger(home, { echo: !options.supervised });
   // Under a supervisor that was killed, these are pipes to nobody, and we still have to stop tidily.
@@ -28,13 +39,16 @@ export async function hostServices(home: Home, names: string[], options: { super
   const running: RunningService[] = [];
   try {
     if (names.includes('nats')) running.push(await startNats(settings, log));
-    const wanted = SERVICE_NAMES.filter((name) => names.includes(name));
     if (wanted.length > 0) {
       const bus = await connectWhenUp(home);
       running.push({ stop: () => bus.close() });
-      const context = { ...(await openHome(home)), bus, stream: await EventStream.open(bus, settings.config.stream) };
+      const stream = await EventStream.open(bus, settings.config.stream);
+      const context = { ...(await openHome(home)), bus, stream, log, refusesAgents: !options.runsAgents };
       for (const name of wanted)
         running.push(await (await SERVICES[name]())({ ...context, log: log.child({ service: name }) }));
+      const stopVitals = await serveVitals(context, wanted);
+      const watcher = followFile(home.identity, () => endIfBusMoved(context));
+      running.push({ stop: async () => watcher.close() }, { stop: async () => stopVitals() });
       // The client gives up for good if its login is refused. Ending lets whatever runs us try afresh.
       void bus.connection.closed().then((error) => error && process.kill(process.pid, 'SIGTERM'));
     }
@@ -44,6 +58,29 @@ export async function hostServices(home: Home, names: string[], options: { super
     for (const service of running.reverse())
       await service.stop().catch((error) => log.error(`while stopping: ${messageOf(error)}`));
   }
+}
+
+/** A service must not begin afresh while its data lies where it was kept before. */
+function requireNothingLeftIn(shared: Home, own: Home, services: ServiceName[]): void {
+  const left = services.find((name) => hasStore(shared, name) && !hasStore(own, name));
+  if (left)
+    throw new OverdeckError(
+      'CONFLICT',
+      `${left} has a database in ${shared.data}. Move ${left}.db* to ${own.data}, with its key or vault beside that folder, or leave out --state.`,
+    );
+}
+
+/** NATS moves if it finds its port taken. We would dial the old one for good, so whatever runs us must start us again. */
+function endIfBusMoved({ home, identity, log }: ServiceContext): void {
+  try {
+    if (isDeepStrictEqual(readIdentity(home).bus, identity.bus)) return;
+  } catch (error) {
+    log.warn(messageOf(error));
+    return;
+  }
+  log.warn('NATS has moved to another port, so this process ends');
+  process.exitCode = 1;
+  process.kill(process.pid, 'SIGTERM');
 }
 
 async function startNats(settings: Settings, log: Logger): Promise<RunningService> {

@@ -13,7 +13,7 @@ const TIMEOUT_MS = 10_000;
 const DUMP_ENVIRONMENT = 'fs.writeFileSync(process.argv[1], JSON.stringify(process.env))';
 const LOGIND = ['org.freedesktop.login1', '/org/freedesktop/login1', 'org.freedesktop.login1.Manager'];
 
-/** A command over SSH reads no profile, and agents need what the user's own logins get: PATH, proxies, provider settings. */
+/** A command over SSH or from a service manager reads no profile, and agents need what the user's own logins get: PATH, proxies, provider settings. */
 export async function loginEnvironment(home: Home, say: (message: string) => void): Promise<Record<string, string>> {
   const file = join(home.run, `login-${process.pid}.json`);
   // On stdin, because csh takes no other flag beside -l.
@@ -24,7 +24,7 @@ export async function loginEnvironment(home: Home, say: (message: string) => voi
     if (!PATH) throw new Error('it ran no command');
     return { ...others, ODCTL_HOME: home.root, PATH: [PATH, process.env.PATH].join(delimiter) };
   } catch (error) {
-    say(`Agents there will lack what your profile sets, because the login shell failed: ${messageOf(error)}`);
+    say(`Agents will lack what your profile sets, because the login shell failed: ${messageOf(error)}`);
     return { ODCTL_HOME: home.root };
   } finally {
     rmSync(file, { force: true });

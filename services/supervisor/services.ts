@@ -1,6 +1,8 @@
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { SERVICE_NAMES, type ServiceName } from '#shared/contract/services.ts';
 import type { StartService } from '#shared/service.ts';
 
-/** Every service, in the order they start. Each is loaded only by the process that runs it. */
+/** Each is loaded only by the process that runs it. */
 export const SERVICES = {
   authority: async () => (await import('#services/authority/service.ts')).startAuthority,
   edge: async () => (await import('#services/edge/service.ts')).startEdge,
@@ -11,11 +13,16 @@ export const SERVICES = {
   provider: async () => (await import('#services/provider/service.ts')).startProvider,
   gateway: async () => (await import('#services/gateway/service.ts')).startGateway,
   device: async () => (await import('#services/device/service.ts')).startDevice,
-} satisfies Record<string, () => Promise<StartService>>;
+} satisfies Record<ServiceName, () => Promise<StartService>>;
 
-export type ServiceName = keyof typeof SERVICES;
-
-export const SERVICE_NAMES = Object.keys(SERVICES) as ServiceName[];
+/** The services among `names`, in the order they start. `nats` may be named too, and is none of them. */
+export function servicesNamed(names: string[]): ServiceName[] {
+  const known: string[] = ['nats', ...SERVICE_NAMES];
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown !== undefined)
+    throw new OverdeckError('INVALID', `there is no service "${unknown}". Use ${known.join(', ')}.`);
+  return SERVICE_NAMES.filter((name) => names.includes(name));
+}
 
 const BY_THEMSELVES: ServiceName[] = ['authority', 'edge'];
 

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { SERVICE_NAMES } from '#shared/contract/services.ts';
 import { probePort } from '#shared/exec/free-port.ts';
 import { identify } from '#shared/exec/process-identity.ts';
 import { readCertificate } from '#shared/home/certificate.ts';
@@ -15,7 +16,7 @@ import { ownCommand, type Report, SILENT, type UpOptions, type UpReporter } from
 import { ensureNatsServer } from './nats-binary.ts';
 import { type PreparedNats, prepareNatsServer } from './nats-server.ts';
 import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
-import { PROCESS_GROUPS, READY_LINE, SERVICE_NAMES, SUPERVISED_FLAG } from './services.ts';
+import { PROCESS_GROUPS, READY_LINE, SUPERVISED_FLAG } from './services.ts';
 import { stopRequested, stopSignal } from './shutdown.ts';
 import { endRecordedProcesses, type SupervisorStatus } from './status-file.ts';
 import { checkForUpdates } from './update/checks.ts';

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import {
   chmodSync,
   closeSync,
@@ -14,6 +15,9 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { hasErrno, OverdeckError } from '../contract/errors.ts';
+
+/** Not the pid, which processes in different containers may have in common. */
+const WRITER = randomBytes(6).toString('hex');
 
 /** The file's text, or null if there is no such file. */
 export function readTextIfPresent(path: string): string | null {
@@ -66,7 +70,7 @@ export function createPrivateFile(path: string, text: string): void {
 }
 
 function stage(path: string, text: string, mode: number): string {
-  const staged = `${path}.${process.pid}.tmp`;
+  const staged = `${path}.${WRITER}.tmp`;
   try {
     writeFileSync(staged, text, { mode, flush: true });
   } catch (error) {
@@ -79,8 +83,10 @@ function stage(path: string, text: string, mode: number): string {
 /** Creates the folder if needed, and makes sure that only this user can enter it. */
 export function ensurePrivateFolder(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
-  if (lstatSync(path).uid !== process.getuid?.()) {
+  const { uid, mode } = lstatSync(path);
+  if (uid !== process.getuid?.()) {
     throw new OverdeckError('FORBIDDEN', `${path} belongs to another user. Remove it, or set ODCTL_HOME elsewhere.`);
   }
-  chmodSync(path, 0o700);
+  // A service may have been given the home read-only.
+  if ((mode & 0o777) !== 0o700) chmodSync(path, 0o700);
 }

@@ -65,7 +65,6 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     app: join(root, 'app'),
     currentCopy: join(root, 'app', 'current'),
     updateAttempt: join(root, 'update.json'),
-    data: join(root, 'data'),
     nats: join(root, 'nats'),
     links: join(root, 'nats', 'links.json'),
     uplink: join(root, 'uplink.json'),
@@ -76,18 +75,30 @@ export function resolveHome(folder: string = process.env.ODCTL_HOME || join(home
     run,
     sessions: join(root, 'sessions'),
     conversations: join(root, 'conversations'),
-    vault: join(root, 'vault'),
     worktrees: join(root, 'worktrees'),
     checkouts: join(root, 'checkouts'),
     gatewayAddress: join(run, 'gateway-url'),
     supervisorStatus: join(run, 'supervisor.json'),
     stoppedMark: join(run, 'stopped'),
     tmuxSocket: socketPath(join(run, 'tmux.sock')),
-    authorityKey: join(root, 'authority.key'),
-    providerKey: join(root, 'provider.key'),
-    linkKey: join(root, 'link.key'),
+    ...statePaths(root),
     authoritySocket: socketPath(join(run, 'authority.sock')),
     edgeSocket: socketPath(join(run, 'edge.sock')),
+  };
+}
+
+/** The same home for a service that keeps what is its alone in `folder`, where the others need not be able to look. */
+export function withStateIn(home: Home, folder: string): Home {
+  return { ...home, ...statePaths(folder) };
+}
+
+function statePaths(folder: string): Pick<Home, 'data' | 'vault' | 'authorityKey' | 'providerKey' | 'linkKey'> {
+  return {
+    data: join(folder, 'data'),
+    vault: join(folder, 'vault'),
+    authorityKey: join(folder, 'authority.key'),
+    providerKey: join(folder, 'provider.key'),
+    linkKey: join(folder, 'link.key'),
   };
 }
 

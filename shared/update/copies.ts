@@ -16,10 +16,15 @@ export function makeCurrent(home: Home, copy: string, spared: string | null = nu
     if (!kept.includes(name)) rmSync(join(home.app, name), { recursive: true, force: true });
 }
 
+/** Where several services can write to one home, none of them must get to choose the code that the others run. */
+export function isPinned(): boolean {
+  return Boolean(process.env.ODCTL_PINNED);
+}
+
 /** The copy that is to run in place of the one at `root`, if an update has outdated that one. */
 export function successorOf(root: string, home: Home): string | null {
   const current = currentCopy(home);
-  if (!current || dirname(current) === dirname(root) || hasDevelopmentMark(root)) return null;
+  if (!current || isPinned() || dirname(current) === dirname(root) || hasDevelopmentMark(root)) return null;
   return isUpgrade(readPackageFile(root).version, readPackageFile(current).version) ? current : null;
 }
 

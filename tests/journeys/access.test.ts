@@ -47,11 +47,13 @@ const procedures = Object.entries(
   createGatewayRouter({ context: {}, routing: new Routing(null, null) })._def.procedures,
 ).map(([path, { _def }]) => ({ path, type: _def.type }));
 
-test('every procedure, and every path but the files of the board, refuses a request with no token, an empty one or a wrong one', async () => {
+test('every procedure, and every path but the files of the board and /health, refuses a request with no token, an empty one or a wrong one', async () => {
   expect(procedures.map(({ path }) => path)).toContain('sessions.start');
   const targets = [
     ...procedures.map(({ path, type }) => [`/trpc/${path}`, type]),
     ['/terminal'],
+    ['/metrics'],
+    ['/health/more'],
     ['/sign-in', 'mutation'],
     ['/trpc'],
     ['/anything'],

@@ -124,6 +124,10 @@ test('services run by hand in any order, one to a store, and rows go stale when 
 
   sessions.kill();
   expect(await once(sessions, 'exit')).toEqual([0, null]);
+  expect(await deck.run(['service', 'sessions', '--state', 'elsewhere'])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('Move sessions.db*'),
+  });
   const listed = await deck.run(['session', 'ls', '--json']);
   expect(JSON.parse(listed.stdout)).toMatchObject([{ name: 'agent', stale: true }]);
   expect(listed.stderr).toContain('is not running');

@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { messageOf } from '#shared/contract/errors.ts';
 import { findChromium } from './chromium.ts';
+import { installCompose } from './compose.ts';
 import { installEsptool } from './esptool.ts';
 import { offline } from './namespace.ts';
 
@@ -21,11 +22,14 @@ try {
     runc: 'runc',
     cc: 'gcc libc6-dev',
     make: 'make',
+    // Only its tools: the package that makes it the system's init is another.
+    'systemd-analyze': 'systemd',
+    python3: 'python3',
     flite: 'flite',
     pocketsphinx_continuous: 'pocketsphinx pocketsphinx-en-us',
     ...(!findChromium() && { chromium: 'chromium' }),
   };
-  const [command] = await Promise.all([offline(process.argv.slice(2), extra), installEsptool()]);
+  const [command] = await Promise.all([offline(process.argv.slice(2), extra), installEsptool(), installCompose()]);
   process.exit(spawnSync(...command, { stdio: 'inherit' }).status ?? 1);
 } catch (error) {
   console.error(messageOf(error));

@@ -83,11 +83,14 @@ test('an older, unsigned or altered release is refused before any of it runs', a
   await expect(channel.publish('1.2.0-rc.1')).rejects.toThrow(/development version/);
 });
 
-test('a development build is left alone, even in a home that has been updated', async () => {
+test('a development build or a pinned one is left alone, even in a home that has been updated', async () => {
   const update = await new TestChannel().publish('9.0.0');
   const deck = await installed(update);
   expect(await deck.json('update')).toMatchObject([{ outcome: 'updated' }]);
   expect([await deck.ok('--version'), listProcesses(deck.home)]).toEqual(['9.0.0\n', []]);
+
+  expect((await deck.run(['update'], { env: { ODCTL_PINNED: '1' } })).stdout).toMatch(/left alone.*ODCTL_PINNED/);
+  expect((await deck.run(['--version'], { env: { ODCTL_PINNED: '1' } })).stdout).toBe('1.0.0\n');
 
   const checkout = await Deck.create();
   onTestFinished(() => checkout.dispose());

@@ -3,12 +3,21 @@ import { type Command, Option } from 'commander';
 import { localConnection } from '#clients/sdk/index.ts';
 import type { UpOptions } from '#services/supervisor/detach.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { SERVICE_NAMES } from '#shared/contract/services.ts';
 import type { Context } from '../context.ts';
 import { integerBetween, origin } from '../options.ts';
 import { note, print, printJson } from '../output.ts';
 
 interface UpFlags extends UpOptions {
   detach?: boolean;
+  managed?: boolean;
+  supervised?: boolean;
+}
+
+interface ServiceFlags {
+  check?: boolean;
+  state?: string;
+  agents: boolean;
   supervised?: boolean;
 }
 
@@ -37,7 +46,8 @@ export function addDaemonCommands(program: Command, context: Context): void {
     )
     .option('--separate', 'run each service in a process of its own')
     .addOption(supervisedOption())
-    .action(async ({ detach, supervised, ...options }: UpFlags) => {
+    .addOption(new Option('--managed').conflicts('detach').hideHelp())
+    .action(async ({ detach, managed, supervised, ...options }: UpFlags) => {
       context.requireLocal('up');
       if ((options.cert === undefined) !== (options.key === undefined))
         throw new OverdeckError('INVALID', '--cert and --key go together. Give both.');
@@ -53,10 +63,11 @@ export function addDaemonCommands(program: Command, context: Context): void {
             `Overdeck is running at ${url}\n\`${odctl} open\` signs your browser in. ${stop} stops it and leaves the agents running.`,
         );
       };
+      if (managed) await (await import('#services/supervisor/user-service/take-over.ts')).takeOver(home, note);
       if (supervised || !detach) {
         const { supervise, superviseForParent } = await import('#services/supervisor/up.ts');
         if (supervised) return superviseForParent(home, options);
-        return supervise(home, options, { progress: note, ready: () => announce('Ctrl-C') });
+        return supervise(home, options, { progress: note, ready: () => announce(managed ? '`odctl down`' : 'Ctrl-C') });
       }
       const { superviseDetached } = await import('#services/supervisor/detach.ts');
       const { listProcesses } = await import('#services/supervisor/status-file.ts');
@@ -79,13 +90,20 @@ export function addDaemonCommands(program: Command, context: Context): void {
   program
     .command('service')
     .description('run services in this process, for a service manager to supervise')
-    .argument('<name...>', 'nats, authority, edge, sessions, fleet, rescue, seats or gateway')
+    .argument('<name...>', `any of nats, ${SERVICE_NAMES.join(', ')}`)
+    .option('--check', 'start nothing, and exit 1 unless they answer')
+    .option('--state <folder>', 'keep their databases, keys and vault here, apart from the home', absolute)
+    .option('--no-agents', 'refuse to run agents on this machine, as a container must')
     .addOption(supervisedOption())
-    .action(async (names: string[], { supervised = false }: { supervised?: boolean }) => {
+    .action(async (names: string[], { check, state, agents, supervised = false }: ServiceFlags) => {
       context.requireLocal('service');
+      if (check) {
+        await (await import('#services/supervisor/check.ts')).checkServices(home, names);
+        return context.show({ up: names }, () => `Up: ${names.join(', ')}`);
+      }
       context.isDaemon = true;
       const { hostServices } = await import('#services/supervisor/host.ts');
-      await hostServices(home, names, { supervised });
+      await hostServices(home, names, { supervised, state, runsAgents: agents });
     });
 
   // What a hub runs over SSH. Progress goes to stdout, where the hub reads it.

@@ -85,7 +85,7 @@ export async function createServer({
           'that token is not valid here. `odctl token add` on the hub makes one.',
         );
       if (caller === DEVICE_CALLER && !routeOptions.url?.startsWith('/trpc'))
-        throw new OverdeckError('FORBIDDEN', 'a desk device may not open a terminal.');
+        throw new OverdeckError('FORBIDDEN', 'a desk device may not open a terminal or read metrics.');
       callers.set(raw, caller);
       if (!tokenNames.has(raw.socket)) raw.socket.once('close', () => tokenNames.delete(raw.socket));
       tokenNames.set(raw.socket, caller.name);

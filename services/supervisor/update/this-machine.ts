@@ -5,6 +5,7 @@ import type { Home } from '#shared/home/paths.ts';
 import { fetchArtifact, fetchManifest } from '#shared/release/channel.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import { type Attempt, hasEnded, isSwitching, lastAttempt } from '#shared/update/attempt.ts';
+import { isPinned } from '#shared/update/copies.ts';
 import { RELEASE_MANIFEST, requireChannel } from '#shared/update/manifest.ts';
 import { requireUpgrade, stage } from '#shared/update/stage.ts';
 import { isDevelopmentBuild, VERSION } from '#shared/update/this-copy.ts';
@@ -43,6 +44,7 @@ async function update(
 ): Promise<Partial<UpdateResult>> {
   const { home } = settings;
   if (isDevelopmentBuild()) return { outcome: 'left-alone', reason: 'it is a development build.' };
+  if (isPinned()) return { outcome: 'left-alone', reason: 'ODCTL_PINNED is set. Update it as it was installed.' };
   const { content: release, locate } = await fetchManifest(RELEASE_MANIFEST, requireChannel(settings), home);
   found(release.version);
   if (release.version === VERSION) return { outcome: 'current' };

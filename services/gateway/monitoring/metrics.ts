@@ -1,0 +1,95 @@
+import packageJson from '#package.json' with { type: 'json' };
+import type { Vitals } from '#shared/bus/vitals.ts';
+import type { MachineRow } from '#shared/contract/overview.ts';
+import { NEEDS, SESSION_STATES } from '#shared/contract/states.ts';
+import type { Inbox, InboxItem } from '../inbox.ts';
+import { GATEWAY, type Machines } from '../machines.ts';
+import { machineRows, type Rows, type SessionList } from '../session-list.ts';
+import { expose, type Metric, type Sample } from './exposition.ts';
+import type { Checkup, Health } from './health.ts';
+
+export interface MetricsParts {
+  health: Health;
+  sessionList: SessionList;
+  machines: Machines;
+  inbox: Inbox;
+}
+
+/** Read afresh for each scrape, so nothing is kept between two. docs/deploy.md lists them. */
+export async function readMetrics({ health, sessionList, machines, inbox }: MetricsParts): Promise<string> {
+  const [checkup, rows] = await Promise.all([health.checkUp(), sessionList.rows(GATEWAY)]);
+  return expose([
+    gauge('build_info', 'The version that the gateway runs.', [[1, { version: packageJson.version }]]),
+    ...ofMachines(machineRows(machines, rows), rows),
+    ...ofInbox(inbox.items(rows)),
+    ...ofStream(checkup),
+    ...ofServices(checkup),
+  ]);
+}
+
+function ofMachines(machines: MachineRow[], { sessions }: Rows): Metric[] {
+  const labels = ({ id, name }: MachineRow) => ({ machine: name, machine_id: id });
+  const counts = machines.flatMap((machine) => {
+    const own = sessions.filter((session) => session.machine === machine.id);
+    return SESSION_STATES.map(
+      (state): Sample => [own.filter((session) => session.state === state).length, { ...labels(machine), state }],
+    );
+  });
+  const linked = machines.map(
+    (machine, index): Sample => [
+      Number(machine.problem === null),
+      { ...labels(machine), kind: machine.kind ?? (index === 0 ? 'hub' : 'joined') },
+    ],
+  );
+  return [
+    gauge('machine_up', 'Whether the machine is linked and answers.', linked),
+    gauge('sessions', 'Sessions by state. A machine that is down keeps its last counts.', counts),
+  ];
+}
+
+function ofInbox(items: InboxItem[]): Metric[] {
+  const byNeed = (measure: (those: InboxItem[]) => number): Sample[] =>
+    NEEDS.map((need) => [measure(items.filter((item) => item.need === need)), { need }]);
+  const longestWait = (those: InboxItem[]): number =>
+    Math.max(0, ...those.map(({ since }) => (Date.now() - Date.parse(since)) / 1000));
+  return [
+    gauge(
+      'inbox_items',
+      'Sessions that need you.',
+      byNeed(({ length }) => length),
+    ),
+    gauge('inbox_longest_wait_seconds', 'How long the oldest of them has waited.', byNeed(longestWait)),
+  ];
+}
+
+function ofStream({ stream }: Checkup): Metric[] {
+  return [
+    gauge('bus_up', 'Whether NATS and the event stream answer.', [[Number(stream !== null)]]),
+    counter('events_total', 'Events that the stream has ever stored.', stream ? [[stream.last]] : []),
+    gauge('events_kept', 'Events that it still holds.', stream ? [[stream.last + 1 - stream.first]] : []),
+  ];
+}
+
+function ofServices({ services }: Checkup): Metric[] {
+  const processes = new Map(services.flatMap(({ vitals }) => (vitals ? [[vitals.process, vitals] as const] : [])));
+  const byProcess = (measure: (vitals: Vitals) => number): Sample[] =>
+    [...processes].map(([process, vitals]) => [measure(vitals), { process }]);
+  const up = services.map(({ name, vitals }): Sample => [Number(vitals !== null), { service: name }]);
+  const memory = byProcess(({ residentBytes }) => residentBytes);
+  const cpu = byProcess(({ cpuSeconds }) => cpuSeconds);
+  const starts = byProcess(({ startedAtMs }) => startedAtMs / 1000);
+  return [
+    gauge('service_up', "Whether the hub's service answers.", up),
+    gauge('process_resident_memory_bytes', 'The memory of each process that runs services.', memory),
+    counter('process_cpu_seconds_total', 'Its CPU time.', cpu),
+    gauge('process_start_time_seconds', 'When it started, in Unix time.', starts),
+  ];
+}
+
+function gauge(name: string, help: string, samples: Sample[]): Metric {
+  return { name: `overdeck_${name}`, type: 'gauge', help, samples };
+}
+
+function counter(name: string, help: string, samples: Sample[]): Metric {
+  return { ...gauge(name, help, samples), type: 'counter' };
+}

@@ -1,0 +1,59 @@
+// `odctl user-service`
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { openHome } from '#shared/home/config.ts';
+import { writePrivateFile } from '#shared/home/files.ts';
+import type { Home } from '#shared/home/paths.ts';
+import { pollUntil } from '#shared/time/poll.ts';
+import { isReady, listProcesses } from '../status-file.ts';
+import { jobFor } from './job.ts';
+import { launchd } from './launchd.ts';
+import { systemd } from './systemd.ts';
+
+/** A first start may have to fetch nats-server. */
+const START_TIMEOUT_MS = 5 * 60_000;
+
+const MANAGERS = { systemd, launchd };
+export type ManagerName = keyof typeof MANAGERS;
+
+export interface Described {
+  name: string;
+  file: string;
+  text: string;
+}
+
+export function describe(home: Home, managerName: ManagerName): Described {
+  const [manager, job] = [MANAGERS[managerName], jobFor(home)];
+  return { name: job.name, file: manager.fileOf(job), text: manager.render(job) };
+}
+
+/** Resolves once the service's own Overdeck is up. */
+export async function install(home: Home, managerName: ManagerName): Promise<Described> {
+  const [manager, job, described] = [MANAGERS[managerName], jobFor(home), describe(home, managerName)];
+  // A mistake in config.json is found before a running Overdeck is stopped.
+  await openHome(home);
+  await manager.prepare();
+  const supervisor = (): number | null | undefined => listProcesses(home)[0]?.pid;
+  const before = supervisor();
+  mkdirSync(dirname(described.file), { recursive: true });
+  writePrivateFile(described.file, described.text);
+  await manager.start(job);
+  const outcome = await pollUntil(
+    async () => (isReady(home) && supervisor() !== before ? 'up' : (await manager.hasFailed(job)) && 'failed'),
+    { timeoutMs: START_TIMEOUT_MS, intervalMs: 250 },
+  );
+  if (outcome === 'up') return described;
+  throw new OverdeckError(
+    outcome ? 'FAILED' : 'TIMEOUT',
+    `${described.file} is installed, but Overdeck did not come up. ${manager.logHint(job)} says why. It is tried again until you mend that, or run \`odctl user-service uninstall\`.`,
+  );
+}
+
+/** False if it was not installed. */
+export async function uninstall(home: Home, managerName: ManagerName): Promise<boolean> {
+  const [manager, job] = [MANAGERS[managerName], jobFor(home)];
+  if (!existsSync(manager.fileOf(job))) return false;
+  await manager.remove(job);
+  return true;
+}

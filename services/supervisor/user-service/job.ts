@@ -1,0 +1,32 @@
+import { createHash } from 'node:crypto';
+import { realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, isAbsolute, join } from 'node:path';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { findProgram } from '#shared/exec/find-program.ts';
+import type { Home } from '#shared/home/paths.ts';
+import { nodeFlags } from '../detach.ts';
+import type { Job } from './manager.ts';
+
+/** Version managers such as fnm make links here that last only for one shell or one boot. */
+const PASSING = /^\/run\/|\/fnm_multishells\//;
+
+/** Runs `odctl up` by the paths that ran this command. Those outlast an upgrade, and what they resolve to may not. */
+export function jobFor(home: Home): Job {
+  const lasting = (path: string): string => (PASSING.test(path) ? realpathSync(path) : path);
+  const onPath = findProgram('node');
+  const node = onPath && realpathSync(onPath) === realpathSync(process.execPath) ? onPath : process.execPath;
+  const command = [lasting(node), ...nodeFlags('up'), lasting(process.argv[1] ?? ''), 'up', '--managed'];
+  // It comes after the login shell's, which lacks whatever only an interactive shell adds.
+  const PATH = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute).join(delimiter);
+  const environment = { ODCTL_HOME: home.root, PATH };
+  const odd = [...command, ...Object.values(environment)].find((text) => /\p{Cc}/u.test(text));
+  if (odd)
+    throw new OverdeckError('INVALID', `${JSON.stringify(odd)} has a control character, which no service can take.`);
+  return { name: nameFor(home), command, environment };
+}
+
+function nameFor({ root }: Home): string {
+  if (root === join(homedir(), '.odctl')) return 'overdeck';
+  return `overdeck-${createHash('sha256').update(root).digest('hex').slice(0, 8)}`;
+}

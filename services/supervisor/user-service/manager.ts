@@ -1,0 +1,26 @@
+/** What a service manager is asked to keep running. */
+export interface Job {
+  /** Letters, digits and dashes. Each home has its own. */
+  name: string;
+  command: string[];
+  environment: Record<string, string>;
+}
+
+/** Longer than the supervisor allows itself for a stop. */
+export const STOP_TIMEOUT_SECONDS = 45;
+
+export const COMMAND_TIMEOUT_MS = 2 * STOP_TIMEOUT_SECONDS * 1000;
+
+export interface Manager {
+  fileOf(job: Job): string;
+  render(job: Job): string;
+  /** Throws unless the job could be installed safely. Nothing has been written or stopped yet. */
+  prepare(): Promise<void>;
+  /** Starts the job from its file, now and at each boot or login. An earlier one is stopped. */
+  start(job: Job): Promise<void>;
+  hasFailed(job: Job): Promise<boolean>;
+  /** Stops the job, and removes its file. */
+  remove(job: Job): Promise<void>;
+  /** Where to look when it does not come up. */
+  logHint(job: Job): string;
+}

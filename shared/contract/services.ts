@@ -1,0 +1,14 @@
+/** Every service of a deck, in the order they start. */
+export const SERVICE_NAMES = [
+  'authority',
+  'edge',
+  'sessions',
+  'fleet',
+  'rescue',
+  'seats',
+  'provider',
+  'gateway',
+  'device',
+] as const;
+
+export type ServiceName = (typeof SERVICE_NAMES)[number];

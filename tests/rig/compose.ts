@@ -1,0 +1,47 @@
+import { join } from 'node:path';
+import { messageOf } from '#shared/contract/errors.ts';
+import { findProgram } from '#shared/exec/find-program.ts';
+import { run } from '#shared/exec/run.ts';
+import { ROOT } from './paths.ts';
+
+const ENVIRONMENT = join(ROOT, '.cache', 'compose');
+const PATIENCE = { timeoutMs: 600_000 };
+
+/** The parts of a service that the tests look at, as Compose has resolved them. */
+export interface ComposeService {
+  command: string[];
+  hostname: string;
+  network_mode: string;
+  environment?: Record<string, string>;
+  healthcheck: { test: string[] };
+  depends_on?: Record<string, { condition: string }>;
+  volumes: { source: string; target: string; read_only?: boolean }[];
+}
+
+async function findCompose(): Promise<string[] | null> {
+  const own = findProgram(join(ENVIRONMENT, 'bin', 'docker-compose'));
+  if (own) return [own];
+  const docker = findProgram('docker');
+  const hasPlugin = docker && (await run(docker, ['compose', 'version'], PATIENCE).catch(() => null));
+  return hasPlugin ? [docker, 'compose'] : null;
+}
+
+/** Gets Docker Compose if there is none. It needs no engine. A failure stops only the tests that need it. */
+export async function installCompose(): Promise<void> {
+  const micromamba = findProgram('micromamba');
+  if (!micromamba || (await findCompose())) return;
+  console.error(`Installing docker-compose into ${ENVIRONMENT}`);
+  // A root of its own, since esptool's install runs at the same time.
+  const args = ['create', '-yq', '-r', `${ENVIRONMENT}-root`, '-p', ENVIRONMENT, '--override-channels'];
+  await run(micromamba, [...args, '-c', 'conda-forge', 'docker-compose'], PATIENCE).catch((error: unknown) =>
+    console.error(messageOf(error)),
+  );
+}
+
+/** docker-compose.yml, checked and resolved by the real Compose. */
+export async function readComposeFile(): Promise<Record<string, ComposeService>> {
+  const [program, ...args] = (await findCompose()) ?? [];
+  if (!program) throw new Error('Docker Compose is missing. Install it or micromamba, and run the tests again.');
+  const file = ['--file', join(ROOT, 'docker-compose.yml')];
+  return JSON.parse(await run(program, [...args, ...file, 'config', '--format', 'json'], PATIENCE)).services;
+}

@@ -29,18 +29,22 @@ test('one that never gets ready fails the start with its last words', async () =
   );
 });
 
-test('a broken process is kept while there is an obstacle, and replaced once that has gone', async () => {
+test('one that fails two checks in a row is killed, and started again once there is no obstacle', async () => {
   let obstacle: string | null = null;
-  const script = "trap 'echo broken' USR1; echo ready; while sleep 0.05; do :; done";
-  const { child, errors } = supervise(script, { brokenLine: /^broken$/, obstacle: () => obstacle });
+  const answers = [false, true, false, false];
+  const check = async (): Promise<boolean> => {
+    if (answers.length === 1) obstacle = 'no room';
+    return answers.shift() ?? true;
+  };
+  const { child, errors } = supervise('echo ready; exec sleep 600', {
+    health: { everyMs: 1, check },
+    obstacle: () => obstacle,
+  });
   await child.start();
-  const first = child.process;
-  obstacle = 'no room';
-  process.kill(first.pid, 'SIGUSR1');
-  await expect.poll(() => errors).toEqual(['sample waits to start again: no room']);
-  expect(child.process).toBe(first);
+  await expect.poll(() => errors.at(-1)).toBe('sample waits to start again: no room');
+  expect([errors[0], answers, child.process]).toEqual(['sample no longer answers', [], null]);
   obstacle = null;
-  await expect.poll(() => (child.process ?? first).pid).not.toBe(first.pid);
+  await expect.poll(() => child.process).not.toBeNull();
   await child.stop();
 });
 

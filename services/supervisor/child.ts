@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
 import { identify, type ProcessIdentity, terminate } from '#shared/exec/process-identity.ts';
 import { spawnTethered } from '#shared/exec/tether.ts';
 import type { Logger } from '#shared/home/log.ts';
@@ -18,8 +18,8 @@ export interface ChildSpec {
   readyLine: RegExp;
   /** Which other lines belong in the log. */
   logLine: RegExp;
-  /** A line after which it runs on but is of no use, so it has to be started again. */
-  brokenLine?: RegExp;
+  /** Asked from when it is ready. One that fails this twice in a row is killed, and so started again. */
+  health?: { everyMs: number; check(): Promise<boolean> };
   /** Why a start would do harm just now, or null. */
   obstacle?(): string | null;
 }
@@ -104,32 +104,44 @@ export class Child {
     return !signal.aborted;
   }
 
-  /** Until a new one can start, a broken process is better than none. */
-  async #replace(broken: ProcessIdentity | null): Promise<void> {
-    if ((await this.#mayStart()) && this.process === broken) await this.restart();
+  /** Resolves with true once it has failed its checks, and with false once it has ended. */
+  async #provesStuck(ended: AbortSignal): Promise<boolean> {
+    const { health } = this.spec;
+    while (health) {
+      await new Wakeup().next(health.everyMs, ended);
+      if (ended.aborted) break;
+      if (!(await health.check()) && !(await health.check())) return !ended.aborted;
+    }
+    return false;
   }
 
   async #runOnce(onReady: () => void): Promise<{ ending: string; lastLine: string }> {
-    const { name, command, readyLine, logLine, brokenLine } = this.spec;
+    const { name, command, readyLine, logLine } = this.spec;
     const child = spawnTethered(name, command);
     this.#note(child.pid ? identify(child.pid) : null);
     const deadline = setTimeout(() => child.kill('SIGKILL'), START_TIMEOUT_MS);
+    const ended = new AbortController();
+    const killIfStuck = async (): Promise<void> => {
+      if (!(await this.#provesStuck(ended.signal))) return;
+      this.parts.log.error(`${name} no longer answers`);
+      child.kill('SIGKILL');
+    };
     let lastLine = '';
     for (const input of [child.stdout, child.stderr]) {
       createInterface({ input }).on('line', (line) => {
         if (readyLine.test(line)) {
           clearTimeout(deadline);
           onReady();
+          void killIfStuck();
         } else if (logLine.test(line)) {
           lastLine = line;
           this.parts.log.warn({ service: name }, line.slice(0, 4000));
         }
-        if (brokenLine?.test(line))
-          this.#replace(this.process).catch((error) => this.parts.log.error(messageOf(error)));
       });
     }
     const [code, signal] = await once(child, 'close');
     clearTimeout(deadline);
+    ended.abort();
     this.#note(null);
     return { ending: signal ?? `status ${code}`, lastLine };
   }

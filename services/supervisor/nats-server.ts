@@ -13,7 +13,10 @@ import { lackOfRoom } from '#shared/home/room.ts';
 import { Lane } from '#shared/time/lane.ts';
 import { Child, type ChildParts } from './child.ts';
 import { natsConfig } from './nats-config.ts';
+import { streamAnswers } from './nats-probe.ts';
 import { openUplinkPort } from './uplink-port.ts';
+
+const PROBE_EVERY_MS = 5000;
 
 export interface PreparedNats {
   /** Not yet started. */
@@ -41,8 +44,7 @@ export async function prepareNatsServer(settings: Settings, program: string, par
       readyLine: /\[INF\] Server is ready/,
       // While its hub is away, a leaf complains every second. The hub says why the link is down.
       logLine: /^(?!.*(\[INF\]|Plaintext passwords| - lid:\d+ - |Error trying to connect as leafnode))/,
-      // One write to a full disk turns JetStream off for the rest of the process's life.
-      brokenLine: /JetStream out of .*will be DISABLED/,
+      health: { everyMs: PROBE_EVERY_MS, check: () => streamAnswers(settings.identity) },
       // A server that starts on a full disk may fail to recover its stream, and go on without it.
       obstacle: () => lackOfRoom(home),
     },

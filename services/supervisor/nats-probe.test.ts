@@ -1,0 +1,11 @@
+import { expect, test } from 'vitest';
+import { ownBus } from '#tests/rig/bus.ts';
+import { streamAnswers } from './nats-probe.ts';
+
+test('a server passes the probe only while it answers', async () => {
+  const { identity, server } = await ownBus();
+  expect(await streamAnswers(identity)).toBe(true);
+  const { pid } = server.process;
+  process.kill(pid, 'SIGSTOP');
+  expect(await streamAnswers(identity).finally(() => process.kill(pid, 'SIGCONT'))).toBe(false);
+});

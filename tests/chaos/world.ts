@@ -13,6 +13,9 @@ import { type Running, runningProcesses } from './processes.ts';
 /** It only bounds a hang. The longest wait that is by design is a supervisor's 30 s, after a link's 10 s. */
 const PATIENCE_MS = 240_000;
 
+/** Without these, an sshd whose client hung up behind a cut stays for the two hours of TCP's own keep-alive. */
+const CLIENT_ALIVE = ['ClientAliveInterval 5', 'ClientAliveCountMax 12'];
+
 export interface Machine {
   name: MachineName;
   /** The user's folder. */
@@ -39,7 +42,9 @@ export async function buildWorld(): Promise<World> {
     const home = resolveHome(join(folder, '.odctl'));
     return { name, folder, project, home, disk: new SmallDisk(home.root), host };
   };
-  const hosts = (['rough', 'steady'] as const).map((name) => new SshHost(deck, name, { agents: true }));
+  const hosts = (['rough', 'steady'] as const).map(
+    (name) => new SshHost(deck, name, { agents: true, sshd: CLIENT_ALIVE }),
+  );
   const [rough, steady] = hosts.map((host) => machine(host.name as MachineName, host.home, host.project, host));
   const hub = machine('hub', deck.folder, deck.project, null);
   for (const host of hosts) await host.boot();

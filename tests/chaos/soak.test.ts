@@ -1,0 +1,14 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { expect, test } from 'vitest';
+import { CHECKS } from './checks.ts';
+
+test('one round of every fault loses nothing', { timeout: 900_000 }, async () => {
+  const flags = ['--seed', process.env.SEED ?? '1', '--faults', '20', '--sessions', '3', '--gap', '1500'];
+  const soak = spawn(process.execPath, ['--import', 'tsx', join(import.meta.dirname, 'main.ts'), ...flags]);
+  const [output, errors, [status]] = await Promise.all([text(soak.stdout), text(soak.stderr), once(soak, 'close')]);
+  expect(status, output + errors).toBe(0);
+  expect(output.match(/(?<=^ok +)\S.*/gm)).toEqual(Object.keys(CHECKS));
+});

@@ -51,7 +51,7 @@ export class Container {
         ['mount', '--bind', '-o', read_only ? 'ro' : 'rw', this.#volume(source), target],
       ]);
     const steps = [
-      ['sh', '-c', 'echo "$0" >/proc/sys/kernel/hostname', hostname],
+      ['hostname', hostname],
       ['mount', '-t', 'tmpfs', 'none', '/var/lib'],
       ...mounts,
       ['mount', '-o', 'remount,bind,ro', '/var/lib'],

@@ -7,9 +7,7 @@ import { writePrivateFile } from '#shared/home/files.ts';
 import { writeJsonFile } from '#shared/home/json-file.ts';
 import { type Enrolled, enrolmentSchema, readUplink } from '#shared/home/links.ts';
 import { type Home, uplinkSocket } from '#shared/home/paths.ts';
-import { pollUntil } from '#shared/time/poll.ts';
-import { isSwitching } from '#shared/update/attempt.ts';
-import { makeCurrent } from '#shared/update/copies.ts';
+import { makeCurrent, removeCopiesBut } from '#shared/update/copies.ts';
 import { ENTRY } from '#shared/update/layout.ts';
 import { ROOT } from '#shared/update/this-copy.ts';
 import { superviseDetached, type UpOptions } from './detach.ts';
@@ -17,8 +15,7 @@ import { beyondLogin, loginEnvironment } from './login.ts';
 import { ensureNatsServer } from './nats-binary.ts';
 import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
 import { endRecordedProcesses, listProcesses } from './status-file.ts';
-
-const SWITCH_WAIT_MS = 60_000;
+import { outlastSwitch } from './update/gap.ts';
 
 type Say = (message: string) => void;
 
@@ -47,7 +44,7 @@ export async function revive(home: Home, hub: string, say: Say): Promise<void> {
   if (present !== hub)
     throw new OverdeckError('FAILED', present ? `it has joined another hub, ${present}` : `${home.uplink} is missing`);
   if (existsSync(home.stoppedMark)) throw new OverdeckError('FAILED', 'Overdeck was stopped there with `odctl down`');
-  await pollUntil(() => !isSwitching(home), { timeoutMs: SWITCH_WAIT_MS, intervalMs: 250 });
+  await outlastSwitch(home);
   if (listProcesses(home).length > 0) return;
   Object.assign(process.env, await loginEnvironment(home, say));
   await start({}, say);
@@ -60,6 +57,7 @@ async function start(options: UpOptions, say: Say): Promise<void> {
 /** Makes this the copy in use, which `bin/odctl` runs. */
 function installLauncher(home: Home): void {
   makeCurrent(home, ROOT);
+  removeCopiesBut(home, [ROOT]);
   const command = shellQuote(process.execPath, join(home.currentCopy, ENTRY));
   mkdirSync(home.bin, { recursive: true });
   writePrivateFile(

@@ -10,6 +10,7 @@ export interface SupervisorStatus {
   supervisor: ProcessIdentity | null;
   /** All of its children have come up once. */
   isReady?: boolean;
+  build?: { version: string; isDevelopment: boolean };
   children: { name: string; process: ProcessIdentity | null; restarts: number }[];
 }
 
@@ -34,6 +35,12 @@ export function listProcesses(home: Home): ProcessRow[] {
 
 export function isReady(home: Home): boolean {
   return readStatus(home).isReady === true && listProcesses(home).length > 0;
+}
+
+/** Null if no supervisor runs. One that does not say is from before there were releases. */
+export function runningBuild(home: Home): SupervisorStatus['build'] | null {
+  if (listProcesses(home).length === 0) return null;
+  return readStatus(home).build ?? { version: '0.1.0', isDevelopment: true };
 }
 
 /** `odctl down`. True if there was anything to stop. */

@@ -10,7 +10,7 @@ import { writePrivateFile } from '#shared/home/files.ts';
 import { createLogger } from '#shared/home/log.ts';
 import type { Home } from '#shared/home/paths.ts';
 import { tryLock } from '#shared/store/lock.ts';
-import { VERSION } from '#shared/update/this-copy.ts';
+import { isDevelopmentBuild, VERSION } from '#shared/update/this-copy.ts';
 import { Child, type ChildSpec } from './child.ts';
 import { ownCommand, type Report, SILENT, type UpOptions, type UpReporter } from './detach.ts';
 import { ensureNatsServer } from './nats-binary.ts';
@@ -20,15 +20,9 @@ import { PROCESS_GROUPS, READY_LINE, SUPERVISED_FLAG } from './services.ts';
 import { stopRequested, stopSignal } from './shutdown.ts';
 import { endRecordedProcesses, type SupervisorStatus } from './status-file.ts';
 import { checkForUpdates } from './update/checks.ts';
-import {
-  attendSuccessors,
-  handOver,
-  nextSwitch,
-  passProbation,
-  requireNoSwitch,
-  type Switch,
-  undoFailedUpdate,
-} from './update/succession.ts';
+import { requireNoSwitch } from './update/gap.ts';
+import { passProbation, undoFailedUpdate } from './update/outcome.ts';
+import { attendSuccessors, handOver, nextSwitch, type Switch } from './update/succession.ts';
 
 const STATUS_RETRY_MS = 500;
 
@@ -68,11 +62,13 @@ async function runDeck(home: Home, options: UpOptions, reporter: UpReporter): Pr
   let server: PreparedNats | undefined;
   let isReady = false;
   const running = new AbortController();
+  const isDevelopment = isDevelopmentBuild();
   const supervisor = identify(process.pid);
   const writeStatus = (): void => {
     const status: SupervisorStatus = {
       supervisor,
       isReady,
+      build: { version: VERSION, isDevelopment },
       children: children.map(({ spec, process, restarts }) => ({ name: spec.name, process, restarts })),
     };
     writePrivateFile(home.supervisorStatus, JSON.stringify(status));
@@ -88,8 +84,8 @@ async function runDeck(home: Home, options: UpOptions, reporter: UpReporter): Pr
     }
   };
   try {
-    writeStatus();
     undoFailedUpdate(home, log);
+    writeStatus();
     await saveAddress(home, config, options);
     await ensurePrograms(NEEDED_PROGRAMS, reporter.progress);
     const nats = await ensureNatsServer(home.bin, reporter.progress);
@@ -102,7 +98,7 @@ async function runDeck(home: Home, options: UpOptions, reporter: UpReporter): Pr
       children.push(child);
       await child.start();
     }
-    await passProbation(home, children);
+    await passProbation(home, children, log);
     isReady = true;
     keepStatus();
     log.info(`Overdeck ${VERSION} is up, with nats-server ${nats.version}`);

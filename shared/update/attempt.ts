@@ -17,8 +17,13 @@ export const attemptSchema = z.object({
 });
 export type Attempt = z.infer<typeof attemptSchema>;
 
+/** Null also for a damaged file, which must not keep Overdeck from starting. */
 export function lastAttempt(home: Home): Attempt | null {
-  return readJsonFile(home.updateAttempt, attemptSchema.nullable(), null);
+  try {
+    return readJsonFile(home.updateAttempt, attemptSchema.nullable(), null);
+  } catch {
+    return null;
+  }
 }
 
 export function saveAttempt(home: Home, attempt: Attempt): void {

@@ -100,8 +100,15 @@ test('a development build or a pinned one is left alone, even in a home that has
     stdout: expect.stringMatching(/development build/),
   });
   expect((await checkout.run(['--version'], { env })).stdout).not.toContain('9.0.0');
+  await checkout.up();
+  writeFileSync(checkout.home.config, JSON.stringify({ update }));
+  const fromOutside = await deck.run(['update'], { env: { ODCTL_HOME: checkout.home.root } });
+  expect(fromOutside.stdout).toMatch(/development build/);
+
   const byHand = await installed(update, '10.0.0');
   expect((await byHand.run(['--version'], { env })).stdout).toBe('10.0.0\n');
+  writeFileSync(join(deck.home.currentCopy, 'node-abi'), '1');
+  expect(await deck.ok('--version')).toBe('1.0.0\n');
 });
 
 test('a release that fails its trial, or needs a package that npm cannot get, never stops the deck', async () => {
@@ -139,6 +146,12 @@ test('a release that does not come up is rolled back, with the data that it had 
   await channel.publish('1.2.0', { flaw: inRealHome(`if (args.includes('gateway')) { ${diesOnceReady} }`) });
   expect(await deck.run(['update'])).toMatchObject(refusal(/1.0.0 runs again: .* ended right after it had started/));
   expect(await running(deck)).toBe('1.0.0');
+
+  await channel.publish('1.3.0');
+  deck.spawn(['update']);
+  await eventually('the switch has begun', () => lastAttempt(deck.home)?.version === '1.3.0' && !isReady(deck.home));
+  expect(await deck.json('down')).toMatchObject({ stopped: true });
+  expect([listProcesses(deck.home), lastAttempt(deck.home)?.status]).toEqual([[], 'done']);
 });
 
 test('an update that a power cut interrupts is undone at the next start', async () => {
@@ -153,6 +166,7 @@ test('an update that a power cut interrupts is undone at the next start', async 
   updater.kill('SIGKILL');
   process.kill(old?.pid ?? Number.NaN, 'SIGKILL');
   await deck.crash();
+  expect(await deck.run(['update'])).toMatchObject(refusal(/was interrupted. Run `odctl up`/));
 
   await deck.up();
   expect([await running(deck), (await deck.show('kept')).name]).toEqual(['1.0.0', 'kept']);

@@ -80,6 +80,7 @@ export function addDaemonCommands(program: Command, context: Context): void {
     .description('stop Overdeck; agents keep running')
     .action(async () => {
       context.requireLocal('down');
+      await (await import('#services/supervisor/update/gap.ts')).outlastSwitch(home);
       const { stopForUser } = await import('#services/supervisor/status-file.ts');
       const stopped = await stopForUser(home);
       context.show({ stopped }, () =>

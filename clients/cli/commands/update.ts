@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander';
-import { OverdeckError } from '#shared/contract/errors.ts';
 import type { UpdateResult } from '#shared/contract/updates.ts';
 import type { Context } from '../context.ts';
 import { note, print, printJson } from '../output.ts';
@@ -31,15 +30,20 @@ export function addUpdateCommand(program: Command, context: Context): void {
       const { updateThisMachine } = await import('#services/supervisor/update/this-machine.ts');
       const obstacle = async (): Promise<string | null> => (force ? null : runningSeats(context));
       const own = report(await updateThisMachine(context.home, { ...flags, obstacle, say: note }));
-      if (fleet && own.outcome === 'left-alone')
-        throw new OverdeckError('FAILED', 'the hub was left alone, and so are its machines.');
-      if (fleet && own.outcome !== 'failed') await updateMachines(context, report);
+      if (fleet && ['updated', 'current'].includes(own.outcome)) await updateMachines(context, own, report);
       if (context.json) printJson(results);
       if (results.some(({ outcome }) => outcome === 'failed')) process.exitCode = 1;
     });
 }
 
-async function updateMachines({ client }: Context, report: (result: UpdateResult) => UpdateResult): Promise<void> {
+async function updateMachines(
+  { client }: Context,
+  hub: UpdateResult,
+  report: (result: UpdateResult) => UpdateResult,
+): Promise<void> {
+  const { version } = await client.status.query();
+  if (version !== hub.version)
+    return void report({ ...hub, outcome: 'failed', reason: `its services still run ${version}. Restart them.` });
   for (const { name, machine } of (await client.fleet.list.query()).hosts)
     if (machine && report(await client.fleet.update.mutate({ name })).outcome === 'failed') return;
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { serviceClient } from '#shared/bus/rpc-link.ts';
-import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import { cut } from '#shared/contract/text.ts';
 import type { UpdateResult } from '#shared/contract/updates.ts';
 import { openHome } from '#shared/home/config.ts';
@@ -37,10 +37,16 @@ export async function rollTo(host: Host, context: ServiceContext): Promise<Updat
     reason: reason && cut(reason, 2000),
   });
   if (machine.problem) return result('left-alone', machine.problem);
-  if (!isUpgrade(machine.version ?? '', VERSION)) return result('current');
   try {
     const receiver = receiverOn(machine.id, context);
-    if ((await receiver.state()).isDevelopment) return result('left-alone', 'it is a development build.');
+    const state = await receiver.state().catch((error: unknown) => {
+      if (toOverdeckError(error).code === 'UNAVAILABLE') return null;
+      throw error;
+    });
+    if (!state)
+      return result('left-alone', `it does not take updates. \`odctl fleet join ${name}\` gives it the hub's copy.`);
+    if (state.isDevelopment) return result('left-alone', 'it is a development build.');
+    if (!isUpgrade(state.version, VERSION)) return result('current');
     const { folder } = await send(receiver, context);
     const ended = await pollUntil(
       async () => {

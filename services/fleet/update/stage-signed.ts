@@ -13,5 +13,5 @@ export function stageSigned(
 ): Promise<Attempt> {
   const release = openDocument(RELEASE_MANIFEST, manifest, publicKey, "the hub's release manifest");
   requireMatch(release, bundle, "the hub's release");
-  return stage(home, release, bundle, say);
+  return stage(home, release, bundle, { say });
 }

@@ -19,9 +19,10 @@ export async function backUpData(home: Home): Promise<void> {
 /** Puts back only the files that were migrated. The others keep what the new release stored, such as a refreshed login. */
 export function restoreMigrated(home: Home): string[] {
   const folder = backupFolder(home);
-  const migrated = databasesIn(folder).filter(
-    (name) => formatOf(join(folder, name)) !== formatOf(join(home.data, name)),
-  );
+  const migrated = databasesIn(folder).filter((name) => {
+    const before = formatOf(join(folder, name));
+    return before !== null && before !== formatOf(join(home.data, name));
+  });
   for (const name of migrated) {
     for (const journal of ['-wal', '-shm']) rmSync(join(home.data, name + journal), { force: true });
     renameSync(join(folder, name), join(home.data, name));

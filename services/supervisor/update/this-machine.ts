@@ -4,13 +4,16 @@ import { openHome, type Settings } from '#shared/home/config.ts';
 import type { Home } from '#shared/home/paths.ts';
 import { fetchArtifact, fetchManifest } from '#shared/release/channel.ts';
 import { pollUntil } from '#shared/time/poll.ts';
-import { type Attempt, hasEnded, isSwitching, lastAttempt } from '#shared/update/attempt.ts';
+import { type Attempt, hasEnded, lastAttempt } from '#shared/update/attempt.ts';
 import { isPinned } from '#shared/update/copies.ts';
 import { RELEASE_MANIFEST, requireChannel } from '#shared/update/manifest.ts';
 import { requireUpgrade, stage } from '#shared/update/stage.ts';
 import { isDevelopmentBuild, VERSION } from '#shared/update/this-copy.ts';
-import { isReady, listProcesses } from '../status-file.ts';
-import { commit, SUCCESSOR_TIMEOUT_MS } from './succession.ts';
+import { isReady, runningBuild } from '../status-file.ts';
+import { isRunning, SUCCESSOR_TIMEOUT_MS } from './gap.ts';
+import { commit } from './outcome.ts';
+
+const GONE_AFTER_MS = 10_000;
 
 export interface UpdateOptions {
   /** Only says whether there is a newer release. */
@@ -43,8 +46,15 @@ async function update(
   found: (version: string) => unknown,
 ): Promise<Partial<UpdateResult>> {
   const { home } = settings;
-  if (isDevelopmentBuild()) return { outcome: 'left-alone', reason: 'it is a development build.' };
+  const running = runningBuild(home);
+  if (isDevelopmentBuild() || running?.isDevelopment)
+    return { outcome: 'left-alone', reason: 'it is a development build.' };
   if (isPinned()) return { outcome: 'left-alone', reason: 'ODCTL_PINNED is set. Update it as it was installed.' };
+  if (running && running.version !== VERSION)
+    throw new OverdeckError(
+      'FAILED',
+      `${VERSION} is installed, but ${running.version} is still running. Restart Overdeck.`,
+    );
   const { content: release, locate } = await fetchManifest(RELEASE_MANIFEST, requireChannel(settings), home);
   found(release.version);
   if (release.version === VERSION) return { outcome: 'current' };
@@ -61,23 +71,28 @@ async function update(
   if (reason) return { outcome: 'left-alone', reason };
 
   say(`Fetching ${release.version}`);
-  const attempt = await stage(home, release, await fetchArtifact(locate(release), 'the release'), say);
+  const confirm = async (): Promise<void> => {
+    const isOvertaken = lastAttempt(home)?.folder !== earlier?.folder;
+    const late = isOvertaken ? 'another update ran meanwhile.' : isRunning(home) && (await obstacle());
+    if (late) throw new OverdeckError('CONFLICT', late);
+  };
+  const attempt = await stage(home, release, await fetchArtifact(locate(release), 'the release'), { say, confirm });
   if (unattended) return { outcome: 'available' };
   if (isRunning(home)) {
     say('Restarting Overdeck. Agents keep running.');
     await awaitSwitch(home, attempt);
-  } else commit(home, attempt);
+  } else commit(home, attempt, say);
   return { outcome: 'updated' };
-}
-
-function isRunning(home: Home): boolean {
-  return listProcesses(home).length > 0 || isSwitching(home);
 }
 
 /** Returns or throws once Overdeck answers again, in whichever release. */
 async function awaitSwitch(home: Home, { version }: Attempt): Promise<void> {
+  let seenAtMs = performance.now();
   const ended = await pollUntil(
     () => {
+      if (isRunning(home)) seenAtMs = performance.now();
+      if (performance.now() - seenAtMs > GONE_AFTER_MS)
+        throw new OverdeckError('FAILED', `Overdeck stopped during the switch to ${version}. Run \`odctl up\`.`);
       const attempt = lastAttempt(home);
       return attempt && hasEnded(attempt) && isReady(home) && attempt;
     },

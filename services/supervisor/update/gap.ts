@@ -1,0 +1,27 @@
+// Between two supervisors there is a moment with none, which must not be taken for a deck that is down.
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { Home } from '#shared/home/paths.ts';
+import { pollUntil } from '#shared/time/poll.ts';
+import { isSwitching, lastAttempt } from '#shared/update/attempt.ts';
+import { ROOT } from '#shared/update/this-copy.ts';
+import { listProcesses } from '../status-file.ts';
+
+export const SUCCESSOR_TIMEOUT_MS = 4 * 60_000;
+const RETURN_TIMEOUT_MS = 5000;
+
+/** Keeps a third supervisor out. */
+export function requireNoSwitch(home: Home): void {
+  if (lastAttempt(home)?.folder !== ROOT && isSwitching(home))
+    throw new OverdeckError('CONFLICT', `Overdeck is being updated in ${home.root}, and starts again by itself.`);
+}
+
+/** If a switch is under way, waits for the supervisor that comes out of it. */
+export async function outlastSwitch(home: Home): Promise<void> {
+  if (!isSwitching(home)) return;
+  await pollUntil(() => !isSwitching(home), { timeoutMs: SUCCESSOR_TIMEOUT_MS, intervalMs: 250 });
+  await pollUntil(() => listProcesses(home).length > 0, { timeoutMs: RETURN_TIMEOUT_MS });
+}
+
+export function isRunning(home: Home): boolean {
+  return listProcesses(home).length > 0 || isSwitching(home);
+}

@@ -1,0 +1,54 @@
+// How an update ends. The new supervisor commits it once it has come up. Until then, the next start of the old one undoes
+// it, so a failed start and a power cut take the same path.
+import { rmSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import type { Logger } from '#shared/home/log.ts';
+import type { Home } from '#shared/home/paths.ts';
+import { type Attempt, hasEnded, lastAttempt, saveAttempt } from '#shared/update/attempt.ts';
+import { currentCopy, makeCurrent, removeCopiesBut } from '#shared/update/copies.ts';
+import { ROOT, VERSION } from '#shared/update/this-copy.ts';
+import type { Child } from '../child.ts';
+import { dropBackup, restoreMigrated } from './backup.ts';
+
+const PROBATION_MS = 3000;
+
+/** After the services have started: if this is the new release, commits it once they have lasted a moment. */
+export async function passProbation(home: Home, children: Child[], log: Logger): Promise<void> {
+  const attempt = lastAttempt(home);
+  if (!attempt || hasEnded(attempt) || attempt.folder !== ROOT) return;
+  await sleep(PROBATION_MS);
+  const failed = children.find(({ process, restarts }) => process === null || restarts > 0);
+  if (failed) throw new OverdeckError('FAILED', `${failed.spec.name} ended right after it had started`);
+  commit(home, attempt, (problem) => log.warn(problem));
+}
+
+/** Moving the link is the commit. What fails after that is only told to `warn`. */
+export function commit(home: Home, attempt: Attempt, warn: (problem: string) => void): void {
+  const previous = currentCopy(home);
+  makeCurrent(home, attempt.folder);
+  try {
+    dropBackup(home);
+    saveAttempt(home, { ...attempt, status: 'done' });
+    // A command that is still running may yet load a part of the copy that it began with.
+    removeCopiesBut(home, [attempt.folder, previous ?? attempt.folder]);
+  } catch (error) {
+    warn(`could not tidy up after the update: ${messageOf(error)}`);
+  }
+}
+
+/** Before anything else starts. It frees room before it needs any, since a full disk may be why the update failed. */
+export function undoFailedUpdate(home: Home, log: Logger): void {
+  const attempt = lastAttempt(home);
+  if (attempt?.status !== 'switching' || [ROOT, currentCopy(home)].includes(attempt.folder)) return;
+  const { version, reason = 'it was interrupted' } = attempt;
+  const restored = restoreMigrated(home);
+  giveUp(home, attempt, reason);
+  log.error({ restored }, `went back to ${VERSION}, because ${version} did not come up: ${reason}`);
+}
+
+export function giveUp(home: Home, attempt: Attempt, reason: string): void {
+  dropBackup(home);
+  rmSync(attempt.folder, { recursive: true, force: true });
+  saveAttempt(home, { ...attempt, status: 'undone', reason });
+}

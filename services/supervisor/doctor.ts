@@ -1,4 +1,5 @@
 import { existsSync, statfsSync, statSync } from 'node:fs';
+import type { Engine } from '#services/sessions/engines/engine.ts';
 import { ENGINES } from '#services/sessions/engines/index.ts';
 import { findNatsServer } from '#shared/bus/find-server.ts';
 import { messageOf } from '#shared/contract/errors.ts';
@@ -9,6 +10,9 @@ import type { Home } from '#shared/home/paths.ts';
 import { installAdvice, NEEDED_PROGRAMS } from './prerequisites.ts';
 
 const LOW_DISK_BYTES = 2 ** 30;
+
+/** To lack any other is not worth a warning. */
+const USUAL_ENGINES = ['claude', 'codex', 'shell'];
 
 export interface Check {
   name: string;
@@ -26,16 +30,17 @@ export async function checkMachine(home: Home): Promise<Check[]> {
     nats
       ? { name: 'nats-server', status: 'ok', detail: `${nats.path} (${nats.version})` }
       : { name: 'nats-server', status: 'warn', detail: 'not found. `odctl up` fetches it.' },
-    ...ENGINES.map((engine): Check => {
-      const path = findProgram(engine.program(process.env));
-      return {
-        name: engine.name,
-        status: path ? 'ok' : 'warn',
-        detail: path ?? 'not found. Install it to start such sessions.',
-      };
-    }),
+    ...ENGINES.flatMap(checkEngine),
     await checkHome(home),
   ];
+}
+
+function checkEngine({ name, program }: Engine): Check | [] {
+  const path = findProgram(program(process.env));
+  if (path) return { name, status: 'ok', detail: path };
+  return USUAL_ENGINES.includes(name)
+    ? { name, status: 'warn', detail: 'not found. Install it to start such sessions.' }
+    : [];
 }
 
 async function checkProgram(name: string): Promise<Check> {

@@ -36,7 +36,17 @@ export async function deliver(
   const onHeld = (reason: string): void => note(`queued, because ${reason}`);
   const prompt = await withTimeout(timeout, explain, (signal) =>
     waitForPrompt(client, sent, { since, signal, onHeld }),
-  );
+  ).catch(async (error: unknown) => {
+    if (!(error instanceof OverdeckError && error.code === 'TIMEOUT')) throw error;
+    const latest = await client.sessions.prompt.query({ session, promptId: sent.promptId }).catch(() => sent);
+    if (latest.status !== 'queued') return latest;
+    // A machine of an earlier release does not say.
+    if (latest.withdrawable !== false) throw error;
+    throw new OverdeckError(
+      'TIMEOUT',
+      `the prompt was sent, and ${before.name} has not confirmed it after ${timeout} s. It cannot be taken back, but \`odctl session interrupt ${session}\` ends its turn.`,
+    );
+  });
   report(prompt, prompt.status === 'delivered' ? `Delivered to ${before.name}.` : '');
   if (prompt.status !== 'delivered') {
     const verdict = prompt.status === 'unknown' ? 'may not have been' : 'was not';

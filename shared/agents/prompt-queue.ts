@@ -151,8 +151,9 @@ export class PromptQueue {
   }
 }
 
-export function promptView({ id, sessionId, status, reason, text, note, createdAt }: PromptRecord): PromptView {
-  return { promptId: id, sessionId, status, reason, text, note, createdAt };
+export function promptView({ id, sessionId, status, step, reason, text, note, createdAt }: PromptRecord): PromptView {
+  const withdrawable = status === 'queued' && step === 'waiting';
+  return { promptId: id, sessionId, status, reason, text, note, withdrawable, createdAt };
 }
 
 /** The engines attach an image whose path is pasted, and record a tag in its place. */

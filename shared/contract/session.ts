@@ -63,6 +63,8 @@ export interface PromptView {
   text: string;
   /** A sentence on how the text was adapted to the engine, if it was. */
   note: string | null;
+  /** It is queued and has not been sent, so `unqueue` takes it back. */
+  withdrawable: boolean;
   createdAt: string;
 }
 

@@ -1,6 +1,8 @@
 import { OverdeckError } from '../contract/errors.ts';
 import { isPrivateChannel } from '../contract/loopback.ts';
 
+const MIN_SECRET_CHARS = 8;
+
 /** No error quotes the address, since it may hold a secret by mistake. */
 export function webAddress(address: string): URL {
   const url = URL.parse(address);
@@ -27,8 +29,8 @@ export function providerKey(text: string): string {
   throw new OverdeckError('INVALID', "a provider's key is one line of ASCII, of at most 8192 characters.");
 }
 
-/** A provider may quote the key in a refusal. A short one is hidden only as a whole word, since other words contain it. */
+/** A provider may quote the key. One as short as `test` is no secret, and hiding it would garble ordinary text. */
 export function withoutKey(text: string, key: string): string {
-  const literal = key.replace(/\W/g, '\\$&');
-  return text.replace(new RegExp(key.length < 8 ? `(?<!\\w)${literal}(?!\\w)` : literal, 'gi'), '[key]');
+  if (key.length < MIN_SECRET_CHARS) return text;
+  return text.replace(new RegExp(key.replace(/\W/g, '\\$&'), 'gi'), '[key]');
 }

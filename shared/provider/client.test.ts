@@ -3,7 +3,9 @@ import type { RequestListener } from 'node:http';
 import { type AddressInfo, createServer } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { runTurn, startStandIn } from '#tests/rig/provider.ts';
+import { withoutKey } from './address.ts';
 import { BROKEN_STREAM, ProviderClient } from './client.ts';
+import { NotTaken } from './errors.ts';
 import type { ProviderLimits } from './limits.ts';
 
 const KEY = 'a-secret-key';
@@ -61,6 +63,22 @@ test.each<[string, RequestListener, Limits, string, string | RegExp]>([
   const calling = (await clientOf(answer, limits)).call('agent.list', {});
   await expect(calling).rejects.toThrow(message);
   await expect(calling).rejects.toMatchObject({ code });
+});
+
+test.each([
+  [504, 504, false],
+  [500, 'internal', false],
+  [503, 'rate_limited', true],
+  [200, 'internal', true],
+])('status %i with the code %s says that a send was surely not taken: %s', async (status, code, isSure) => {
+  const client = await clientOf(replies({ error: { code, message: 'No.' } }, status));
+  const error = await runTurn(client, 'hi').catch((thrown) => thrown);
+  expect([error.message, error instanceof NotTaken]).toEqual([expect.stringContaining('No.'), isSure]);
+});
+
+test('a key is hidden only if it is long enough to be a secret', () => {
+  expect(withoutKey('run npm test', 'test')).toBe('run npm test');
+  expect(withoutKey('is xS3CRET.+x', 's3cret.+')).toBe('is x[key]x');
 });
 
 test('a handshake that never ends is given up', async () => {

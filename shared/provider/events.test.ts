@@ -4,6 +4,12 @@ import { eventSchema, MAX_RECAP_CHARS, mergeDeltas, type ProviderEvent, readEven
 
 test.each<[object, object]>([
   [{ text: 'a' }, { kind: 'text_delta', text: 'a' }],
+  [{ kind: 'thinking_delta' }, { kind: 'thinking_delta', text: '' }],
+  [
+    { kind: 'text_delta', text: null },
+    { kind: 'text_delta', text: '' },
+  ],
+  [{ kind: 'user_message' }, { kind: 'user_message', text: '' }],
   [
     { kind: null, text: 'a' },
     { kind: 'text_delta', text: 'a' },

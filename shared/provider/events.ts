@@ -7,6 +7,8 @@ export const MAX_RECAP_CHARS = 200;
 
 export const idSchema = z.string().min(1).max(512);
 const text = z.string();
+/** The protocol requires a text only of `done`. */
+const textOrNone = text.default('');
 
 function event<Kind extends string, Shape extends z.ZodRawShape>(kind: Kind, meaning: string, shape: Shape) {
   return z.object({ kind: z.literal(kind), ...shape }).describe(meaning);
@@ -18,14 +20,14 @@ export const eventSchema = z.discriminatedUnion('kind', [
     agentId: idSchema.optional(),
     at: text.optional().describe('ISO 8601, in UTC.'),
   }),
-  event('user_message', "The user's words, in history.", { text }),
+  event('user_message', "The user's words, in history.", { text: textOrNone }),
   event('thinking_title', 'The label of a block of reasoning.', {
     title: text.optional(),
     text: text.optional().describe('Another name for `title`.'),
     thinkingId: idSchema.optional(),
   }),
-  event('thinking_delta', 'A piece of reasoning.', { text, thinkingId: idSchema.optional() }),
-  event('text_delta', "A piece of the assistant's answer.", { text }),
+  event('thinking_delta', 'A piece of reasoning.', { text: textOrNone, thinkingId: idSchema.optional() }),
+  event('text_delta', "A piece of the assistant's answer.", { text: textOrNone }),
   event('tool_start', 'A tool call begins. Its id is unique in the turn.', {
     toolId: idSchema,
     tool: text.optional(),

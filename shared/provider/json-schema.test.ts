@@ -2,10 +2,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { LIMITS } from '#shared/contract/limits.ts';
 import { ROOT } from '#tests/rig/paths.ts';
 import { WIRE_CODES } from './errors.ts';
 import { eventSchema } from './events.ts';
 import { protocolJsonSchema } from './json-schema.ts';
+import { PROVIDER_LIMITS } from './limits.ts';
 import { CALLS } from './methods.ts';
 
 const read = (name: string): string => readFileSync(join(ROOT, 'docs', name), 'utf8');
@@ -26,6 +28,14 @@ test.each<[string, object, boolean]>([
   ['error', { code: -32601 }, false],
 ])('by the committed schema, the %s %j is valid: %s', (name, value, isValid) => {
   expect(z.fromJSONSchema({ ...committed, $ref: `#/$defs/${name}` }).safeParse(value).success).toBe(isValid);
+});
+
+test('the page gives the limits that hold', () => {
+  const { replyMs, streamBytes } = PROVIDER_LIMITS;
+  const page = read('provider-protocol.md');
+  expect(page).toContain(`${replyMs / 1000} s to begin, ${replyMs / 1000} s to finish`);
+  expect(page).toContain(`events and ${streamBytes / 2 ** 20} MiB`);
+  expect(page).toContain(`${LIMITS.providerTurnEvents.toLocaleString('en')} texts`);
 });
 
 test('the page has a row for each method, kind and error code', () => {

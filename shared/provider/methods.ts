@@ -6,7 +6,8 @@ const turnId = idSchema.describe('Chosen by the caller, so that a turn can be ca
 const name = z.string().trim().min(1).max(1000);
 const description = z.string().optional();
 
-const agentSchema = z.object({ id: agentId, name, description });
+/** One agent without a usable name must not cost the caller the whole list. */
+const agentSchema = z.object({ id: agentId, name: name.default(''), description });
 
 export const sendParamsSchema = z.object({
   agentId,

@@ -12,7 +12,8 @@ const MAX_QUOTE_CHARS = 500;
 
 export interface ProviderOptions {
   url: string;
-  key: string;
+  /** Null sends none, which a provider has to refuse. */
+  key: string | null;
   limits?: Partial<ProviderLimits>;
 }
 
@@ -20,12 +21,12 @@ export interface ProviderOptions {
 export class Transport {
   readonly limits: ProviderLimits;
   readonly #url: URL;
-  readonly #key: string;
+  readonly #key: string | null;
   #lastId = 0;
 
   constructor({ url, key, limits }: ProviderOptions) {
     this.#url = providerUrl(url);
-    this.#key = providerKey(key);
+    this.#key = key === null ? null : providerKey(key);
     this.limits = { ...PROVIDER_LIMITS, ...limits };
   }
 
@@ -49,13 +50,17 @@ export class Transport {
 
   /** A provider's words, made fit for an error message. */
   quote(text: string): string {
-    return cut(printable(withoutKey(text, this.#key)), MAX_QUOTE_CHARS);
+    return cut(printable(withoutKey(text, this.#key ?? '')), MAX_QUOTE_CHARS);
   }
 
   #post(method: string, params: object, accept: string, silenceMs: number, signal?: AbortSignal): Promise<Answer> {
     return post({
       url: this.#url,
-      headers: { authorization: `Bearer ${this.#key}`, 'content-type': 'application/json', accept },
+      headers: {
+        ...(this.#key && { authorization: `Bearer ${this.#key}` }),
+        'content-type': 'application/json',
+        accept,
+      },
       body: JSON.stringify({ jsonrpc: '2.0', id: String(++this.#lastId), method, params }),
       connectMs: this.limits.connectMs,
       silenceMs,
@@ -74,7 +79,7 @@ export class Transport {
     for await (const chunk of answer.chunks({ maxBytes, totalMs })) chunks.push(chunk);
     const reply = parseObject(new TextDecoder().decode(Buffer.concat(chunks)), nesting);
     const error = parseLeniently(wireErrorSchema, reply?.error).data;
-    if (error) throw this.#refusal(error);
+    if (error) throw this.#errorOf(answer, error);
     if (reply && isSuccess(answer)) return reply;
     throw this.#unexpected(answer, `it is no JSON object, or is nested over ${nesting} deep`);
   }
@@ -92,8 +97,11 @@ export class Transport {
     }
   }
 
-  #refusal({ code, message }: WireError): ProviderRefusal {
+  #errorOf({ status }: Answer, { code, message }: WireError): OverdeckError {
     const words = this.quote(message?.trim() ? `${message.trim()} (${code})` : code);
+    // A gateway that gives up on the provider answers so too, and may well have passed the request on.
+    if (status >= 500 && code !== 'rate_limited')
+      return new OverdeckError('UNAVAILABLE', `the provider answered with status ${status}: ${words}`);
     return new ProviderRefusal(isWireCode(code) ? code : 'internal', `the provider refused: ${words}`, {
       isExplained: Boolean(message?.trim()),
     });

@@ -117,6 +117,15 @@ export class Outbox {
     this.parts.store.db.delete(events).where(published).run();
   }
 
+  /** Like `forget`, for every other subject. That clears the last events of those that were forgotten before. */
+  forgetAllBut(kept: ReadonlySet<string>): void {
+    const { store } = this.parts;
+    const subjects = store.db.selectDistinct({ subject: events.subject }).from(events).all();
+    store.transaction(() => {
+      for (const { subject } of subjects) if (!kept.has(subject)) this.forget(subject);
+    });
+  }
+
   async close(): Promise<void> {
     await this.flush(1000);
     this.#closing.abort();

@@ -4,6 +4,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createServer } from 'node:tls';
+import Database from 'better-sqlite3';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createClient, localConnection, waitForPrompt } from '#clients/sdk/index.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
@@ -222,11 +223,11 @@ describe('the reference provider', () => {
 describe('a provider that misbehaves', () => {
   test('its names are made safe, its agents are bounded, and one that vanishes is removed', async () => {
     const key = 'the-key-of-odd';
-    const titles = ['Code review / EU', 'Code review: EU', '\u001b[2J>.*', '🙂', `key ${key}`];
+    const titles = ['Code review / EU', 'Code review: EU', '\u001b[2J>.*', '🙂', `key ${key}`, ''];
     const agents = titles.map((name, index) => ({ id: `a.${index} > ${key}`, name }));
     const provider = await unrulyProvider(agents);
     const { id: machine } = await add('odd', { url: provider.url, key });
-    expect(await namesOn(machine)).toEqual(['Code-review-EU', 'Code-review-EU-2', '2J', 'agent', 'key-key']);
+    expect(await namesOn(machine)).toEqual(['Code-review-EU', 'Code-review-EU-2', '2J', 'agent', 'key-key', 'a.5-key']);
     const [vanishing, staying] = await Promise.all([deck.show('2J'), deck.show('agent')]);
     expect(staying.conversationId).toBe('a.3 > [key]');
 
@@ -237,15 +238,22 @@ describe('a provider that misbehaves', () => {
     });
     agents.push(...listed.toSpliced(2, 2, { ...listed[3], name: 'smile' }));
     agents.unshift(...Array.from({ length: LIMITS.providerAgents }, (_, index) => ({ id: `b${index}`, name: 'many' })));
+    await expect(add('odd', { url: provider.url, key: 'another-key' })).rejects.toThrow(/session 2J.*provider rm odd/);
+    await add('odd', { url: provider.url, key });
     const again = await add('odd', { url: provider.url, key: 'another-key' });
-    expect(again).toMatchObject({ id: machine, isNew: false, agents: LIMITS.providerAgents, omittedAgents: 4 });
+    expect(again).toMatchObject({ id: machine, isNew: false, agents: LIMITS.providerAgents, omittedAgents: 5 });
     expect(again.problem).toBeNull();
     expect(await deck.show('smile')).toMatchObject({ id: staying.id });
     expect(await told(vanishing)).toEqual(['started', 'removed']);
+    const store = new Database(join(deck.home.data, 'provider.db'), { readonly: true });
+    onTestFinished(() => void store.close());
+    const orphans = store.prepare('SELECT count(*) FROM events WHERE subject NOT IN (SELECT id FROM agents)').pluck();
+    await expect.poll(() => orphans.get()).toBe(0);
   });
 
   test('its key is shown nowhere though it echoes it, and is on the disk only sealed', async () => {
-    const provider = await unrulyProvider([{ id: 'a', name: 'echo' }]);
+    const provider = await unrulyProvider([{ id: `a-${KEY}`, name: 'echo' }]);
+    const filler = 'x'.repeat(LIMITS.eventTextChars - 10);
     provider.methods['agent.history'] = (response) =>
       reply(response, { result: { events: [{ kind: 'user_message', text: KEY }, { text: KEY }] } });
     provider.methods['agent.send'] = (response, { resume }) =>
@@ -256,7 +264,9 @@ describe('a provider that misbehaves', () => {
             ...[...KEY].map((text) => ({ text })),
             { kind: 'tool_start', toolId: KEY, tool: KEY, input: { authorization: KEY } },
             { kind: 'tool_end' },
-            { text: `${'x'.repeat(LIMITS.eventTextChars - 10)}${KEY}${'x'.repeat(100_000)}` },
+            ...[`${filler}${KEY.slice(0, 20)}`, `${KEY.slice(20)}${'😀'.repeat(20_000)}The end.`].map((text) => ({
+              text,
+            })),
             { kind: 'turn_input_required', prompt: `Is it ${KEY}?` },
           );
     provider.methods['agent.rename'] = (response) =>
@@ -269,7 +279,10 @@ describe('a provider that misbehaves', () => {
 
     const history = await historyOf('echo');
     const texts = history.flatMap(({ type, data }) => (type === 'session.text' ? data.text : []));
-    expect(texts).toEqual(['[key]', '[key]', expect.stringMatching(/^x+\[key]x{5}… \[cut]$/)]);
+    expect(texts.splice(0, 2)).toEqual(['[key]', '[key]']);
+    expect(texts.join('')).toBe(`${filler}[key]${'😀'.repeat(20_000)}The end.`);
+    expect(texts.filter((text) => text.length > LIMITS.eventTextChars || !text.isWellFormed())).toEqual([]);
+    expect(provider.called('agent.send')).toMatchObject([{ agentId: `a-${KEY}` }, { agentId: `a-${KEY}` }]);
     expect(await told(failed)).toContain('warning');
     const shown = [asking, failed, history, await deck.client.providers.list.query(), await deck.client.logs.query()];
     expect(JSON.stringify(shown)).not.toContain(KEY.slice(0, 8));
@@ -303,6 +316,42 @@ describe('a provider that misbehaves', () => {
       ...['turn human', 'warning', 'end failed'],
     ]);
     await expect.poll(() => provider.called('turn.cancel')).toEqual([{ turnId: lastTurn.turnId }]);
+  });
+
+  test('a cancel that fails is warned of, and tried again after a listing and before a prompt', async () => {
+    const provider = await unrulyProvider([{ id: 'a', name: 'blip' }]);
+    const { methods, called } = provider;
+    const { 'turn.cancel': cancel, 'agent.send': behave } = methods;
+    await add('patchy', provider);
+    const breakTurn = async (): Promise<string> => {
+      methods['turn.cancel'] = (response) => response.destroy();
+      methods['agent.send'] = (response) => response.writeHead(200, { 'content-type': 'text/event-stream' }).end();
+      const { promptId } = await send('blip', 'go');
+      await expect.poll(async () => outline(await historyOf('blip')).slice(-2)).toEqual(['end failed', 'warning']);
+      return promptId;
+    };
+    const taken: unknown[] = [];
+    const mend = (): void => {
+      methods['turn.cancel'] = (response, params) => taken.push(params.turnId) && cancel(response, params);
+      methods['agent.send'] = (response, params) => taken.push('prompt') && behave(response, params);
+    };
+
+    const first = await breakTurn();
+    mend();
+    await add('patchy', provider);
+    await expect.poll(() => taken).toEqual([first]);
+    const second = await breakTurn();
+    mend();
+    await deck.send('blip', 'again');
+    expect(taken).toEqual([first, second, 'prompt']);
+
+    methods['agent.send'] = () => {};
+    await deck.client.sessions.send.mutate({ session: 'blip', text: 'unheard', idempotencyKey: 'held' });
+    await expect.poll(() => called('agent.send')).toHaveLength(4);
+    expect(await deck.run(['session', 'send', 'blip', 'unheard', '--key', 'held', '--timeout', '0.1'])).toMatchObject({
+      status: 124,
+      stderr: expect.stringContaining('the prompt was sent'),
+    });
   });
 
   test('a prompt or an answer fails only if it surely did not arrive, and a turn in doubt is cancelled', async () => {
@@ -364,12 +413,12 @@ describe('a provider that misbehaves', () => {
 
 test('after a crash an open turn ends once, an open question can be answered, and nothing is sent twice', async () => {
   const names = ['running', 'asking', 'unheard'];
-  const provider = await unrulyProvider(names.map((name) => ({ id: name, name })));
+  const provider = await unrulyProvider(names.map((name) => ({ id: name === 'asking' ? KEY : name, name })));
   const { methods, called } = provider;
   const behave = methods['agent.send'];
   methods['agent.send'] = (response, { agentId }) => {
     if (agentId === 'running') stream(response, { kind: 'tool_start', toolId: 't', title: 'build' });
-    if (agentId === 'asking') stream(response, { kind: 'turn_input_required', prompt: 'Sure?' });
+    if (agentId === KEY) stream(response, { kind: 'turn_input_required', prompt: 'Sure?' });
   };
   await add('acme', provider);
   const running = await deck.send('running', 'first', 'working');
@@ -381,6 +430,8 @@ test('after a crash an open turn ends once, an open question can be answered, an
 
   await deck.crash();
   methods['agent.send'] = behave;
+  methods['agent.history'] = (response) =>
+    reply(response, { result: { events: [{ kind: 'user_message', text: 'first' }, { text: 'Built.' }] } });
   await deck.up();
   await answer('asking', 'yes');
   await Promise.all(names.map((name) => deck.waitFor(name, 'idle')));
@@ -389,6 +440,7 @@ test('after a crash an open turn ends once, an open question can be answered, an
     'started',
     'turn human',
     'tool build',
+    'text Built.',
     'tool failed',
     'end failed',
     'turn human',
@@ -400,7 +452,7 @@ test('after a crash an open turn ends once, an open question can be answered, an
   });
   const sent = called('agent.send');
   expect(sent.map(({ message }) => message.text).sort()).toEqual(['first', 'queued', 'second', 'third', 'yes']);
-  expect(sent.find(({ resume }) => resume)).toMatchObject({ turnId: asking.turnId });
+  expect(sent.find(({ resume }) => resume)).toMatchObject({ agentId: KEY, turnId: asking.turnId });
   expect(
     called('turn.cancel')
       .map(({ turnId }) => turnId)
@@ -414,16 +466,24 @@ test('a stop keeps what a turn had said, and without the sealing key a provider 
   const running = await deck.send('scripted', 'keep running', 'working');
   await expect.poll(async () => (await deck.show('scripted')).currentTool).not.toBeNull();
 
-  await deck.ok('down');
+  const echoing = await unrulyProvider([{ id: KEY, name: 'echo' }]);
+  await add('echo', echoing);
+  const echo = await deck.show('echo/echo');
+
+  expect(await deck.ok('down')).toContain("A provider's running turn is cut off.");
   rmSync(deck.home.providerKey);
   await deck.up();
+  await deck.waitFor('scripted', 'idle');
   expect(await told(running)).toEqual([
     ...['started', 'turn human', 'text Running until I am cancelled.'],
-    ...['tool Wait for a cancel', 'tool failed', 'end failed'],
+    ...['tool Wait for a cancel', 'warning', 'tool failed', 'end failed'],
   ]);
+  await add('echo', echoing);
+  expect(await deck.send('echo/echo', 'hello')).toMatchObject({ id: echo.id });
+  expect(echoing.called('agent.send')).toMatchObject([{ agentId: KEY }]);
   const locked = expect.stringContaining("provider.key does not open the provider's key");
   expect(await send('scripted', 'hello')).toMatchObject({ status: 'failed', reason: locked });
-  expect(await deck.client.providers.list.query()).toMatchObject([{ agents: 1, problem: locked }]);
+  expect(await deck.client.providers.list.query()).toMatchObject([{ agents: 1, problem: locked }, { problem: null }]);
   expect(await add('acme', provider)).toMatchObject({ id: machine, problem: null });
   expect(await deck.send('scripted', 'hello')).toMatchObject({ id: running.id, lastTurn: { outcome: 'completed' } });
 });

@@ -66,7 +66,7 @@ describe('the reference provider', () => {
   test('a failed check is a line of its own, and status 1', async () => {
     const { status, stdout } = await check(BAD_KEY);
     expect(stdout).toMatch(/^FAIL +agent-list +the provider refused.*\nSKIP +unknown-method +it needs agent-list/m);
-    expect(stdout).toMatch(/\n2 passed, 1 failed, 1 warned, \d+ skipped.\n$/);
+    expect(stdout).toMatch(/\n3 passed, 1 failed, 1 warned, \d+ skipped.\n$/);
     expect(status).toBe(1);
   });
 

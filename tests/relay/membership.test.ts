@@ -1,10 +1,11 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { Identity } from '#shared/e2ee/identity.ts';
 import { Dialler } from '#shared/relay/dialler.ts';
 import { nodeWebRtc } from '#shared/relay/node.ts';
 import { offerDataChannel } from '#shared/relay/webrtc.ts';
 import { Deck } from '#tests/rig/deck.ts';
 import { linked } from '#tests/rig/fleet.ts';
+import { startReferenceProvider } from '#tests/rig/provider.ts';
 import { RelayedDeck } from '#tests/rig/relayed.ts';
 
 const config = { webrtc: { address: '127.0.0.1' } };
@@ -42,6 +43,15 @@ test('a hub cannot join its own machine until each has removed the other', async
   await deck.client.fleet.remove.mutate({ name: 'cabin' });
   await expect(join(deck, cabin, 'desk')).rejects.toThrow('odctl peers rm');
   expect(await cabin.client.peers.list.query()).toMatchObject([{ kind: 'hub' }]);
+});
+
+test("a machine cannot be paired under a provider's name", async () => {
+  const { deck } = relayed;
+  const provider = await startReferenceProvider();
+  onTestFinished(() => provider.close());
+  await deck.client.providers.add.mutate({ name: 'acme', url: provider.url, key: provider.key });
+  await expect(join(cabin, deck, 'ACME')).rejects.toThrow('ACME is a provider');
+  expect(await deck.client.fleet.list.query()).toMatchObject({ hosts: [] });
 });
 
 test('a hub that leaves its relay during an upgrade takes no link on the new data channel', async () => {

@@ -10,6 +10,7 @@ import { lastAttempt } from '#shared/update/attempt.ts';
 import { ENTRY } from '#shared/update/layout.ts';
 import { Deck } from '#tests/rig/deck.ts';
 import { eventually } from '#tests/rig/listeners.ts';
+import { startReferenceProvider } from '#tests/rig/provider.ts';
 import { copyAs, inRealHome, TestChannel } from '#tests/rig/releases.ts';
 
 async function installed(update?: object, version = '1.0.0'): Promise<Deck> {
@@ -37,6 +38,14 @@ test('an update from the web replaces a running deck, while an agent waits in th
   expect(await deck.json('update', '--check')).toMatchObject([
     { outcome: 'available', from: '1.0.0', version: '1.1.0' },
   ]);
+  const provider = await startReferenceProvider();
+  onTestFinished(() => provider.close());
+  await deck.client.providers.add.mutate({ name: 'acme', url: provider.url, key: provider.key });
+  await deck.send('scripted', 'keep running', 'working');
+  expect(await deck.ok('update')).toMatch(
+    "left alone, because a restart would cut off the provider's turn in scripted",
+  );
+  await deck.client.sessions.interrupt.mutate({ session: 'scripted' });
   expect(copies(deck)).toEqual([]);
   expect(await deck.ok('update')).toMatch(/: updated from 1.0.0 to 1.1.0/);
   expect([await running(deck), await deck.ok('--version')]).toEqual(['1.1.0', '1.1.0\n']);

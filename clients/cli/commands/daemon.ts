@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { localConnection } from '#clients/sdk/index.ts';
@@ -77,14 +78,17 @@ export function addDaemonCommands(program: Command, context: Context): void {
 
   program
     .command('down')
-    .description('stop Overdeck; agents keep running')
+    .description('stop Overdeck; agents in tmux keep running')
     .action(async () => {
       context.requireLocal('down');
       await (await import('#services/supervisor/update/gap.ts')).outlastSwitch(home);
       const { stopForUser } = await import('#services/supervisor/status-file.ts');
       const stopped = await stopForUser(home);
+      const hosted = existsSync(home.providerKey) ? " A provider's running turn is cut off." : '';
       context.show({ stopped }, () =>
-        stopped ? 'Overdeck has stopped. Agents keep running.' : `\`odctl up\` is not running in ${home.root}.`,
+        stopped
+          ? `Overdeck has stopped. Agents in tmux keep running.${hosted}`
+          : `\`odctl up\` is not running in ${home.root}.`,
       );
     });
 

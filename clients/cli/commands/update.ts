@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { isHosted } from '#shared/contract/providers.ts';
 import type { UpdateResult } from '#shared/contract/updates.ts';
 import type { Context } from '../context.ts';
 import { note, print, printJson } from '../output.ts';
@@ -13,10 +14,10 @@ interface UpdateFlags {
 export function addUpdateCommand(program: Command, context: Context): void {
   program
     .command('update')
-    .description('install the newest signed release of your channel; agents keep running')
+    .description('install the newest signed release of your channel; agents in tmux keep running')
     .addOption(new Option('--check', 'only say whether there is one').conflicts('fleet'))
     .option('--fleet', 'then update each joined machine in turn, and stop at the first that fails')
-    .option('--force', 'update even though that ends the seats that are running')
+    .option('--force', "update even though that ends running seats and providers' turns")
     .addOption(new Option('--unattended').hideHelp())
     .action(async ({ fleet, force, ...flags }: UpdateFlags) => {
       context.requireLocal('update');
@@ -28,7 +29,8 @@ export function addUpdateCommand(program: Command, context: Context): void {
         return result;
       };
       const { updateThisMachine } = await import('#services/supervisor/update/this-machine.ts');
-      const obstacle = async (): Promise<string | null> => (force ? null : runningSeats(context));
+      const obstacle = async (): Promise<string | null> =>
+        force ? null : ((await runningSeats(context)) ?? runningTurns(context));
       const own = report(await updateThisMachine(context.home, { ...flags, obstacle, say: note }));
       if (fleet && ['updated', 'current'].includes(own.outcome)) await updateMachines(context, own, report);
       if (context.json) printJson(results);
@@ -54,6 +56,14 @@ async function runningSeats({ client }: Context): Promise<string | null> {
   const runs = await client.seats.list.query().catch(() => []);
   const running = runs.filter(({ endedAt }) => endedAt === null).map(({ id }) => id);
   return running.length > 0 ? `a restart would end the seat ${running.join(', ')}. Wait, or add --force.` : null;
+}
+
+/** The stream of a provider's turn cannot be rejoined. A turn that waits for an answer has none. */
+async function runningTurns({ client }: Context): Promise<string | null> {
+  const { sessions } = await client.sessions.list.query().catch(() => ({ sessions: [] }));
+  const names = sessions.filter((session) => isHosted(session) && session.state === 'working').map(({ name }) => name);
+  if (names.length === 0) return null;
+  return `a restart would cut off the provider's turn in ${names.join(', ')}. Wait, or add --force.`;
 }
 
 function describe({ name, outcome, from, version, reason }: UpdateResult): string {

@@ -21,6 +21,8 @@ export interface AdmissionParts {
   hub: Machine;
   peers: Peers;
   fleet: TRPCClient<FleetRouter>;
+  /** Throws if a provider has the name. The fleet service knows of none. */
+  requireNoProvider(named: { name: string }): Promise<void>;
   /** Ends what a peer holds on the terms that it had before. */
   cutOff(peer: Peer): void;
 }
@@ -94,6 +96,7 @@ export class Admission {
         `${known.name} is the hub of ${hub.name}. To swap them, first run \`odctl peers rm ${known.name}\` on ${hub.name}.`,
       );
     const isPairedAgain = known?.machine === machine;
+    if (!isPairedAgain) await this.parts.requireNoProvider({ name: wanted });
     const { name, password } = await fleet.admit.mutate({ name: wanted, machineId: machine, isPairedAgain });
     return this.#pin(channel, { name, kind: 'machine', scope: null, machine }, password);
   }

@@ -13,6 +13,7 @@ import { nodeWebRtc } from '#shared/relay/node.ts';
 import { toInvitationUrl } from '#shared/relay/pairing.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import type { Store } from '#shared/store/open.ts';
+import { ProviderChecks } from '../provider-checks.ts';
 import type { Routing } from '../routing.ts';
 import type { SessionList } from '../session-list.ts';
 import { Admission, type Terms } from './admission.ts';
@@ -62,7 +63,13 @@ export class Remote {
     this.#peers = peers;
     this.#group = new Group(identity);
     this.#fleet = serviceClient({ bus, machine: machine.id, service: 'fleet', caller, timeoutMs: FLEET_TIMEOUT_MS });
-    this.#admission = new Admission({ hub: machine, peers, fleet: this.#fleet, cutOff: (peer) => this.#cutOff(peer) });
+    this.#admission = new Admission({
+      hub: machine,
+      peers,
+      fleet: this.#fleet,
+      requireNoProvider: new ProviderChecks(parts.routing.machines, parts.sessionList.lastKnown).nameIsNoProviders,
+      cutOff: (peer) => this.#cutOff(peer),
+    });
     this.#reception = new Reception({
       identity,
       onRequest: (...request) => this.#obey(...request),

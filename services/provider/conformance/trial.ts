@@ -57,7 +57,7 @@ export class Trial {
   call<Method extends CallMethod>(
     method: Method,
     params: Params<Method>,
-    key = this.options.key,
+    key: string | null = this.options.key,
   ): Promise<Result<Method>> {
     return new ProviderClient(this.#connection(key)).call(method, params, { signal: this.signal });
   }
@@ -111,10 +111,9 @@ export class Trial {
     return recording;
   }
 
-  #connection(key: string): ProviderOptions {
+  #connection(key: string | null): ProviderOptions {
     const { url, turnMs, callMs } = this.options;
-    // The deadline of the check comes first.
-    const longestMs = turnMs + callMs;
-    return { url, key, limits: { replyMs: longestMs, silenceMs: longestMs, streamBytes: STREAM_BYTES } };
+    // In a turn, the deadline of the check comes first. Any other reply has the time that the hub would give it.
+    return { url, key, limits: { silenceMs: turnMs + callMs, streamBytes: STREAM_BYTES } };
   }
 }

@@ -1,7 +1,7 @@
 import { Ledger, type OpenQuestion, publicPart } from '#shared/agents/ledger.ts';
 import { PromptQueue } from '#shared/agents/prompt-queue.ts';
 import { deriveState } from '#shared/agents/state.ts';
-import type { EventDraft } from '#shared/contract/events.ts';
+import type { EventDraft, OverdeckEvent } from '#shared/contract/events.ts';
 import { PROVIDER_ENGINE } from '#shared/contract/providers.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
@@ -42,6 +42,8 @@ export class Agent {
 
   constructor(
     readonly record: AgentRecord,
+    /** The id that the provider knows it by. It may hold the key, so it is never shown or stored as it is. */
+    public wireId: string,
     private readonly store: ProviderStore,
   ) {
     this.ledger = new Ledger(record.activity, (draft) => this.#events.push(draft));
@@ -65,6 +67,11 @@ export class Agent {
 
   warn(message: string): void {
     this.ledger.emit('session.warning', now(), { message });
+  }
+
+  /** Oldest first. */
+  newestEvents(limit: number): OverdeckEvent[] {
+    return this.store.outbox.history(this.record.id, { limit }).events;
   }
 
   rememberPast(events: EventDraft[]): void {

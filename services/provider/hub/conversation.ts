@@ -10,7 +10,9 @@ import { isClosing } from '#shared/provider/events.ts';
 import type { SendParams } from '#shared/provider/methods.ts';
 import type { PromptRecord } from '#shared/store/prompts.ts';
 import { type Agent, now } from './agent.ts';
+import { Cancels } from './cancels.ts';
 import type { Line } from './line.ts';
+import { missedOf } from './missed.ts';
 import { Narrator } from './narrator.ts';
 import { pastEvents } from './past.ts';
 
@@ -19,6 +21,7 @@ const ANSWER_PATIENCE_MS = 20_000;
 const CANCEL_PATIENCE_MS = 3000;
 /** A stream waits for the bus after so many events, so that a flood backs up at the provider and not in the outbox. */
 const EVENTS_PER_BREATH = 50;
+const STOPPED = 'Overdeck stopped in the middle of it, and a provider cannot be rejoined';
 
 export interface ConversationParts {
   /** Asked each time, since the key can be replaced. */
@@ -42,16 +45,17 @@ interface Exchange {
  * A stream cannot be rejoined. So a turn that can no longer be followed is ended here and cancelled there.
  */
 export class Conversation {
+  readonly cancels: Cancels;
   readonly #closing = new AbortController();
   #exchange: Exchange | null = null;
-  /** The next prompt waits for this, or the provider might still be busy with the turn before. */
-  #cancelling: Promise<unknown> = Promise.resolve();
   #fetchingPast: Promise<void> | null = null;
 
   constructor(
     readonly agent: Agent,
     private readonly parts: ConversationParts,
-  ) {}
+  ) {
+    this.cancels = new Cancels(agent, parts.line, this.#closing.signal);
+  }
 
   /** Settles what the last process left in flight, and goes on with the queue. */
   recover(): void {
@@ -60,9 +64,11 @@ export class Conversation {
     const { turn } = agent.record.activity;
     const isPaused = agent.question !== undefined && !agent.question.given;
     const lost = head?.step === 'entered' ? head.id : isPaused ? undefined : turn?.id;
-    if (lost) {
-      this.#giveUp('failed', 'Overdeck stopped in the middle of it, and a provider cannot be rejoined');
-      this.#cancelUnheard(lost);
+    if (lost && turn && !agent.question) {
+      this.#begin(lost, (exchange) => this.#salvage(exchange));
+    } else if (lost) {
+      this.#giveUp('failed', STOPPED);
+      void this.cancels.abandon(lost);
     }
     if (lost || head) this.#advance();
   }
@@ -112,9 +118,10 @@ export class Conversation {
     const openTurn = (): string | undefined => this.#exchange?.turnId ?? agent.record.activity.turn?.id;
     const turnId = openTurn();
     if (turnId === undefined) return false;
-    const problem = await this.#cancel(turnId);
+    const problem = await this.cancels.send(turnId);
     if (!problem) await agent.committed.until(() => this.#exchange?.turnId !== turnId, CANCEL_PATIENCE_MS);
     if (openTurn() !== turnId || this.#closing.signal.aborted) return true;
+    if (problem) this.cancels.owe(turnId);
     if (problem || this.#exchange)
       agent.warn(`the turn may go on at the provider: ${problem ?? 'it did not end its stream when asked to.'}`);
     this.#giveUp('interrupted', 'it was interrupted before the provider had taken it');
@@ -132,7 +139,7 @@ export class Conversation {
     const line = this.parts.line();
     const { signal } = this.#closing;
     this.#fetchingPast ??= line.client
-      .call('agent.history', { agentId: record.agentId, limit: LIMITS.providerPastEvents }, { signal })
+      .call('agent.history', { agentId: agent.wireId, limit: LIMITS.providerPastEvents }, { signal })
       .then((history) => {
         if (signal.aborted || !isWanted()) return;
         agent.rememberPast(pastEvents(history, { line, otherwise: record.createdAt }));
@@ -181,7 +188,8 @@ export class Conversation {
   async #deliver(exchange: Exchange, prompt: PromptRecord): Promise<void> {
     const { agent } = this;
     const { turnId, abort } = exchange;
-    await Promise.all([this.#cancelling, this.fetchPast()]);
+    // The provider might still be busy with a turn before.
+    await Promise.all([this.cancels.retry(), this.fetchPast()]);
     if (abort.signal.aborted || prompt.status !== 'queued') return;
     agent.prompts.advance(prompt, 'entered', now());
     agent.commit({ durably: true });
@@ -214,6 +222,22 @@ export class Conversation {
     }
   }
 
+  /** Ends a turn that the last process was following, with what the provider's history has of the rest of it. */
+  async #salvage({ turnId, line, narrator, abort: { signal } }: Exchange): Promise<void> {
+    const { agent } = this;
+    const limit = LIMITS.providerPastEvents;
+    await this.cancels.abandon(turnId);
+    const history = await line.client
+      .call('agent.history', { agentId: agent.wireId, limit }, { signal })
+      .catch(() => null);
+    if (signal.aborted) return;
+    const missed = history && missedOf(agent.newestEvents(limit), history.events, line);
+    for (const text of missed?.texts ?? []) narrator.tell(text, now());
+    if (missed?.isCompleted) return narrator.end({ outcome: 'completed' }, now());
+    const rest = missed?.texts.length ? '. The rest of its reply is from its history there, and may not be whole' : '';
+    this.#settleInDoubt('failed', `${STOPPED}${rest}`);
+  }
+
   /** Throws if no stream begins. Otherwise the turn has ended or paused when it returns, unless it was hung up on. */
   async #follow(
     exchange: Exchange,
@@ -224,7 +248,7 @@ export class Conversation {
     const { turnId, line, narrator, abort } = exchange;
     let [told, dropped, nextBreath] = [0, 0, EVENTS_PER_BREATH];
     const stream = line.client.send(
-      { agentId: agent.record.agentId, turnId, ...params },
+      { agentId: agent.wireId, turnId, ...params },
       {
         signal: abort.signal,
         onAccepted: () => {
@@ -241,7 +265,7 @@ export class Conversation {
     for await (const event of stream) {
       if (abort.signal.aborted) return;
       narrator.read(event, now());
-      if (event.kind === 'turn_failed' && event.error.code === BROKEN_STREAM) this.#cancelUnheard(turnId);
+      if (event.kind === 'turn_failed' && event.error.code === BROKEN_STREAM) void this.cancels.abandon(turnId);
       if (isClosing(event)) return;
       told += agent.uncommittedEvents;
       if (told > LIMITS.providerTurnEvents)
@@ -257,7 +281,7 @@ export class Conversation {
   #lose({ turnId, narrator }: Exchange, cause: unknown): void {
     narrator.tellText(now());
     this.#settleInDoubt('failed', asReason(cause));
-    this.#cancelUnheard(turnId);
+    void this.cancels.abandon(turnId);
   }
 
   #giveUp(outcome: Outcome, reason: string): void {
@@ -289,19 +313,6 @@ export class Conversation {
     if (!this.agent.record.owesPast) return;
     this.agent.rememberPast([]);
     this.agent.warn('the provider did not give its history, so earlier turns are missing here.');
-  }
-
-  #cancelUnheard(turnId: string): void {
-    this.#cancelling = this.#cancel(turnId);
-  }
-
-  /** Resolves with why it failed, or with null. */
-  #cancel(turnId: string): Promise<string | null> {
-    const { signal } = this.#closing;
-    return this.parts
-      .line()
-      .client.call('turn.cancel', { turnId }, { signal })
-      .then(() => null, messageOf);
   }
 }
 

@@ -1,10 +1,6 @@
-import { LIMITS } from '#shared/contract/limits.ts';
 import { providerKey, withoutKey } from '#shared/provider/address.ts';
 import { ProviderClient } from '#shared/provider/client.ts';
 import { NotTaken } from '#shared/provider/errors.ts';
-
-/** Short enough that a command can wait for a listing, and still make its own call within the gateway's deadline. */
-const REPLY_MS = 15_000;
 
 /** The way to a provider under one key. */
 export interface Line {
@@ -20,7 +16,7 @@ export function openLine(url: string, given: string): Line {
   // A tool's input is shown as JSON, with its escapes.
   const escaped = JSON.stringify(key).slice(1, -1);
   return {
-    client: new ProviderClient({ url, key, limits: { replyMs: REPLY_MS, streamBytes: LIMITS.providerTurnBytes } }),
+    client: new ProviderClient({ url, key }),
     key,
     hideKey: (text) => withoutKey(escaped === key ? text : withoutKey(text, escaped), key),
   };

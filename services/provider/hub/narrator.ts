@@ -11,8 +11,10 @@ const MAX_TOOL_NAME_CHARS = 100;
 
 /** Tells a ledger what a provider's events mean. It does no I/O and reads no clock. */
 export class Narrator {
-  /** The pieces of the text that is being written. A text is told whole, once something else follows it. */
+  /** The pieces of the text that is being written. A text is told once something else follows it, or it fills an event. */
   #text = '';
+  /** A part of this text has been told. */
+  #isContinued = false;
   #hasSpoken = false;
   #recap: string | undefined;
 
@@ -27,10 +29,10 @@ export class Narrator {
     const { hideKey } = this.line;
     switch (event.kind) {
       case 'text_delta':
-        this.#write(event.text);
+        this.#write(event.text, time);
         break;
       case 'done':
-        if (!this.#hasSpoken) this.#write(event.text);
+        if (!this.#hasSpoken) this.#write(event.text, time);
         this.tellText(time);
         break;
       case 'tool_start': {
@@ -83,19 +85,44 @@ export class Narrator {
     [this.#hasSpoken, this.#recap] = [false, undefined];
   }
 
-  /** Tells what has been written so far. */
-  tellText(time: string): void {
-    const text = this.line.hideKey(this.#text);
-    this.#text = '';
-    if (text.trim() !== '') this.ledger.apply({ type: 'text', text, final: true }, time);
+  /** Tells a whole text. */
+  tell(text: string, time: string): void {
+    this.#write(text, time);
+    this.tellText(time);
   }
 
-  /** Keeps enough beyond what an event can hold that no cut falls inside the key, which would then go unrecognized. */
-  #write(piece: string): void {
+  /** Tells what has been written so far. */
+  tellText(time: string): void {
+    this.#tellAllBut(0, time);
+    this.#isContinued = false;
+  }
+
+  /** Holds back enough that no part ends inside the key, which would then go unrecognized. */
+  #write(piece: string, time: string): void {
     const room = LIMITS.eventTextChars + 2 * this.line.key.length;
-    if (this.#text.length > room) return;
     this.#hasSpoken ||= piece.trim() !== '';
     this.#text += piece;
-    if (this.#text.length > room) this.#text = this.line.hideKey(this.#text);
+    if (this.#text.length > room) this.#tellAllBut(room, time);
   }
+
+  #tellAllBut(keptChars: number, time: string): void {
+    this.#text = this.line.hideKey(this.#text);
+    while (this.#text.length > keptChars) {
+      const text = firstPart(this.#text);
+      this.#text = this.#text.slice(text.length);
+      if (text.trim() === '') continue;
+      // The recap of a turn is how its last text begins, so the later parts go past the ledger's account.
+      if (this.#isContinued) this.ledger.emit('session.text', time, { text });
+      else this.ledger.apply({ type: 'text', text, final: true }, time);
+      this.#isContinued = true;
+    }
+  }
+}
+
+/** As much as one event holds. It ends with a line if one ends in its second half, and never inside a character. */
+function firstPart(text: string): string {
+  if (text.length <= LIMITS.eventTextChars) return text;
+  const most = text.slice(0, LIMITS.eventTextChars);
+  const lineEnd = most.lastIndexOf('\n') + 1;
+  return lineEnd > most.length / 2 ? most.slice(0, lineEnd) : most.replace(/[\ud800-\udbff]$/, '');
 }

@@ -5,6 +5,7 @@ import { LIMITS } from '#shared/contract/limits.ts';
 import type { ProviderView } from '#shared/contract/providers.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Logger } from '#shared/home/log.ts';
+import type { Seal } from '#shared/home/seal.ts';
 import { ProviderRefusal } from '#shared/provider/errors.ts';
 import type { CallMethod, Params, ProviderAgent, Result } from '#shared/provider/methods.ts';
 import { Lane } from '#shared/time/lane.ts';
@@ -35,7 +36,7 @@ export class Provider {
   constructor(
     readonly record: ProviderRecord,
     line: Line,
-    private readonly parts: { store: ProviderStore; log: Logger },
+    private readonly parts: { store: ProviderStore; seal: Seal; log: Logger },
   ) {
     this.#line = line;
     this.#lane = new Lane(record.name);
@@ -73,11 +74,25 @@ export class Provider {
     if (!this.#lane.isBusy && performance.now() - this.#listedAtMs > FRESH_MS) void this.#listings.now();
   }
 
+  /** The protocol names no tenant, so the agents that another key lists are all that tells. */
+  requireSameTenant(line: Line, listed: ProviderAgent[]): void {
+    if (line.key === this.#line.key) return;
+    const ids = new Set(listed.flatMap(({ id }) => [id, line.hideKey(id)]));
+    const missing = this.all().find(({ agent }) => !ids.has(agent.wireId));
+    if (!missing) return;
+    const { name } = this.record;
+    throw new OverdeckError(
+      'CONFLICT',
+      `that key does not list the agent of the session ${missing.agent.record.name}, so it may be another tenant's. Choose another name, or forget the sessions with \`odctl provider rm ${name}\` first.`,
+    );
+  }
+
   /** Takes a key that has just worked, with the agents that it listed. */
   adopt(line: Line, sealedKey: string, listed: ProviderAgent[]): void {
     this.#line = line;
     this.record.sealedKey = sealedKey;
     this.parts.store.saveProvider(this.record);
+    for (const { id } of listed) this.#sealAgain(id);
     this.#follow(listed);
   }
 
@@ -98,10 +113,10 @@ export class Provider {
   rename(reference: string, name: string, signal?: AbortSignal): Promise<Conversation> {
     return this.#lane.run(async () => {
       const conversation = this.find(reference);
-      const { record } = conversation.agent;
+      const { record, wireId } = conversation.agent;
       if (name !== record.name) this.#requireFree(name);
-      const renamed = await this.#call('agent.rename', { agentId: record.agentId, name });
-      this.#retitle(conversation, renamed.name);
+      const renamed = await this.#call('agent.rename', { agentId: wireId, name });
+      this.#retitle(conversation, renamed);
       return conversation;
     }, signal);
   }
@@ -110,7 +125,7 @@ export class Provider {
   delete(reference: string, signal?: AbortSignal): Promise<Conversation> {
     return this.#lane.run(async () => {
       const conversation = this.find(reference);
-      await this.#call('agent.delete', { agentId: conversation.agent.record.agentId }).catch((error: unknown) => {
+      await this.#call('agent.delete', { agentId: conversation.agent.wireId }).catch((error: unknown) => {
         if (!(error instanceof ProviderRefusal && error.wireCode === 'not_found')) throw error;
       });
       this.#drop(conversation);
@@ -153,7 +168,8 @@ export class Provider {
     for (const agent of listed.values()) {
       const known = this.#conversations.get(agent.id);
       if (!known && this.#conversations.size < LIMITS.providerAgents) this.#admit(agent, { owesPast: true });
-      if (known && known.agent.record.title !== this.#line.hideKey(agent.name)) this.#retitle(known, agent.name);
+      if (known && known.agent.record.title !== this.#titleOf(agent)) this.#retitle(known, agent);
+      void known?.cancels.retry();
     }
     this.#omittedAgents = listed.size - this.#conversations.size;
     this.#noteListing(null);
@@ -172,12 +188,12 @@ export class Provider {
     this.parts.store.saveProvider(record, problem === null || before === null ? event : undefined);
   }
 
-  #admit({ id: agentId, name: given }: ProviderAgent, { owesPast }: { owesPast: boolean }): Conversation {
-    const [title, createdAt] = [this.#line.hideKey(given), now()];
+  #admit(listed: ProviderAgent, { owesPast }: { owesPast: boolean }): Conversation {
+    const [title, createdAt] = [this.#titleOf(listed), now()];
     const conversation = this.#open({
       id: `s${randomBytes(6).toString('hex')}`,
       providerId: this.record.id,
-      agentId,
+      ...this.#storable(listed.id),
       title,
       name: this.#nameFor(title),
       createdAt,
@@ -185,6 +201,7 @@ export class Provider {
       stateSince: createdAt,
       activity: newActivity(),
       owesPast,
+      owedCancels: [],
     });
     const { agent } = conversation;
     agent.ledger.emit('session.started', createdAt, { ...agent.identity(), cwd: '' });
@@ -193,22 +210,45 @@ export class Provider {
   }
 
   #open(record: AgentRecord): Conversation {
-    const { store, log } = this.parts;
-    const conversation = new Conversation(new Agent(record, store), {
+    const { store, seal, log } = this.parts;
+    const wireId = (record.sealedId && seal.open(record.sealedId)) ?? record.agentId;
+    const conversation = new Conversation(new Agent(record, wireId, store), {
       line: () => this.#line,
       published: () => store.published(),
       onTrouble: () => void this.#listings.now(),
       log,
     });
-    this.#conversations.set(record.agentId, conversation);
+    this.#conversations.set(wireId, conversation);
     return conversation;
   }
 
-  #retitle(conversation: Conversation, given: string): void {
+  #storable(wireId: string): Pick<AgentRecord, 'agentId' | 'sealedId'> {
+    const agentId = this.#line.hideKey(wireId);
+    return { agentId, sealedId: agentId === wireId ? null : this.parts.seal.close(wireId) };
+  }
+
+  /** For an id that holds the key. If the sealing key was lost, its agent is known only by the rest of it. */
+  #sealAgain(wireId: string): void {
+    const hidden = this.#line.hideKey(wireId);
+    const conversation = this.#conversations.get(wireId) ?? this.#conversations.get(hidden);
+    if (hidden === wireId || !conversation) return;
+    const { agent } = conversation;
+    this.#conversations.delete(hidden);
+    this.#conversations.set(wireId, conversation);
+    agent.wireId = wireId;
+    Object.assign(agent.record, this.#storable(wireId));
+    agent.commit();
+  }
+
+  #titleOf({ id, name }: ProviderAgent): string {
+    return this.#line.hideKey(name || id);
+  }
+
+  #retitle(conversation: Conversation, listed: ProviderAgent): void {
     const { agent } = conversation;
     const { record } = agent;
     const from = record.name;
-    record.title = this.#line.hideKey(given);
+    record.title = this.#titleOf(listed);
     record.name = this.#nameFor(record.title, conversation);
     if (record.name !== from) agent.ledger.emit('session.renamed', now(), { ...agent.identity(), from });
     agent.commit();
@@ -217,7 +257,7 @@ export class Provider {
   #drop(conversation: Conversation): void {
     conversation.close();
     conversation.agent.remove();
-    this.#conversations.delete(conversation.agent.record.agentId);
+    this.#conversations.delete(conversation.agent.wireId);
   }
 
   #nameFor(title: string, holder?: Conversation): string {

@@ -48,6 +48,7 @@ export class Providers {
     const { agents } = await line.client.call('agent.list', {}, { signal });
     // Another call may have added or removed it meanwhile.
     const known = this.#requireRoomFor(name, url);
+    known?.requireSameTenant(line, agents);
     const sealedKey = this.#seal.close(line.key);
     const provider = known ?? this.#enrol({ name, url, sealedKey }, line);
     provider.adopt(line, sealedKey, agents);
@@ -88,7 +89,7 @@ export class Providers {
 
   #serve(record: ProviderRecord, line: Line): Provider {
     const { bus, log } = this.context;
-    const provider = new Provider(record, line, { store: this.store, log });
+    const provider = new Provider(record, line, { store: this.store, seal: this.#seal, log });
     const routers = createMachineRouters(provider, this.store);
     this.#served.set(provider, serveRouters({ bus, machine: record, log }, routers));
     return provider;

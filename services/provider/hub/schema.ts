@@ -19,9 +19,11 @@ export const agents = sqliteTable('agents', {
   /** Its id as a session. */
   id: text().primaryKey(),
   providerId: text('provider_id').notNull(),
-  /** The provider's own id and name for it, which may be any text. */
+  /** The provider's own id and name for it, which may be any text, with the key hidden. */
   agentId: text('agent_id').notNull(),
   title: text().notNull(),
+  /** The whole id, if the key is in it. */
+  sealedId: text('sealed_id'),
   name: text().notNull(),
   createdAt: text('created_at').notNull(),
   state: text().$type<SessionState>().notNull(),
@@ -29,6 +31,8 @@ export const agents = sqliteTable('agents', {
   activity: text({ mode: 'json' }).$type<Activity>().notNull(),
   /** What it did before it became a session has yet to be fetched. */
   owesPast: integer('owes_past', { mode: 'boolean' }).notNull(),
+  /** The ids of turns that have ended here, and may still be running at the provider. */
+  owedCancels: text('owed_cancels', { mode: 'json' }).$type<string[]>().notNull(),
 });
 export type AgentRecord = typeof agents.$inferSelect;
 
@@ -69,4 +73,6 @@ export const MIGRATIONS = [
      UNIQUE (session_id, key)
    );
    CREATE INDEX events_with_prompts ON events (subject, seq) WHERE ${HOLDS_PROMPT};`,
+  `ALTER TABLE agents ADD COLUMN sealed_id TEXT;
+   ALTER TABLE agents ADD COLUMN owed_cancels TEXT NOT NULL DEFAULT '[]';`,
 ];

@@ -1,15 +1,28 @@
 import { randomUUID } from 'node:crypto';
 import { eq, sql } from 'drizzle-orm';
+import { messageOf } from '#shared/contract/errors.ts';
 import { type EventDraft, type OverdeckEvent, toEvent } from '#shared/contract/events.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import { openStore } from '#shared/store/open.ts';
 import { Outbox } from '#shared/store/outbox.ts';
 import { prepareUpdate } from '#shared/store/prepared-update.ts';
 import { type PromptRecord, StoredPrompts } from '#shared/store/prompts.ts';
+import { Rounds } from '#shared/time/rounds.ts';
 import { type AgentRecord, agents, MIGRATIONS, type ProviderRecord, providers } from './schema.ts';
 
 const FLUSH_TIMEOUT_MS = 2000;
-const CHANGING = ['title', 'name', 'state', 'stateSince', 'activity', 'owesPast'] as const;
+const SWEEPING = { everyMs: 3_600_000, firstMs: 0 };
+const CHANGING = [
+  'agentId',
+  'sealedId',
+  'title',
+  'name',
+  'state',
+  'stateSince',
+  'activity',
+  'owesPast',
+  'owedCancels',
+] as const;
 
 export interface Change {
   record: AgentRecord;
@@ -23,12 +36,20 @@ export interface Change {
 export class ProviderStore extends StoredPrompts {
   readonly outbox: Outbox;
   readonly #update: (record: AgentRecord) => boolean;
+  /** A removed session's last events have to be published before they can be deleted. */
+  readonly #sweeps: Rounds;
+  #isClosed = false;
 
   constructor({ home, stream, machine, log }: ServiceContext) {
     const store = openStore(home, 'provider', MIGRATIONS);
     super(store);
     this.outbox = new Outbox({ store, stream, machine: machine.id, log });
     this.#update = prepareUpdate(store, agents, CHANGING);
+    this.#sweeps = new Rounds({
+      ...SWEEPING,
+      job: () => this.#sweep(),
+      onError: (error) => log.error(`could not delete the events of removed sessions: ${messageOf(error)}`),
+    });
   }
 
   providers(): ProviderRecord[] {
@@ -49,9 +70,9 @@ export class ProviderStore extends StoredPrompts {
   removeProvider({ id }: ProviderRecord, event: EventDraft): void {
     this.store.durably(() => {
       this.store.db.delete(providers).where(eq(providers.id, id)).run();
-      this.outbox.forget(id);
       this.outbox.append(id, event);
     });
+    void this.#sweeps.now();
   }
 
   saveAgent({ record, prompts, events, past }: Change, { durably }: { durably: boolean }): void {
@@ -69,6 +90,7 @@ export class ProviderStore extends StoredPrompts {
       this.outbox.forget(record.id);
       for (const draft of events) this.outbox.relay(eventOf(record, draft));
     });
+    void this.#sweeps.now();
   }
 
   /** Waits a little for all events so far to reach the stream. See `Outbox.flush`. */
@@ -77,8 +99,17 @@ export class ProviderStore extends StoredPrompts {
   }
 
   async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#sweeps.close();
     await this.outbox.close();
     this.store.close();
+  }
+
+  async #sweep(): Promise<void> {
+    await this.published();
+    if (this.#isClosed) return;
+    const sessions = this.store.db.select({ id: agents.id }).from(agents).all();
+    this.outbox.forgetAllBut(new Set(sessions.map(({ id }) => id)));
   }
 }
 

@@ -79,7 +79,7 @@ async function update(
   const attempt = await stage(home, release, await fetchArtifact(locate(release), 'the release'), { say, confirm });
   if (unattended) return { outcome: 'available' };
   if (isRunning(home)) {
-    say('Restarting Overdeck. Agents keep running.');
+    say('Restarting Overdeck. Agents in tmux keep running.');
     await awaitSwitch(home, attempt);
   } else commit(home, attempt, say);
   return { outcome: 'updated' };

@@ -25,8 +25,13 @@ export const ACCESS_CHECKS: Check[] = [
         signal,
       });
       hangUp();
-      return pass(`a request with no key gets status ${status}`);
+      return pass(`it answers, with status ${status}`);
     },
+  },
+  {
+    id: 'key-required',
+    needs: ['reachable'],
+    run: (trial) => expectRefusal('a list with no key', 'unauthenticated', trial.call('agent.list', {}, null)),
   },
   {
     id: 'agent-list-authenticated',
@@ -41,6 +46,7 @@ export const ACCESS_CHECKS: Check[] = [
       const { agents } = await trial.call('agent.list', {});
       trial.listedAtStart = agents;
       if (agents.length === 0) return fail('the list is empty; a platform without agents lists one');
+      if (agents.some(({ name }) => name === '')) return fail('an agent has no name of 1 to 1000 characters');
       if (new Set(agents.map(({ id }) => id)).size < agents.length) return fail('two agents have the same id');
       return pass(`${agents.length} listed, each with an id and a name`);
     },

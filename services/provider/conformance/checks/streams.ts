@@ -44,6 +44,8 @@ const RULES: Rule[] = [
       const known = raw.filter((event) => event?.kind != null && readEvent(event).is !== 'unknown');
       const bad = known.map(readEvent).find((reading) => reading.is === 'bad');
       if (bad) return fail(`callers will drop an event, since ${bad.problem}`);
+      const empty = known.find((event) => /_delta$/.test(String(event?.kind)) && event?.text === undefined);
+      if (empty) return warn(`a ${empty.kind} has no text, and says nothing`);
       const flaw = known.map((event) => eventSchema.safeParse(event).error).find(Boolean);
       return flaw && warn(`callers will ignore or cut a field, since ${describeIssues(flaw)}`);
     },

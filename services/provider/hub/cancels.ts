@@ -1,0 +1,66 @@
+import { messageOf } from '#shared/contract/errors.ts';
+import { ProviderRefusal } from '#shared/provider/errors.ts';
+import type { Agent } from './agent.ts';
+import type { Line } from './line.ts';
+
+/** An agent runs one turn at a time, so older ones are long over. */
+const MAX_OWED = 8;
+
+/** Cancels an agent's turns at its provider, and remembers each that is owed until the provider has agreed. */
+export class Cancels {
+  readonly #inFlight = new Map<string, Promise<string | null>>();
+
+  constructor(
+    private readonly agent: Agent,
+    private readonly line: () => Line,
+    private readonly closing: AbortSignal,
+  ) {}
+
+  /** Resolves with why it failed, or with null. */
+  send(turnId: string): Promise<string | null> {
+    const sending = this.#inFlight.get(turnId) ?? this.#call(turnId).finally(() => this.#inFlight.delete(turnId));
+    this.#inFlight.set(turnId, sending);
+    return sending;
+  }
+
+  /** It is stored with the agent's next commit. */
+  owe(turnId: string): void {
+    const { record } = this.agent;
+    record.owedCancels = [...new Set([...record.owedCancels, turnId])].slice(-MAX_OWED);
+  }
+
+  /** For a turn that nobody follows any more. It warns if that fails, and never rejects. */
+  async abandon(turnId: string): Promise<void> {
+    this.owe(turnId);
+    const problem = await this.send(turnId);
+    if (!problem || this.closing.aborted) return;
+    this.agent.warn(`the turn may go on at the provider, until a later cancel gets through: ${problem}`);
+    this.#commit();
+  }
+
+  /** Waits for those under way, and tries once more what is still owed. It never rejects. */
+  async retry(): Promise<void> {
+    await Promise.all(this.#inFlight.values());
+    await Promise.all(this.agent.record.owedCancels.map((turnId) => this.send(turnId)));
+  }
+
+  async #call(turnId: string): Promise<string | null> {
+    try {
+      await this.line().client.call('turn.cancel', { turnId }, { signal: this.closing });
+    } catch (error) {
+      if (!(error instanceof ProviderRefusal && error.wireCode === 'not_found')) return messageOf(error);
+    }
+    const { record } = this.agent;
+    record.owedCancels = record.owedCancels.filter((owed) => owed !== turnId);
+    this.#commit();
+    return null;
+  }
+
+  #commit(): void {
+    try {
+      if (!this.closing.aborted) this.agent.commit();
+    } catch {
+      // The next commit stores it, or reports why it cannot.
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import type { OverdeckEvent } from '#shared/contract/events.ts';
+import { squash } from '#shared/contract/text.ts';
+import { isClosing, mergeDeltas, type ProviderEvent } from '#shared/provider/events.ts';
+import type { Line } from './line.ts';
+
+export interface Missed {
+  /** What the agent said after the last that was heard of it. */
+  texts: string[];
+  /** Only a history that keeps closing events says so. */
+  isCompleted: boolean;
+}
+
+/**
+ * What a provider's history has of the open turn beyond our own events, or null if that is not certain. History need
+ * not name its turns. So it has to end with our last message, which we sent only once, and then with all that we heard.
+ */
+export function missedOf(
+  ours: OverdeckEvent[],
+  theirs: ProviderEvent[],
+  { hideKey }: Pick<Line, 'hideKey'>,
+): Missed | null {
+  const messages = ours.map(messageIn);
+  const ourStart = messages.findLastIndex((message) => message !== undefined);
+  const theirStart = theirs.findLastIndex(({ kind }) => kind === 'user_message');
+  const [sent, kept] = [messages[ourStart], theirs[theirStart]];
+  if (kept?.kind !== 'user_message' || squash(kept.text) !== sent || messages.indexOf(sent) !== ourStart) return null;
+
+  const rest = mergeDeltas(theirs.slice(theirStart));
+  const said = rest.flatMap((event) => (event.kind === 'text_delta' ? hideKey(event.text) : []));
+  const heard = squash(
+    ours
+      .slice(ourStart)
+      .flatMap(({ type, data }) => (type === 'session.text' ? data.text : []))
+      .join(''),
+  );
+  if (!squash(said.join('')).startsWith(heard)) return null;
+  return { texts: without(heard.length, said), isCompleted: rest.find(isClosing)?.kind === 'turn_completed' };
+}
+
+function messageIn({ type, data }: OverdeckEvent): string | undefined {
+  if (type === 'session.turn.started') return squash(data.prompt ?? '');
+  return type === 'session.question.closed' ? squash(data.answer ?? '') : undefined;
+}
+
+/** Drops the first `count` characters that are no white space. */
+function without(count: number, texts: string[]): string[] {
+  let left = count;
+  return texts.flatMap((text) => {
+    let start = 0;
+    for (; left > 0 && start < text.length; start++) if (/\S/.test(text.charAt(start))) left -= 1;
+    return text.slice(start).trim() || [];
+  });
+}

@@ -2,7 +2,7 @@ import { openHome } from '#shared/home/config.ts';
 import type { Home } from '#shared/home/paths.ts';
 import { loginEnvironment } from '../login.ts';
 import { endRecordedProcesses } from '../status-file.ts';
-import { requireNoSwitch } from '../update/succession.ts';
+import { requireNoSwitch } from '../update/gap.ts';
 
 /** What `odctl up` does first under a service manager, which gives it no login and knows of no other Overdeck. */
 export async function takeOver(home: Home, say: (message: string) => void): Promise<void> {

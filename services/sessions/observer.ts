@@ -132,6 +132,7 @@ export class Observer {
     if (view.kind === 'dialog') {
       // It is the second page of the question that is open.
       if (view.confirmWith && this.#shownQuestion()) return true;
+      if (steadyMs < (session.engine.dialogSettleMs ?? 0) && this.#mayBeLeftOver(view)) return false;
       this.#noteDialog(view.dialog, view.role);
       return true;
     }
@@ -161,6 +162,13 @@ export class Observer {
     session.apply([error ? { type: 'turn-end', outcome: 'failed', error } : { type: 'turn-end' }], now());
     session.commit();
     return true;
+  }
+
+  /** Neither a hook nor a record accounts for this dialog, as with one that is answered and still drawn. */
+  #mayBeLeftOver({ role, dialog, confirmWith }: ScreenView & { kind: 'dialog' }): boolean {
+    if (this.#shownQuestion()?.screen?.fingerprint === fingerprint(dialog)) return false;
+    if (role === 'choice') return !this.parts.session.record.activity.questions.some(({ kind }) => kind === 'choice');
+    return role === 'permission' ? this.#requests.length === 0 : confirmWith !== undefined;
   }
 
   #silentFailure(): string | null {

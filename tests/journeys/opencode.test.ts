@@ -176,6 +176,15 @@ describe.each(OPENCODE_FAMILY)('%s', (engine) => {
     expect(deck.model.heard('user')).not.toContain('quince');
     expect(await news()).toEqual(PLAIN_TURN);
 
+    if (engine === 'kilo') {
+      const working = new Gate();
+      await deck.ok('session', 'send', NAME, `/goal ${deck.model.script({ say: 'On it.', after: working })}`);
+      await working.reached;
+      await eventually('the goal has a turn', async () => (await deck.show(NAME)).turnId);
+      await deck.ok('session', 'interrupt', NAME);
+      expect((await deck.waitFor(NAME, 'idle')).lastTurn.outcome).toBe('interrupted');
+    }
+
     const stored = await deck.events();
     expect(contractBreaches(stored)).toEqual([]);
     for (const { type, data } of stored) EVENT_DATA[type].parse(data);

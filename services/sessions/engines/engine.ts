@@ -23,7 +23,7 @@ export interface Engine {
   modes?: { title: string; supported: PromptMode[] };
   /** Set if it scrolls its conversation by itself, at the turn of a mouse wheel. */
   scrolling?: Scrolling;
-  /** How long a tool call that has passed our hook may take to raise its dialog, if that is longer than usual. */
+  /** Set if its dialogs are slow: how long one may take to show after our hook, and to go once it is answered. */
   dialogSettleMs?: number;
   /** It puts an interrupted prompt back in its input box. */
   handsPromptBack?: boolean;

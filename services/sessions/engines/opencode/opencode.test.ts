@@ -119,6 +119,17 @@ describe('rows', () => {
     ]);
   });
 
+  test('a prompt that came before the first reply gets its own turn, if the engine takes it up after an interrupt', () => {
+    const { stored, prompt, reply } = writable();
+    prompt('u1', 'First');
+    prompt('u2', 'Second');
+    reply('a1', 'u1', { error: { name: 'MessageAbortedError' } });
+    reply('a2', 'u2', { finish: 'stop' });
+    const { events } = new Replay('opencode').read(stored);
+    expect(outline(events).slice(3)).toEqual(['turn human', 'end interrupted', 'turn human', 'end completed']);
+    expect(events.at(-2).data).toMatchObject({ prompt: 'Second' });
+  });
+
   test('a sub-agent in the background outlasts the turn, until its report starts another', () => {
     const { stored, prompt, reply, part } = writable();
     const metadata = { background: true, sessionId: 'ses_child' };
@@ -210,6 +221,19 @@ describe.each(OPENCODE_FAMILY)("%s's screen", (engine) => {
   test('a menu over the input box holds prompts back', () => {
     expect(samples.screen('menu')).toContain('╹');
     expect(subject.view(samples.screen('menu'))).toMatchObject({ kind: 'dialog', dialog: { text: 'Commands' } });
+  });
+
+  test("in a narrow pane, the model's name wraps and is no draft", () => {
+    const box = (typed: string) => [
+      '  ┃',
+      `  ┃  ${typed}`,
+      '  ┃',
+      '  ┃  Code ·Claude Anthro',
+      '  ┃  pic',
+      '  ┃',
+      '  ╹▀▀▀',
+    ];
+    expect(['', 'mine'].map((typed) => subject.view(box(typed).join('\n')).draft)).toEqual(['', 'mine']);
   });
 
   test('the sidebar is no part of a dialog', () => {

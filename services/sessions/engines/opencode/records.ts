@@ -17,7 +17,7 @@ import {
 
 export interface Memory {
   /** `replying` lasts for one model call, and `continuing` from one that asked for tools to the next. */
-  phase: 'idle' | 'prompted' | 'replying' | 'continuing';
+  phase: 'idle' | 'prompted' | 'replying' | 'continuing' | 'broken off';
   /** The newest model call's message. On a resume, OpenCode may still change an older one. */
   replyId: string | null;
   /** Prompts that were stored during a turn, and that no model call has been shown yet. */
@@ -99,8 +99,8 @@ function readPrompt(id: string, rows: unknown, memory: Memory): Fact[] {
   memory.background = memory.background.filter((task) => !ended.includes(task));
   const facts = ended.map(({ taskId }): Fact => ({ type: 'task-end', taskId }));
 
-  if (memory.phase === 'idle' || memory.phase === 'prompted') {
-    memory.phase = 'prompted';
+  if (memory.phase === 'idle' || memory.phase === 'broken off') {
+    Object.assign(memory, { phase: 'prompted', queued: [] });
     return [...facts, { type: 'turn-start', prompt, origin }];
   }
   // It joins this turn, or follows it, or the engine was killed while nobody followed it. The next reply shows which.
@@ -111,11 +111,11 @@ function readPrompt(id: string, rows: unknown, memory: Memory): Fact[] {
 
 function beginReply({ parentID, providerID, modelID, variant }: Reply, memory: Memory): Fact[] {
   const shown = memory.queued.splice(0, memory.queued.findIndex(({ id }) => id === parentID) + 1);
-  const wasCutOff = memory.phase === 'replying';
+  const startsTurn = memory.phase !== 'prompted' && memory.phase !== 'continuing';
   Object.assign(memory, { phase: 'replying', calls: 'none' });
   return [
     ...shown.flatMap(({ prompt, origin }, at): Fact[] => {
-      if (wasCutOff && at === 0) return [{ type: 'turn-start', prompt, origin }];
+      if (startsTurn && at === 0) return [{ type: 'turn-start', prompt, origin }];
       return origin === 'human' ? [{ type: 'steer', prompt }] : [];
     }),
     { type: 'settings', model: `${providerID}/${modelID}`, effort: variant && variant !== 'default' ? variant : null },
@@ -129,7 +129,8 @@ function endReply(messageId: string, { tokens, finish, error }: Reply, isSummary
   if (isSummary && !error) return [counted];
 
   if (error || memory.calls === 'refused') {
-    Object.assign(memory, { phase: 'idle', queued: [] });
+    // Kilo goes on to the prompts that are queued, and OpenCode does not.
+    memory.phase = 'idle';
     if (!error || error.name === 'MessageAbortedError') return [counted, { type: 'turn-end', outcome: 'interrupted' }];
     const message = error.data?.message ?? error.name;
     const limit = error.data?.statusCode === 429 ? { message, resetsAt: null } : undefined;
@@ -138,7 +139,7 @@ function endReply(messageId: string, { tokens, finish, error }: Reply, isSummary
 
   // An overflow, which a compaction follows, or an interrupt between two retries. The user's own shell command has a call.
   if (finish === undefined && memory.calls === 'none') {
-    memory.phase = 'prompted';
+    memory.phase = 'broken off';
     return [counted];
   }
   if (finish !== undefined && (memory.calls === 'made' || finish === 'tool-calls' || finish === 'unknown')) {

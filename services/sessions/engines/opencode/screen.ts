@@ -69,9 +69,11 @@ function toRow(line: Cell[]): Row {
 function inputOf(panel: Row[], below: string[]): ScreenView {
   // Suggestions for a command or a file are listed right above the box, with a bar on both sides.
   const rows = panel.map(({ text }) => text).filter((text) => !text.endsWith(` ${BAR}`));
-  const typed = rows.slice(0, -1).join('\n').trim();
-  const draft = /^Ask anything(…|\.\.\.)( "[^"]*"?)?$/.test(typed) ? '' : typed;
-  const isShell = /^Shell\b(?!.* · )/.test(rows.at(-1) ?? '');
+  // The agent and the model are named below a blank row, on several rows in a narrow pane.
+  const gap = rows.lastIndexOf('', rows.findLastIndex(Boolean));
+  const typed = rows.slice(0, Math.max(gap, 0)).join('\n').trim();
+  const draft = /^Ask anything(…|\.\.\.)(\s"[^"]*"?)?$/.test(typed) ? '' : typed;
+  const isShell = /^Shell\b(?!.* · )/.test(rows[gap + 1] ?? '');
   const confirmWith = below.some((line) => line.includes('again to interrupt')) ? 'Escape' : undefined;
   return { kind: 'input', draft: isShell ? `!${draft}` : draft, confirmWith };
 }

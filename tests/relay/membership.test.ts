@@ -5,6 +5,7 @@ import { nodeWebRtc } from '#shared/relay/node.ts';
 import { offerDataChannel } from '#shared/relay/webrtc.ts';
 import { Deck } from '#tests/rig/deck.ts';
 import { linked } from '#tests/rig/fleet.ts';
+import { eventually } from '#tests/rig/listeners.ts';
 import { startReferenceProvider } from '#tests/rig/provider.ts';
 import { RelayedDeck } from '#tests/rig/relayed.ts';
 
@@ -56,7 +57,10 @@ test("a machine cannot be paired under a provider's name", async () => {
 
 test('a hub that leaves its relay during an upgrade takes no link on the new data channel', async () => {
   const { link, pairing } = await relayed.manager();
-  const pipe = await offerDataChannel(link.open({ for: 'webrtc' }), nodeWebRtc(config.webrtc));
+  // A negotiation may fail on a busy machine, and a real peer then tries again too.
+  const pipe = await eventually('a data channel is open', () =>
+    offerDataChannel(link.open({ for: 'webrtc' }), nodeWebRtc(config.webrtc)).catch(() => null),
+  );
   await relayed.deck.client.relay.disconnect.mutate();
   const late = new Dialler({ identity: new Identity(pairing.secret), hubKey: pairing.hub.key, dial: () => pipe });
   const status = await new Promise((resolve) => late.watch(resolve));

@@ -12,6 +12,9 @@ const STARTED_AT_ONCE = 4;
 /** The mean rest between a session's turns, for each session that shares the cores. */
 const REST_MS_PER_SESSION = 400;
 
+/** A call to a service that is killed meanwhile gets no answer for most of a minute. */
+const impatiently = () => ({ signal: AbortSignal.timeout(15_000) });
+
 interface Desk extends Pick<SessionRecord, 'id' | 'name' | 'sent'> {
   number: number;
   dice: Dice;
@@ -61,7 +64,7 @@ export class Prompter {
       for (const desk of await this.#attend().catch(() => [])) {
         if (performance.now() < desk.dueAtMs) continue;
         desk.dueAtMs = performance.now() + desk.dice.between(0, 2 * restMs);
-        sending.push(this.#send(desk));
+        sending.push(this.#send(desk, until));
         sending.at(-1)?.catch(() => {});
       }
       await sleep(LOOK_EVERY_MS);
@@ -73,7 +76,7 @@ export class Prompter {
   async lastRound(): Promise<string[]> {
     await this.settle();
     for (const [index, desk] of this.desks.entries()) {
-      await this.#send(desk, { isPlain: true });
+      await this.#send(desk);
       if ((index + 1) % (2 * STARTED_AT_ONCE) === 0) await this.settle();
     }
     await this.settle();
@@ -92,7 +95,7 @@ export class Prompter {
   /** Looks at the list once, deals with what needs the user, and returns the sessions that are ready for a prompt. */
   async #attend(): Promise<Desk[]> {
     const askedAtMs = performance.now();
-    const { sessions } = await this.world.client.sessions.list.query();
+    const { sessions } = await this.world.client.sessions.list.query(undefined, impatiently());
     return this.desks.filter((desk) => {
       const row = sessions.find(({ id }) => id === desk.id);
       if (!row || row.stale || askedAtMs < desk.actedAtMs) return false;
@@ -111,26 +114,26 @@ export class Prompter {
     }
   }
 
-  /** Repeats the call under one key until it is accepted, as a careful script would. */
-  #send(desk: Desk, { isPlain = false } = {}): Promise<void> {
+  /** Repeats the call under one key until it is accepted, as a careful script would. Without `calm`, there are no faults and the turn is short. */
+  #send(desk: Desk, calm?: AbortSignal): Promise<void> {
     const { client, deck } = this.world;
     const { id: session, name, number, dice, sent } = desk;
     const cue = `job${number}n${sent.length}x`;
     const thinking = new Gate();
-    const thinkMs = isPlain || sent.length === 0 ? 0 : dice.between(0, 4000);
+    const thinkMs = calm ? dice.between(0, 4000) : 0;
     void thinking.reached.then(() => sleep(thinkMs)).then(thinking.open);
-    const command: Reply[] = thinkMs > 0 && dice.between(1, 4) === 1 ? [{ run: `touch ${cue}.txt` }] : [];
+    const command: Reply[] = calm && dice.between(1, 4) === 1 ? [{ run: `touch ${cue}.txt` }] : [];
     deck.model.scriptFor(cue, [...command, { say: `Finished ${cue}.`, after: thinking }]);
     const send = async (): Promise<number> => {
       const input = { session, text: `Please do ${cue} now`, idempotencyKey: cue };
-      const { promptId } = await client.sessions.send.mutate(input).catch(async (error: unknown) => {
-        const row = await client.sessions.show.query({ session });
+      const { promptId } = await client.sessions.send.mutate(input, impatiently()).catch(async (error: unknown) => {
+        const row = await client.sessions.show.query({ session }, impatiently());
         if (row.state === 'gone' && !row.restoring) await this.#help(row);
         throw error;
       });
       return sent.push({ cue, promptId });
     };
-    return this.#act(desk, insist(`${name} accepts ${cue}`, send, LOOK_EVERY_MS));
+    return this.#act(desk, insist(`${name} accepts ${cue}`, send, calm));
   }
 
   async #act(desk: Desk, action: Promise<unknown>): Promise<void> {

@@ -35,7 +35,7 @@ export class SeatRunner {
   async work(dice: Dice, until: AbortSignal): Promise<void> {
     while (!until.aborted) {
       const run = await this.#start(dice.pick(['rough', 'steady'])).catch(() => null);
-      await run?.follow();
+      await run?.follow(until);
       await new Wakeup().next(dice.between(1000, 10_000), until);
     }
   }
@@ -52,7 +52,7 @@ export class SeatRunner {
     return live;
   }
 
-  async #start(host: string): Promise<{ follow(): Promise<RunView> }> {
+  async #start(host: string): Promise<{ follow(calm?: AbortSignal): Promise<RunView> }> {
     const { client, deck } = this.world;
     const cue = `seat${++this.#started}x`;
     const command = `umask 022; echo ${cue} >work.txt`;
@@ -60,13 +60,13 @@ export class SeatRunner {
     const repo = join(deck.folder, 'lent');
     const { authority } = this;
     const { id } = await client.seats.run.mutate({ host, provider: 'claude', authority, repo, prompt: cue });
-    return { follow: () => this.#follow(id, command) };
+    return { follow: (calm) => this.#follow(id, command, calm) };
   }
 
-  async #follow(id: string, command: string): Promise<RunView> {
+  async #follow(id: string, command: string, calm?: AbortSignal): Promise<RunView> {
     const { client, deck } = this.world;
     const ended = async () => client.seats.attend.mutate({ id }).then((run) => run.endedAt !== null && run);
-    const run = await insist(`the seat ${id} ends`, ended);
+    const run = await insist(`the seat ${id} ends`, ended, calm);
     if (hasSucceeded(run)) {
       const wanted = join(deck.folder, 'wanted');
       sh(wanted, command);

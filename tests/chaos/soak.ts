@@ -27,7 +27,7 @@ const options = new Command('npm run chaos --')
   .option('--seed <number>', 'decides the faults, their order and the work', atLeast(0), 1)
   .option('--faults <count>', 'how many faults to deal', atLeast(4), 200)
   .option('--sessions <count>', 'how many agents to keep at work', atLeast(MACHINES.length), 50)
-  .option('--gap <ms>', 'the time from one fault to the next', atLeast(0), 3000)
+  .option('--gap <ms>', 'the time from one fault to the next', atLeast(0), 2500)
   .parse()
   .opts<{ seed: number; faults: number; sessions: number; gap: number }>();
 const { seed } = options;

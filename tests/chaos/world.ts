@@ -12,6 +12,7 @@ import { type Running, runningProcesses } from './processes.ts';
 
 /** It only bounds a hang. The longest wait that is by design is a supervisor's 30 s, after a link's 10 s. */
 const PATIENCE_MS = 240_000;
+const RETRY_MS = 700;
 
 /** Without these, an sshd whose client hung up behind a cut stays for the two hours of TCP's own keep-alive. */
 const CLIENT_ALIVE = ['ClientAliveInterval 5', 'ClientAliveCountMax 12'];
@@ -59,8 +60,11 @@ export function partsOn({ folder }: Machine, processes = runningProcesses()): (R
   return processes.flatMap(({ role, ...rest }) => (role && rest.home === folder ? { role, ...rest } : []));
 }
 
-/** Tries until `attempt` gives something truthy. An error counts as "not yet", and the last one explains a failure. */
-export async function insist<T>(what: string, attempt: () => T | Promise<T>, intervalMs = 500) {
+/**
+ * Tries until `attempt` gives something truthy. An error counts as "not yet", and the last one explains a failure.
+ * With `calm`, its patience starts to run out only once that has aborted: while faults are dealt, no call need succeed.
+ */
+export async function insist<T>(what: string, attempt: () => T | Promise<T>, calm?: AbortSignal) {
   let lastError = '';
   const guarded = async (): Promise<T | null> => {
     try {
@@ -70,7 +74,10 @@ export async function insist<T>(what: string, attempt: () => T | Promise<T>, int
       return null;
     }
   };
-  const result = await pollUntil(guarded, { timeoutMs: PATIENCE_MS, intervalMs });
-  if (result === null) throw new Error(`gave up waiting until ${what}${lastError}`);
-  return result;
+  for (;;) {
+    const isLastTry = calm?.aborted ?? true;
+    const result = await pollUntil(guarded, { timeoutMs: PATIENCE_MS, intervalMs: RETRY_MS });
+    if (result !== null) return result;
+    if (isLastTry) throw new Error(`gave up waiting until ${what}${lastError}`);
+  }
 }

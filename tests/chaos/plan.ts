@@ -1,4 +1,4 @@
-import { SERVICE_NAMES } from '#services/supervisor/services.ts';
+import { SERVICE_NAMES } from '#shared/contract/services.ts';
 import { Dice } from './dice.ts';
 
 /** The Node processes of `steady` are never killed, so that a leak has the whole run to show. */

@@ -7,10 +7,9 @@ import { join } from 'node:path';
 
 const folder = process.argv[2];
 const stampFile = join(folder, 'node_modules', '.installed');
-const plainStamp = createHash('sha256')
-  .update(readFileSync(join(folder, 'package-lock.json')))
-  .update(process.versions.modules)
-  .digest('hex');
+// Without the folder's own entry, so that a new version number installs nothing again.
+const { '': _, ...packages } = JSON.parse(readFileSync(join(folder, 'package-lock.json'), 'utf8')).packages;
+const plainStamp = createHash('sha256').update(JSON.stringify(packages)).update(process.versions.modules).digest('hex');
 // What was compiled with special flags serves only while they are set, so that a benchmark never gets CI's slow SQLite.
 const stamp = plainStamp + (process.env.CFLAGS ?? '');
 

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createClient, localConnection } from '#clients/sdk/index.ts';
-import { freePort } from '#shared/exec/free-port.ts';
 import { addRoute, authorityStatus } from '#tests/rig/authority.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { ownDeck, sharedDeck } from '#tests/rig/fixtures.ts';
+import { sparePort } from '#tests/rig/ports.ts';
 import { crashAuthority, filesHolding, listenersOf, ownGrant, ownUpstream } from '#tests/rig/proxy.ts';
 
 describe('on one deck', () => {
@@ -92,7 +92,7 @@ describe('on one deck', () => {
         status: 2,
         stderr: expect.stringContaining('wildcard'),
       });
-    const address = `127.0.0.2:${await freePort()}`;
+    const address = `127.0.0.2:${await sparePort()}`;
     const { url: origin } = await deck.json('authority', 'edge', address);
     expect((await authority(['edge', '10.255.255.1'])).stderr).toContain('no such address');
     await crashAuthority(deck);

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
-import { freePort } from '#shared/exec/free-port.ts';
 import { addAccount, authorityStatus, unique } from '#tests/rig/authority.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { sharedDeck } from '#tests/rig/fixtures.ts';
 import { eventually } from '#tests/rig/listeners.ts';
 import { sse } from '#tests/rig/model/upstream.ts';
+import { sparePort } from '#tests/rig/ports.ts';
 import { crashAuthority, grantOver, ownGrant, ownUpstream } from '#tests/rig/proxy.ts';
 
 let deck: Deck;
@@ -235,7 +235,7 @@ describe('routes', () => {
   test('a request is sent again only if the first account never saw it', async () => {
     const [flaky, sound] = [await ownUpstream(), await ownUpstream()];
     flaky.answer = ({ response }) => response.destroy();
-    const upstreams = [`http://127.0.0.1:${await freePort()}`, flaky.url, sound.url];
+    const upstreams = [`http://127.0.0.1:${await sparePort()}`, flaky.url, sound.url];
     const names = upstreams.map(() => unique('account'));
     for (const [index, url] of upstreams.entries()) await addAccount(deck, names[index] ?? '', 'claude', url);
 

@@ -6,7 +6,6 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { localConnection } from '#clients/sdk/index.ts';
 import { requireProgram } from '#services/supervisor/prerequisites.ts';
 import { SERVICE_NAMES } from '#shared/contract/services.ts';
-import { freePort } from '#shared/exec/free-port.ts';
 import { readIdentity } from '#shared/home/config.ts';
 import { addAccount, addRoute } from '#tests/rig/authority.ts';
 import { type ComposeService, readComposeFile } from '#tests/rig/compose.ts';
@@ -14,6 +13,7 @@ import { Container, DOCKERFILE } from '#tests/rig/container.ts';
 import { Deck } from '#tests/rig/deck.ts';
 import { join, linked, ownHost } from '#tests/rig/fleet.ts';
 import { contractBreaches } from '#tests/rig/outline.ts';
+import { sparePort } from '#tests/rig/ports.ts';
 
 let services: Record<string, ComposeService>;
 let deck: Deck;
@@ -22,7 +22,7 @@ let containers: Record<string, Container> = {};
 beforeAll(async () => {
   services = await readComposeFile();
   // The test files share a network, so the gateway cannot have its usual port.
-  deck = await Deck.create({ config: { port: await freePort() } });
+  deck = await Deck.create({ config: { port: await sparePort() } });
   containers = Object.fromEntries(
     Object.entries(services).map(([name, service]) => [name, new Container(deck, name, service)]),
   );
@@ -84,7 +84,7 @@ test('an agent on a joined machine outlives a restart of every container, and th
   });
   const key = await addAccount(deck, 'work', 'claude');
   await addRoute(deck, 'main', 'claude', 'work');
-  await deck.client.authority.setEdge.mutate({ address: `${host.hubAddress}:${await freePort()}` });
+  await deck.client.authority.setEdge.mutate({ address: `${host.hubAddress}:${await sparePort()}` });
 
   // Here the hub would win: it has the engine, the same load and no more sessions.
   const shell = await deck.client.sessions.start.mutate({ engine: 'shell', machine: 'auto', cwd: 'project' });

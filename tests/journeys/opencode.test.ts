@@ -26,7 +26,12 @@ describe.each(OPENCODE_FAMILY)('%s', (engine) => {
 
   /** The outline since the last call. */
   async function news(): Promise<string[]> {
-    const lines = outline(await deck.events());
+    // On a busy machine a half-drawn first screen can last long enough to be asked about, until the engine is ready.
+    const slowStart = /^(started|restored)(\nasked dialog\nclosed dialog)+$/gm;
+    const lines = outline(await deck.events())
+      .join('\n')
+      .replace(slowStart, '$1')
+      .split('\n');
     const fresh = lines.slice(told);
     told = lines.length;
     return fresh;

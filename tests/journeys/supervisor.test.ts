@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { freePort } from '#shared/exec/free-port.ts';
 import { identify } from '#shared/exec/process-identity.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { ownDeck } from '#tests/rig/fixtures.ts';
 import { eventually, listenOverTrpc } from '#tests/rig/listeners.ts';
+import { sparePort } from '#tests/rig/ports.ts';
 
 const processesOf = async (deck: Deck) => JSON.parse((await deck.run(['status', '--json'])).stdout).processes;
 const isHealthy = async (deck: Deck) => (await deck.run(['status'])).status === 0;
@@ -86,7 +86,7 @@ test("a taken port is named if it is the gateway's, and replaced if it is the bu
   const deck = await (await ownDeck()).up();
   const { url } = await deck.json('bus', 'credentials');
   await deck.ok('down');
-  const taken = await freePort();
+  const taken = await sparePort();
   await occupy(taken);
   const refused = await deck.run(['up', '--detach', '--port', String(taken)]);
   expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining(`port ${taken} is in use`) });
@@ -106,13 +106,13 @@ test('config.json may have a BOM and CRLF, and a mistake in it is named and left
   expect(await deck.run(['doctor'])).toMatchObject({ status: 1, stdout: expect.stringMatching(/fail +home .*"prot"/) });
   expect(readFileSync(deck.home.config, 'utf8')).toBe('{ "prot": 1 }');
 
-  writeFileSync(deck.home.config, `\ufeff{\r\n  "name": "Desk",\r\n  "port": ${await freePort()}\r\n}\r\n`);
+  writeFileSync(deck.home.config, `\ufeff{\r\n  "name": "Desk",\r\n  "port": ${await sparePort()}\r\n}\r\n`);
   await deck.up();
   expect(await deck.json('status')).toMatchObject({ machineName: 'Desk' });
 });
 
 test('services run by hand in any order, one to a store, and rows go stale when theirs is down', async () => {
-  const deck = await ownDeck({ config: { port: await freePort() } });
+  const deck = await ownDeck({ config: { port: await sparePort() } });
   const [gateway, sessions, nats] = ['gateway', 'sessions', 'nats'].map((name) => deck.spawn(['service', name]));
   await Promise.all([gateway, sessions, nats].map(({ stdout }) => once(stdout, 'data')));
   await deck.start('shell', 'agent');

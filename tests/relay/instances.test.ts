@@ -6,15 +6,15 @@ import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
 import { withRelayRecords } from '#services/supervisor/relay.ts';
-import { freePort } from '#shared/exec/free-port.ts';
 import { natsProgram, scratchFolder } from '#tests/rig/bus.ts';
+import { sparePort } from '#tests/rig/ports.ts';
 import { bytes, call, closed, enrol, logIn, ownRelay, read } from '#tests/rig/relay.ts';
 
 const LOSE_ME = 'lose me';
 
 /** Two instances on a real nats-server. The first reaches it by a cable that loses `LOSE_ME`, and can be pulled. */
 async function twoInstances() {
-  const port = await freePort();
+  const port = await sparePort();
   const flags = [
     '-js',
     '-a',

@@ -11,12 +11,12 @@ import { withRelayRecords } from '#services/supervisor/relay.ts';
 import type { OverdeckError } from '#shared/contract/errors.ts';
 import type { Pipe } from '#shared/e2ee/channel.ts';
 import { Identity } from '#shared/e2ee/identity.ts';
-import { freePort } from '#shared/exec/free-port.ts';
 import { type Home, resolveHome } from '#shared/home/paths.ts';
 import { RelayConnection } from '#shared/relay/connection.ts';
 import { RELAY_PATH } from '#shared/relay/wire.ts';
 import type { Result } from './deck.ts';
 import { ODCTL } from './paths.ts';
+import { sparePort } from './ports.ts';
 
 export interface RelayOptions {
   /** What relay.json holds. An address beyond loopback needs `proxy: true` or `tls`. */
@@ -47,7 +47,7 @@ export class Relay {
 
   /** Not yet started. */
   static async create(options: RelayOptions = {}): Promise<Relay> {
-    return new Relay(await freePort(), options);
+    return new Relay(await sparePort(), options);
   }
 
   get pid(): number {

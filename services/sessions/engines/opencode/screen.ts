@@ -6,6 +6,8 @@ import type { ScreenView } from '../engine.ts';
 /** Input boxes and dialogs are panels with this down their left side. */
 const BAR = '┃';
 const SIDEBAR_FOOT = /• (OpenCode|Kilo) \S+\s*$/;
+/** It shows only during a slow start. */
+const STARTING = /(Loading plugins|Finishing startup)(…|\.\.\.)$/;
 const NUMBERED_ROW = /^(\d+)\. (?:\[(.)\] )?(.*)$/;
 const OWN_WORDS = 'Type your own answer';
 const BUTTONS = [
@@ -35,6 +37,7 @@ export function readScreen(screen: Screen): ScreenView {
   // The user's earlier prompts are panels too, so what counts is what is under the last one.
   if (below[0]?.startsWith('╹') || (/^\S.* · /.test(panel.at(-1)?.text ?? '') && !below[0]))
     return inputOf(panel, below);
+  if (bottom === -1 && below.some((line) => STARTING.test(line))) return { kind: 'loading' };
   return (below.some(Boolean) ? null : dialogOf(panel)) ?? { kind: 'unknown' };
 }
 

@@ -27,11 +27,10 @@ describe.each(OPENCODE_FAMILY)('%s', (engine) => {
   /** The outline since the last call. */
   async function news(): Promise<string[]> {
     // On a busy machine a half-drawn first screen can last long enough to be asked about, until the engine is ready.
-    const slowStart = /^(started|restored)(\nasked dialog\nclosed dialog)+$/gm;
-    const lines = outline(await deck.events())
-      .join('\n')
-      .replace(slowStart, '$1')
-      .split('\n');
+    const isOfStart = (line: string, at: number, all: string[]): boolean =>
+      line.endsWith(' dialog') &&
+      /^(started|restored)$/.test(all.slice(0, at).findLast((it) => !it.endsWith(' dialog')));
+    const lines = outline(await deck.events()).filter((...place) => !isOfStart(...place));
     const fresh = lines.slice(told);
     told = lines.length;
     return fresh;

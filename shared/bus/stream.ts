@@ -9,6 +9,7 @@ import {
   type StreamInfo,
 } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
+import { OverdeckError } from '../contract/errors.ts';
 import { LIVE_PREFIX, STORED_PREFIX, STREAM_NAME } from '../contract/subjects.ts';
 import type { Config } from '../home/config.ts';
 import type { Bus } from './connect.ts';
@@ -61,7 +62,7 @@ export class EventStream {
     this.bus.assertConnected();
     const { config, state } = await this.manager.streams.info(STREAM_NAME).catch((error: unknown) => {
       if (error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound) return this.#create();
-      throw error;
+      return rethrow(error);
     });
     const first = state.messages === 0 ? state.last_seq + 1 : state.first_seq;
     return { epoch: config.description ?? '', first, last: state.last_seq };
@@ -79,7 +80,7 @@ export class EventStream {
   }
 
   get(seq: number): Promise<StoredMessage | null> {
-    return this.manager.streams.getMessage(STREAM_NAME, { seq });
+    return this.manager.streams.getMessage(STREAM_NAME, { seq }).catch(rethrow);
   }
 
   /** Calls back with each event as the stream stores it. Misses those stored while the connection is down. */
@@ -118,4 +119,12 @@ export class EventStream {
       duplicate_window: nanos(Math.min(Math.ceil(this.retention.dedupeSeconds * 1000), maxAgeMs)),
     };
   }
+}
+
+/** JetStream is away for a moment whenever NATS reloads its accounts, as it does when a machine joins. */
+function rethrow(cause: unknown): never {
+  if (!(cause instanceof Error && cause.name === 'JetStreamNotEnabled')) throw cause;
+  throw new OverdeckError('UNAVAILABLE', 'the event stream does not answer. Try again, or see `odctl logs`.', {
+    cause,
+  });
 }

@@ -22,6 +22,7 @@ import { pollUntil } from '#shared/time/poll.ts';
 import { AGENT_ARGS, prepareAgents } from './agents.ts';
 import { ScriptedModel } from './model/server.ts';
 import { ODCTL } from './paths.ts';
+import { sparePort } from './ports.ts';
 
 const STEP_TIMEOUT_MS = 90_000;
 
@@ -79,7 +80,12 @@ export class Deck {
   }
 
   async up(...flags: string[]): Promise<this> {
-    await this.ok('up', '--detach', ...(existsSync(this.home.identity) ? [] : ['--port', '0']), ...flags);
+    await this.ok(
+      'up',
+      '--detach',
+      ...(existsSync(this.home.identity) ? [] : ['--port', `${await sparePort()}`]),
+      ...flags,
+    );
     return this;
   }
 

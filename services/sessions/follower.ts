@@ -41,6 +41,7 @@ export class Follower {
   readonly #hookWatch: FSWatcher | null;
   readonly #finder: Finder | undefined;
   #backlog: Promise<void> | null = null;
+  #hasHeardHook = false;
   #closed = false;
 
   constructor(private readonly parts: FollowerParts) {
@@ -75,6 +76,7 @@ export class Follower {
   catchUp(): void {
     if (!this.#readTranscript()) return;
     this.parts.spool.drain((hook) => {
+      this.#hasHeardHook = true;
       if (hook === null) this.parts.session.warn('skipped a hook whose input could not be read');
       else this.#handle(hook);
       this.parts.session.commit();
@@ -159,8 +161,10 @@ export class Follower {
   }
 
   #readChunk(): boolean {
-    const { binding } = this.parts.session.record;
+    const { binding, run } = this.parts.session.record;
     if (!binding) return true;
+    // A database's only reader locks it while it recovers the log, and OpenCode exits if it meets a lock as it starts.
+    if (binding.database && !run?.ready && !this.#hasHeardHook) return true;
     this.#source ??= this.#sourceOf(binding);
     return this.#source.read();
   }

@@ -5,6 +5,7 @@ import { LIMITS } from '#shared/contract/limits.ts';
 import { cut } from '#shared/contract/text.ts';
 import { terminate } from '#shared/exec/process-identity.ts';
 import type { Logger } from '#shared/home/log.ts';
+import { isWriteRefused } from '#shared/home/room.ts';
 import type { PromptRecord } from '#shared/store/prompts.ts';
 import { Lane } from '#shared/time/lane.ts';
 import { type AnswerRequest, type AnswerResult, Controls } from './controls.ts';
@@ -69,7 +70,7 @@ export class Resident {
   }
 
   start(launch: Launch): Promise<void> {
-    return this.#lane.run(() => this.#launch(launch));
+    return this.#lane.run(() => this.#launch(launch, { isRestore: false }));
   }
 
   /** Continues the same conversation in a new process. With `onlyIfDue`, does nothing unless it awaits a restore. */
@@ -90,7 +91,7 @@ export class Resident {
       }
       Object.assign(session.record, { lifecycle: 'running', reason: null });
       session.ledger.emit('session.restored', now(), session.identity());
-      await this.#launch(launch);
+      await this.#launch(launch, { isRestore: lifecycle === 'restoring' });
     }, signal);
   }
 
@@ -234,7 +235,7 @@ export class Resident {
     return prompts.head || needsWatching ? LATER_MS : null;
   }
 
-  async #launch(launch: Launch): Promise<void> {
+  async #launch(launch: Launch, { isRestore }: { isRestore: boolean }): Promise<void> {
     const { session } = this;
     const { record, engine } = session;
     if (engine.transcript && !record.binding?.begun) {
@@ -245,7 +246,8 @@ export class Resident {
       session.commit();
       record.run = await this.parts.launcher.start(session, launch);
     } catch (error) {
-      await this.#end('gone', `it could not be started: ${messageOf(error)}`);
+      const staysDue = isRestore && isWriteRefused(error);
+      await this.#end(staysDue ? 'restoring' : 'gone', `it could not be started: ${messageOf(error)}`);
       throw error;
     }
     try {

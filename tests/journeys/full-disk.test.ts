@@ -1,6 +1,6 @@
 // Writes are made to fail here by cheaper means than a full disk. tests/chaos fills real ones.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, rmdirSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ownDeck } from '#tests/rig/fixtures.ts';
@@ -23,7 +23,8 @@ test('while writes fail, a refused prompt leaves no trace, and a service that en
   const announced = (await deck.events(id)).flatMap(({ data }) => ('promptId' in data ? data.promptId : []));
   expect([...new Set(announced)]).toEqual([promptId, expect.any(String)]);
 
-  const inTheWay = `${deck.home.supervisorStatus}.${deck.pidOf('supervisor')}.tmp`;
+  const inTheWay = deck.home.supervisorStatus;
+  rmSync(inTheWay);
   mkdirSync(inTheWay);
   process.kill(sessions, 'SIGKILL');
   await expect.poll(() => readFileSync(deck.home.log, 'utf8')).toContain('starting it again');

@@ -244,4 +244,14 @@ describe.each(OPENCODE_FAMILY)("%s's screen", (engine) => {
     });
     expect(subject.view(samples.screen('permission')).dialog.text).toBe('$ touch no.txt');
   });
+
+  test('an edit asks the same before and after its diff is drawn', () => {
+    const withPreview = (preview: string): string =>
+      samples
+        .screen('permission')
+        .replace(/#(.*)Run it/, '→$1Edit a')
+        .replace('$ touch no.txt', preview.padEnd(14));
+    const texts = ['', '1 + no'].map((preview) => subject.view(withPreview(preview)).dialog.text);
+    expect(texts).toEqual(['Permission required\n→ Edit a', 'Permission required\n→ Edit a']);
+  });
 });

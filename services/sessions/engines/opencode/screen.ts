@@ -97,8 +97,10 @@ function dialogOf(panel: Row[]): ScreenView | null {
   const said = rows.slice(0, buttonsAt).map(({ text }) => text.trim());
   // A long command loses its end. Without the title, the observer can tell which request this is the start of.
   const commandAt = said[1]?.startsWith('# ') ? said.findIndex((line) => line.startsWith('$ ')) : -1;
+  // An edit's diff is drawn a while after its title, and must not make it another question.
+  const end = said[1]?.startsWith('→ Edit ') ? 2 : undefined;
   const dialog: Dialog = {
-    text: said.slice(Math.max(0, commandAt)).join('\n').replace(/^△ /, ''),
+    text: said.slice(Math.max(0, commandAt), end).join('\n').replace(/^△ /, ''),
     options: labels.map((label) => ({ label, checked: false })),
     // The chosen button has the colour of the bar.
     cursor: labels.findIndex((label) => {

@@ -9,7 +9,7 @@ import { Wakeup } from '#shared/time/wakeup.ts';
 const START_TIMEOUT_MS = 60_000;
 const STOP_GRACE_MS = 12_000;
 const OBSTACLE_CHECK_MS = 500;
-const BACKOFF = { firstMs: 200, maxMs: 30_000, resetAfterMs: 60_000 };
+const BACKOFF = { firstMs: 200, maxMs: 30_000, resetAfterMs: 10_000 };
 
 export interface ChildSpec {
   name: string;
@@ -72,8 +72,9 @@ export class Child {
     if (obstacle) throw new OverdeckError('FAILED', `${this.spec.name} did not start: ${obstacle}`);
     let everReady = false;
     for (let failures = 1; await this.#mayStart(); failures++) {
-      const startedAtMs = performance.now();
+      let readyAtMs = Number.POSITIVE_INFINITY;
       const { ending, lastLine } = await this.#runOnce(() => {
+        readyAtMs = performance.now();
         everReady = true;
         onReady();
       });
@@ -88,7 +89,7 @@ export class Child {
           'FAILED',
           `${this.spec.name} did not start: ${lastLine.replace(/^odctl: /, '') || ending}`,
         );
-      if (performance.now() - startedAtMs > BACKOFF.resetAfterMs) failures = 1;
+      if (performance.now() - readyAtMs > BACKOFF.resetAfterMs) failures = 1;
       this.parts.log.error(`${this.spec.name} ended (${ending}); starting it again in ${backoffMs(failures)} ms`);
       await new Wakeup().next(backoffMs(failures), signal);
       this.restarts += 1;

@@ -25,22 +25,28 @@ function readStatus(home: Home): SupervisorStatus {
   return JSON.parse(readTextIfPresent(home.supervisorStatus) || '{"supervisor":null,"children":[]}');
 }
 
+/** Null if no supervisor runs. */
+function readLiveStatus(home: Home): (SupervisorStatus & { supervisor: ProcessIdentity }) | null {
+  const { supervisor, ...rest } = readStatus(home);
+  return supervisor && isAlive(supervisor) ? { supervisor, ...rest } : null;
+}
+
 /** The supervisor and its children, or nothing if no supervisor runs. */
 export function listProcesses(home: Home): ProcessRow[] {
-  const { supervisor, children } = readStatus(home);
-  if (!supervisor || !isAlive(supervisor)) return [];
-  const rows = children.map(({ name, process, restarts }) => ({ name, pid: process?.pid ?? null, restarts }));
-  return [{ name: 'supervisor', pid: supervisor.pid, restarts: 0 }, ...rows];
+  const status = readLiveStatus(home);
+  if (!status) return [];
+  const rows = status.children.map(({ name, process, restarts }) => ({ name, pid: process?.pid ?? null, restarts }));
+  return [{ name: 'supervisor', pid: status.supervisor.pid, restarts: 0 }, ...rows];
 }
 
 export function isReady(home: Home): boolean {
-  return readStatus(home).isReady === true && listProcesses(home).length > 0;
+  return readLiveStatus(home)?.isReady === true;
 }
 
 /** Null if no supervisor runs. One that does not say is from before there were releases. */
 export function runningBuild(home: Home): SupervisorStatus['build'] | null {
-  if (listProcesses(home).length === 0) return null;
-  return readStatus(home).build ?? { version: '0.1.0', isDevelopment: true };
+  const status = readLiveStatus(home);
+  return status && (status.build ?? { version: '0.1.0', isDevelopment: true });
 }
 
 /** `odctl down`. True if there was anything to stop. */

@@ -3,7 +3,7 @@ import type { ProviderEvent } from '#shared/provider/events.ts';
 import { parseObject } from '#shared/provider/json.ts';
 import { PROVIDER_LIMITS } from '#shared/provider/limits.ts';
 import type { Backend, Turn } from '../backend.ts';
-import { runTethered } from './tethered.ts';
+import { runForLines } from './run-for-lines.ts';
 import { Translator } from './translator.ts';
 
 const MAX_RUNNING = 8;
@@ -42,7 +42,7 @@ async function* runClaude(options: ClaudeOptions, turn: Turn): AsyncGenerator<Pr
   const resume = memory.conversationId ? ['--resume', memory.conversationId] : [];
   const deadline = AbortSignal.timeout(MAX_TURN_HOURS * 3_600_000);
   const translator = new Translator();
-  const { status, stderr } = yield* runTethered(
+  const { status, stderr } = yield* runForLines(
     [options.program, ...PRINT_MODE, ...STREAM_JSON, ...permissions, ...resume],
     { cwd: options.cwd, input: inputOf(turn), signal: AbortSignal.any([turn.signal, deadline]) },
     (line) => translator.read(parseObject(line, PROVIDER_LIMITS.nesting)),

@@ -12,6 +12,10 @@ await build({
   ...FOR_NODE,
   entryPoints: ['index', 'events', 'relay'].map((name) => `clients/sdk/${name}.ts`),
   outdir: LIBRARY,
+  // Bundled CommonJS packages still call require() for Node's own modules.
+  banner: {
+    js: "import { createRequire as createNodeRequire } from 'node:module'; const require = createNodeRequire(import.meta.url);",
+  },
   // A caller's `instanceof` and its own schemas need the very same tRPC and zod.
   external: [...Object.keys(packageJson.dependencies), '*.node'],
 });

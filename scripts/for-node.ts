@@ -6,9 +6,5 @@ export const FOR_NODE = {
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
-  // Bundled CommonJS packages still call require() for Node's own modules.
-  banner: {
-    js: "import { createRequire as createNodeRequire } from 'node:module'; const require = createNodeRequire(import.meta.url);",
-  },
   logLevel: 'warning',
 } satisfies BuildOptions;

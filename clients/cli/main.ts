@@ -11,9 +11,7 @@ const { program, context } = createProgram();
 // `odctl events | head` is no failure.
 process.stdout.on('error', (error) => hasErrno(error, 'EPIPE') && !context.isDaemon && process.exit());
 
-try {
-  await program.parseAsync();
-} catch (thrown) {
+function fail(thrown: unknown): void {
   if (thrown instanceof CommanderError) {
     process.exitCode = thrown.exitCode === 0 ? 0 : MISUSE;
   } else {
@@ -22,5 +20,9 @@ try {
     process.exitCode = ERROR_CODES[error.code].exit;
   }
 }
-// A socket that is still trying to reconnect must not keep a finished command alive.
-process.stdout.write('', () => process.exit());
+
+void program
+  .parseAsync()
+  .catch(fail)
+  // A socket that is still trying to reconnect must not keep a finished command alive.
+  .then(() => process.stdout.write('', () => process.exit()));

@@ -53,7 +53,7 @@ export function namesIn(folder: string): string[] {
 }
 
 /** Replaces a file in one step. A reader sees the old text or the new, never a part. */
-export function writePrivateFile(path: string, text: string, mode: 0o600 | 0o700 = 0o600): void {
+export function writePrivateFile(path: string, text: string | Buffer, mode: 0o600 | 0o700 = 0o600): void {
   renameSync(stage(path, text, mode), path);
 }
 
@@ -69,7 +69,7 @@ export function createPrivateFile(path: string, text: string): void {
   }
 }
 
-function stage(path: string, text: string, mode: number): string {
+function stage(path: string, text: string | Buffer, mode: number): string {
   const staged = `${path}.${WRITER}.tmp`;
   try {
     writeFileSync(staged, text, { mode, flush: true });

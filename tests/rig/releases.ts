@@ -22,9 +22,12 @@ export function copyAs(version: string, { flaw, dependencies }: Changes = {}): s
   const changed = { ...own, version, dependencies: { ...own.dependencies, ...dependencies } };
   writeFileSync(join(root, 'package.json'), JSON.stringify(changed));
   if (flaw) {
-    const names = "fs = require('fs'), home = process.env.ODCTL_HOME, args = process.argv.slice(2)";
-    const [shebang, definesRequire, ...rest] = readFileSync(join(root, ENTRY), 'utf8').split('\n');
-    writeFileSync(join(root, ENTRY), [shebang, definesRequire, `{ const ${names}; ${flaw} }`, ...rest].join('\n'));
+    const names = [
+      "require = process.getBuiltinModule('module').createRequire(import.meta.url)",
+      "fs = require('fs'), home = process.env.ODCTL_HOME, args = process.argv.slice(2)",
+    ];
+    const [shebang, ...rest] = readFileSync(join(root, ENTRY), 'utf8').split('\n');
+    writeFileSync(join(root, ENTRY), [shebang, `{ const ${names}; ${flaw} }`, ...rest].join('\n'));
   }
   return root;
 }

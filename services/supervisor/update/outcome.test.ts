@@ -1,0 +1,50 @@
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { openHome } from '#shared/home/config.ts';
+import { resolveHome } from '#shared/home/paths.ts';
+import { lastAttempt, saveAttempt } from '#shared/update/attempt.ts';
+import { currentCopy } from '#shared/update/copies.ts';
+import { scratchFolder } from '#tests/rig/bus.ts';
+import { commit, undoFailedUpdate } from './outcome.ts';
+import { handOver } from './succession.ts';
+
+async function homeWithAttempt(status: string) {
+  const { home } = await openHome(resolveHome(scratchFolder()));
+  const attempt = { version: '9.0.0', folder: join(home.app, '9.0.0-new'), status };
+  mkdirSync(attempt.folder, { recursive: true });
+  saveAttempt(home, attempt);
+  /** As on a full disk, the attempt can no longer be saved. */
+  const refuseWrites = (): void => {
+    rmSync(home.updateAttempt);
+    mkdirSync(home.updateAttempt);
+  };
+  return { home, attempt, refuseWrites };
+}
+
+test('an update whose link has moved stays, though that could not be noted', async () => {
+  const { home, attempt, refuseWrites } = await homeWithAttempt('switching');
+  refuseWrites();
+  const warnings: string[] = [];
+  commit(home, attempt, (problem) => warnings.push(problem));
+  expect(warnings).toEqual([expect.stringContaining('could not tidy up')]);
+
+  rmSync(home.updateAttempt, { recursive: true });
+  saveAttempt(home, attempt);
+  undoFailedUpdate(home, console);
+  expect([currentCopy(home), existsSync(attempt.folder)]).toEqual([attempt.folder, true]);
+});
+
+test('without a copy of the data, the new release is not started', async () => {
+  const { home, attempt } = await homeWithAttempt('staged');
+  writeFileSync(join(home.data, 'sessions.db'), 'This is no database, though it has the name of one.');
+  expect(await handOver(home, attempt, {})).toBe(false);
+  expect(lastAttempt(home)).toMatchObject({ status: 'undone', reason: expect.stringContaining('could not be copied') });
+});
+
+test('when nothing can be written, the update is called off and its room is freed', async () => {
+  const { home, attempt, refuseWrites } = await homeWithAttempt('staged');
+  refuseWrites();
+  expect(await handOver(home, attempt, {})).toBe(false);
+  expect([attempt.folder, join(home.data, 'before-update')].filter(existsSync)).toEqual([]);
+});

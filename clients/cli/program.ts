@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import packageJson from '#package.json' with { type: 'json' };
+import { VERSION } from '#shared/update/this-copy.ts';
 import { addAccessCommands } from './commands/access.ts';
 import { addAuthorityCommands } from './commands/authority.ts';
 import { addBoardCommands } from './commands/board.ts';
@@ -31,7 +31,7 @@ import { note } from './output.ts';
 export function createProgram(): { program: Command; context: Context } {
   const program = new Command('odctl')
     .description('Overdeck: a control deck for coding agents.')
-    .version(packageJson.version)
+    .version(VERSION)
     .option('--json', 'print JSON: one document, or one a line for a stream')
     .option('--hub <url>', 'use the hub at this address, with the token in ODCTL_TOKEN or --token-file')
     .option('--token-file <file>', 'read the token from this file')

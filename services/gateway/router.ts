@@ -1,6 +1,5 @@
 import { tracked } from '@trpc/server';
 import { z } from 'zod';
-import packageJson from '#package.json' with { type: 'json' };
 import type { AuthorityRouter } from '#services/authority/router.ts';
 import type { DevicesRouter } from '#services/device/router.ts';
 import type { FleetRouter } from '#services/fleet/router.ts';
@@ -17,6 +16,7 @@ import { LONG_CALL_MS } from '#shared/contract/limits.ts';
 import { LIVE_PREFIX, READER_USER, STORED_PREFIX, STREAM_NAME } from '#shared/contract/subjects.ts';
 import { readLog } from '#shared/home/log-file.ts';
 import type { ServiceContext } from '#shared/service.ts';
+import { VERSION } from '#shared/update/this-copy.ts';
 import { createBossRouter } from './boss/router.ts';
 import { toCursor } from './cursor.ts';
 import type { EventFeed } from './event-feed.ts';
@@ -82,7 +82,7 @@ export function createGatewayRouter(parts: GatewayParts) {
       const sessions: Record<string, number> = {};
       for (const { state } of listing.sessions) sessions[state] = (sessions[state] ?? 0) + 1;
       return {
-        version: packageJson.version,
+        version: VERSION,
         machine: machine.id,
         machineName: machine.name,
         home: home.root,

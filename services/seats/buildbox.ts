@@ -8,6 +8,7 @@ import type { SeatInput } from '#shared/contract/seats.ts';
 import { withUsualPath } from '#shared/exec/host-scripts.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import { type Command, runScript, type ScriptOptions, startScript } from '#shared/exec/script.ts';
+import { tarEnv } from '#shared/exec/tar.ts';
 import type { SshConnection } from '#shared/ssh/connection.ts';
 import { THROUGH_SSH } from './request.ts';
 import { bridgeFolder, type Findings } from './sandbox.ts';
@@ -52,9 +53,10 @@ export class Buildbox {
 
   /** Copies a folder of the hub's into the run's work folder. */
   async upload(folder: string): Promise<void> {
-    // Without that variable, the tar of macOS adds a hidden file for each file.
-    const env = { PATH: process.env.PATH, COPYFILE_DISABLE: '1' };
-    const tar = spawn('tar', ['-c', '-f', '-', '-C', folder, '.'], { env, stdio: ['ignore', 'pipe', 'ignore'] });
+    const tar = spawn('tar', ['-c', '-f', '-', '-C', folder, '.'], {
+      env: tarEnv(),
+      stdio: ['ignore', 'pipe', 'ignore'],
+    });
     // Node drops what a child has written if nobody is reading when it exits.
     const input = tar.stdout.pipe(new PassThrough()).on('close', () => tar.stdout.destroy());
     const options = { args: [`${this.#prefix}/work`], input, timeoutMs: LONG_CALL_MS };

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { OverdeckError } from '../contract/errors.ts';
 import { run } from '../exec/run.ts';
+import { tarEnv } from '../exec/tar.ts';
 import { toJson } from '../home/json-file.ts';
 import { describeArtifact } from '../release/artifact.ts';
 import { type OutletOptions, openOutlet, type Published } from '../release/outlet.ts';
@@ -34,9 +35,7 @@ async function pack(root: string): Promise<Buffer> {
       cpSync(join(root, file), join(stage, 'package', file), { recursive: true });
     // `npm ci` would run them, and they need the source.
     writeFileSync(join(stage, 'package', 'package.json'), toJson({ ...readPackageFile(root), scripts: undefined }));
-    // Without COPYFILE_DISABLE, macOS adds a file of attributes beside each one.
-    const env = { ...process.env, COPYFILE_DISABLE: '1' };
-    await run('tar', ['-czf', 'bundle.tgz', 'package'], { cwd: stage, env, timeoutMs: 60_000 });
+    await run('tar', ['-czf', 'bundle.tgz', 'package'], { cwd: stage, env: tarEnv(), timeoutMs: 60_000 });
     return readFileSync(join(stage, 'bundle.tgz'));
   } finally {
     rmSync(stage, { recursive: true });

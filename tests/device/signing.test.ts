@@ -19,7 +19,7 @@ test('sign-firmware makes a private key, and publishes only releases that a deck
   };
 
   writeFileSync(join(folder, 'stock.bin'), firmwareImage('0.0.86'));
-  const script = 'scripts/sign-firmware.ts stock.bin --key key --out site --product harness'.split(' ');
+  const script = 'deploy/release/sign-firmware.ts stock.bin --key key --out site --product harness'.split(' ');
   const config = await run(process.execPath, ['--import', 'tsx', ...script], {
     timeoutMs: 60_000,
     cwd: ROOT,

@@ -2,10 +2,11 @@ import { join } from 'node:path';
 import { messageOf } from '#shared/contract/errors.ts';
 import { findProgram } from '#shared/exec/find-program.ts';
 import { run } from '#shared/exec/run.ts';
+import { installFromCondaForge } from './conda.ts';
 import { ROOT } from './paths.ts';
 
 const ENVIRONMENT = join(ROOT, '.cache', 'compose');
-const PATIENCE = { timeoutMs: 600_000 };
+const PATIENCE = { timeoutMs: 120_000 };
 
 /** The parts of a service that the tests look at, as Compose has resolved them. */
 export interface ComposeService {
@@ -28,14 +29,8 @@ async function findCompose(): Promise<string[] | null> {
 
 /** Gets Docker Compose if there is none. It needs no engine. A failure stops only the tests that need it. */
 export async function installCompose(): Promise<void> {
-  const micromamba = findProgram('micromamba');
-  if (!micromamba || (await findCompose())) return;
-  console.error(`Installing docker-compose into ${ENVIRONMENT}`);
-  // A root of its own, since esptool's install runs at the same time.
-  const args = ['create', '-yq', '-r', `${ENVIRONMENT}-root`, '-p', ENVIRONMENT, '--override-channels'];
-  await run(micromamba, [...args, '-c', 'conda-forge', 'docker-compose'], PATIENCE).catch((error: unknown) =>
-    console.error(messageOf(error)),
-  );
+  if (await findCompose()) return;
+  await installFromCondaForge('docker-compose', ENVIRONMENT).catch((error: unknown) => console.error(messageOf(error)));
 }
 
 /** docker-compose.yml, checked and resolved by the real Compose. */

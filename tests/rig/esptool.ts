@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { messageOf } from '#shared/contract/errors.ts';
 import { findProgram } from '#shared/exec/find-program.ts';
 import { run } from '#shared/exec/run.ts';
+import { INSTALL_PATIENCE, installFromCondaForge } from './conda.ts';
 import type { Deck } from './deck.ts';
 import { ROOT } from './paths.ts';
 
@@ -16,17 +17,11 @@ function findEsptool(): string | null {
 /** Gets esptool if there is none. A failure stops only the tests that need it. */
 export async function installEsptool(): Promise<void> {
   if (findEsptool()) return;
-  console.error(`Installing esptool ${VERSION} into ${ENVIRONMENT}`);
-  const micromamba = findProgram('micromamba');
-  const patience = { timeoutMs: 600_000 };
   try {
-    if (micromamba) {
-      const args = ['create', '-yq', '--no-pyc', '-p', ENVIRONMENT, '--override-channels', '-c', 'conda-forge'];
-      await run(micromamba, [...args, `esptool=${VERSION}`], patience);
-    } else {
-      await run('python3', ['-m', 'venv', ENVIRONMENT], patience);
-      await run(join(ENVIRONMENT, 'bin', 'pip'), ['install', '--quiet', `esptool==${VERSION}`], patience);
-    }
+    if (await installFromCondaForge(`esptool=${VERSION}`, ENVIRONMENT)) return;
+    console.error(`Installing esptool ${VERSION} into ${ENVIRONMENT}, with pip`);
+    await run('python3', ['-m', 'venv', ENVIRONMENT], INSTALL_PATIENCE);
+    await run(join(ENVIRONMENT, 'bin', 'pip'), ['install', '--quiet', `esptool==${VERSION}`], INSTALL_PATIENCE);
   } catch (error) {
     console.error(messageOf(error));
   }

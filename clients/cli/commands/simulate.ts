@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { toClientError } from '#clients/sdk/index.ts';
-import packageJson from '#package.json' with { type: 'json' };
 import { atMost } from '#shared/time/rounds.ts';
+import { VERSION } from '#shared/update/this-copy.ts';
 import { openInBrowser } from '../browser.ts';
 import type { Context } from '../context.ts';
 import { integerBetween } from '../options.ts';
@@ -28,7 +28,7 @@ export function addSimulateCommand(device: Command, context: Context): void {
       '--firmware-version <version>',
       'the version that it starts with; only a plain X.Y.Z is offered updates',
       firmwareVersion,
-      `${packageJson.version}-sim`,
+      `${VERSION}-sim`,
     )
     .action((flags: SimulateFlags) => simulate(context, flags));
 }

@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { createGzip } from 'node:zlib';
 import { findProgram } from '#shared/exec/find-program.ts';
 import { runScript, type Shell } from '#shared/exec/script.ts';
+import { tarEnv } from '#shared/exec/tar.ts';
 import { builtFiles, DEVELOPMENT_MARK, hasDevelopmentMark } from '#shared/update/layout.ts';
 import { ROOT } from '#shared/update/this-copy.ts';
 
@@ -47,9 +48,8 @@ export async function upload(shell: Shell, files: Files, folder: string): Promis
     mkdirSync(dirname(join(stage, name)), { recursive: true });
     symlinkSync(path, join(stage, name));
   }
-  // Without COPYFILE_DISABLE, macOS adds a file of attributes beside each one.
   const tar = spawn(findProgram('tar') ?? 'tar', ['-chf', '-', '-C', stage, '.'], {
-    env: { ...process.env, COPYFILE_DISABLE: '1' },
+    env: tarEnv(),
     stdio: ['ignore', 'pipe', 'ignore'],
   });
   const archive = createGzip({ level: 1 });

@@ -1,12 +1,12 @@
 import type { TRPCClient } from '@trpc/client';
 import type { z } from 'zod';
-import packageJson from '#package.json' with { type: 'json' };
 import type { Bus } from '#shared/bus/connect.ts';
 import { serviceClient } from '#shared/bus/rpc-link.ts';
 import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import { PROTOCOL } from '#shared/contract/fleet.ts';
 import type { Logger } from '#shared/home/log.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
+import { VERSION } from '#shared/update/this-copy.ts';
 import type { Section } from '../probe/read.ts';
 import type { Membership } from '../store/schema.ts';
 import type { StoredHost } from '../store/stored-host.ts';
@@ -125,7 +125,7 @@ export class Link {
   }
 
   #mismatch({ protocol, version }: Hello): OverdeckError {
-    const problem = `it has Overdeck ${version} with protocol ${protocol}, and the hub ${packageJson.version} with protocol ${PROTOCOL}.`;
+    const problem = `it has Overdeck ${version} with protocol ${protocol}, and the hub ${VERSION} with protocol ${PROTOCOL}.`;
     return protocol < PROTOCOL
       ? this.parts.way.advise(problem, 'upgrades it')
       : new OverdeckError('FAILED', `${problem} Upgrade the hub to ${version}.`);

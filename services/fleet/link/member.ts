@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import packageJson from '#package.json' with { type: 'json' };
 import { procedure, router } from '#shared/bus/procedures.ts';
 import type { EventStream, Position } from '#shared/bus/stream.ts';
 import { PROTOCOL } from '#shared/contract/fleet.ts';
 import { STORED_PREFIX } from '#shared/contract/subjects.ts';
 import { localShell } from '#shared/exec/script.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
+import { VERSION } from '#shared/update/this-copy.ts';
 import { inShell, type ProbeRunner, probe } from '../probe/probe.ts';
 import { SECTIONS, type Section } from '../probe/read.ts';
 import { type EventPage, type Hello, LONG_POLL_MS, MAX_PAGE, positionSchema } from './wire.ts';
@@ -42,7 +42,7 @@ export function createMemberRouter(stream: EventStream, machine: string) {
     /** Its answer keeps this form in every release, so that any two can tell which of them is the older. */
     hello: procedure('read').query(async (): Promise<Hello> => {
       const { epoch, last } = await stream.ensure();
-      return { protocol: PROTOCOL, version: packageJson.version, head: { epoch, seq: last } };
+      return { protocol: PROTOCOL, version: VERSION, head: { epoch, seq: last } };
     }),
 
     /** The lines of a probe, for a hub that cannot log in here. The hub reads them as it does any host's. */

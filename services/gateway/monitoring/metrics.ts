@@ -1,7 +1,7 @@
-import packageJson from '#package.json' with { type: 'json' };
 import type { Vitals } from '#shared/bus/vitals.ts';
 import type { MachineRow } from '#shared/contract/overview.ts';
 import { NEEDS, SESSION_STATES } from '#shared/contract/states.ts';
+import { VERSION } from '#shared/update/this-copy.ts';
 import type { Inbox, InboxItem } from '../inbox.ts';
 import { GATEWAY, type Machines } from '../machines.ts';
 import { machineRows, type Rows, type SessionList } from '../session-list.ts';
@@ -19,7 +19,7 @@ export interface MetricsParts {
 export async function readMetrics({ health, sessionList, machines, inbox }: MetricsParts): Promise<string> {
   const [checkup, rows] = await Promise.all([health.checkUp(), sessionList.rows(GATEWAY)]);
   return expose([
-    gauge('build_info', 'The version that the gateway runs.', [[1, { version: packageJson.version }]]),
+    gauge('build_info', 'The version that the gateway runs.', [[1, { version: VERSION }]]),
     ...ofMachines(machineRows(machines, rows), rows),
     ...ofInbox(inbox.items(rows)),
     ...ofStream(checkup),

@@ -2,13 +2,16 @@ import { expect, onTestFinished, test } from 'vitest';
 import { ownBus } from '#tests/rig/bus.ts';
 import { OverdeckError } from '../contract/errors.ts';
 import { Channel } from './channel.ts';
+import { Bus } from './connect.ts';
 
-async function setUp() {
-  const { bus } = await ownBus();
+async function setUp(connections: number) {
+  const { bus, identity } = await ownBus();
+  const other = await Bus.connect(identity);
+  onTestFinished(() => other.close());
   const end = (name: 'caller' | 'service') => {
     const heard: string[] = [];
     const channel = new Channel(
-      bus,
+      name === 'service' && connections === 2 ? other : bus,
       { machine: 'box', id: 'c1', end: name },
       {
         onData: (data) => heard.push(Buffer.from(data).toString()),
@@ -18,11 +21,13 @@ async function setUp() {
     onTestFinished(() => channel.close(new OverdeckError('FAILED', 'the test is over')));
     return { channel, heard, say: (text: string) => channel.send(Buffer.from(text)) };
   };
-  return { bus, caller: end('caller'), service: end('service') };
+  const ends = { caller: end('caller'), service: end('service') };
+  await Promise.all([bus, other].map(({ connection }) => connection.flush()));
+  return { bus, ...ends };
 }
 
-test('messages arrive in order, and a close brings its reason to both ends once', async () => {
-  const { caller, service } = await setUp();
+test.each([1, 2])('on %i connections, messages arrive in order, and a close tells both ends once', async (count) => {
+  const { caller, service } = await setUp(count);
   for (const text of ['a', '', 'b']) caller.say(text);
   caller.channel.close(new OverdeckError('FORBIDDEN', 'no\nmore'));
   await expect.poll(() => service.heard).toEqual(['a', '', 'b', 'FORBIDDEN: no\nmore']);
@@ -30,11 +35,19 @@ test('messages arrive in order, and a close brings its reason to both ends once'
 });
 
 test('a message that is lost closes the channel, and what follows it is not passed on', async () => {
-  const { bus, caller, service } = await setUp();
+  const { bus, caller, service } = await setUp(2);
   caller.say('before');
   bus.connected = false;
   caller.say('lost');
   bus.connected = true;
   caller.say('after');
   await expect.poll(() => service.heard).toEqual(['before', expect.stringContaining('a message was lost')]);
+});
+
+test('two ends on one connection need no server', async () => {
+  const { bus, caller, service } = await setUp(1);
+  bus.connected = false;
+  caller.say('there');
+  service.say('back');
+  await expect.poll(() => [service.heard, caller.heard]).toEqual([['there'], ['back']]);
 });

@@ -10,6 +10,9 @@ const SILENT_BEATS_ALLOWED = 5;
 const KIND = { data: 0, heartbeat: 1, close: 2 } as const;
 const HEADER_BYTES = 5;
 
+/** The open ends on each connection, by the subject that they listen to. */
+const openEnds = new WeakMap<Bus, Map<string, Channel>>();
+
 export interface ChannelAddress {
   machine: string;
   /** Chosen by the caller, who listens first and then asks a service to take the other end. */
@@ -26,9 +29,12 @@ export interface ChannelListener {
 /**
  * Two-way messages over the bus, in order and with none missing. Plain NATS drops messages during a reconnect
  * and does not say when a peer has died, so a gap or a silence closes the channel. It has no flow control.
+ * Two ends on one connection skip the server, which would take nearly half of the time of a key's echo.
  */
 export class Channel {
+  readonly #incoming: string;
   readonly #outgoing: string;
+  readonly #neighbours: Map<string, Channel>;
   readonly #subscription: Subscription;
   readonly #heartbeat = setInterval(() => this.#beat(), HEARTBEAT_MS);
   #sent = 0;
@@ -41,10 +47,13 @@ export class Channel {
     { machine, id, end }: ChannelAddress,
     private readonly listener: ChannelListener,
   ) {
+    this.#incoming = channelSubject(machine, id, end);
     this.#outgoing = channelSubject(machine, id, end === 'caller' ? 'service' : 'caller');
-    this.#subscription = bus.connection.subscribe(channelSubject(machine, id, end), {
+    this.#subscription = bus.connection.subscribe(this.#incoming, {
       callback: (error, { data }) => (error ? this.close(broken(error.message)) : this.#receive(data)),
     });
+    this.#neighbours = openEnds.get(bus) ?? new Map();
+    openEnds.set(bus, this.#neighbours.set(this.#incoming, this));
   }
 
   send(data: Uint8Array): void {
@@ -59,19 +68,23 @@ export class Channel {
     clearInterval(this.#heartbeat);
     this.#publish(KIND.close, Buffer.from(`${reason.code} ${reason.message}`));
     this.#subscription.unsubscribe();
+    this.#neighbours.delete(this.#incoming);
     this.listener.onClose(reason);
   }
 
   #publish(kind: number, body: Uint8Array): void {
-    // The client would buffer without limit. What is dropped here shows as a gap at the other end.
-    if (!this.bus.connected || this.bus.connection.isClosed()) return;
     const message = Buffer.allocUnsafe(HEADER_BYTES + body.length);
     message.writeUInt32BE(this.#sent, message.writeUInt8(kind));
     message.set(body, HEADER_BYTES);
-    this.bus.connection.publish(this.#outgoing, message);
+    const neighbour = this.#neighbours.get(this.#outgoing);
+    if (neighbour) queueMicrotask(() => neighbour.#receive(message));
+    // The client would buffer without limit. What is dropped here shows as a gap at the other end.
+    else if (this.bus.connected && !this.bus.connection.isClosed())
+      this.bus.connection.publish(this.#outgoing, message);
   }
 
   #receive(data: Uint8Array): void {
+    if (this.#closed) return;
     const message = Buffer.from(data.buffer, data.byteOffset, data.length);
     this.#silentBeats = 0;
     if (message[0] === KIND.close) {

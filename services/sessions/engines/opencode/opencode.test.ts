@@ -249,7 +249,7 @@ describe.each(OPENCODE_FAMILY)("%s's screen", (engine) => {
     const withPreview = (preview: string): string =>
       samples
         .screen('permission')
-        .replace(/#(.*)Run it/, '→$1Edit a')
+        .replace(/#(.*)(Run it|Shell command)/, (_, colour, title) => `→${colour}${'Edit a'.padEnd(title.length)}`)
         .replace('$ touch no.txt', preview.padEnd(14));
     const texts = ['', '1 + no'].map((preview) => subject.view(withPreview(preview)).dialog.text);
     expect(texts).toEqual(['Permission required\n→ Edit a', 'Permission required\n→ Edit a']);

@@ -4,6 +4,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  renameSync,
   statSync,
   symlinkSync,
   writeFileSync,
@@ -143,6 +144,26 @@ test('a link stays a link, and its file keeps its mode', () => {
   run('install');
   expect([lstatSync(path).isSymbolicLink(), statSync(target).mode & 0o777]).toEqual([true, 0o664]);
   expect(readFileSync(target, 'utf8')).toContain(mark);
+});
+
+test('a file that was made for the hook, and then moved behind a link, loses only the entry', () => {
+  const { folder, path, run, read } = userFile('jsonc');
+  run('install');
+  renameSync(path, join(folder, 'dotfile'));
+  symlinkSync('dotfile', path);
+  run('uninstall');
+  expect([lstatSync(path).isSymbolicLink(), JSON.parse(read())]).toEqual([true, {}]);
+});
+
+test.each<[HookFile['syntax'], string]>([
+  ['yaml', 'model: big\napi_key: sk-SECRET'],
+  ['jsonc', '{"a":"SECRET","hooks":{"Start":[{"command":"SECRET"}],"Prompt":[{"command":"SECRET"}]},"z":"SECRET"}'],
+])('the diff of the %s file %j shows the entry, and nothing that shares a line with it', (syntax, original) => {
+  const { run, inHome } = userFile(syntax, original);
+  for (const plan of [run('install'), run('uninstall'), run('install'), run('uninstall', inHome(scratchFolder()))]) {
+    expect(plan.changes[0].diff).toContain(mark);
+    expect(plan.changes[0].diff).not.toMatch(/SECRET|undefined/);
+  }
 });
 
 test.each<[HookFile['syntax'], string | Buffer, string]>([

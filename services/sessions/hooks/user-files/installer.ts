@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { z } from 'zod';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import type { HookAction, HookFileStatus, HookPlan } from '#shared/contract/hooks.ts';
 import { readJsonFile, writeJsonFile } from '#shared/home/json-file.ts';
 import type { HookFile } from '../user-hook.ts';
+import { diffOf } from './diff.ts';
 import { jsonc } from './jsonc.ts';
 import { Settings } from './settings.ts';
-import { spliced } from './syntax.ts';
+import { inverse, type Splice, spliced } from './syntax.ts';
 import { UserFile } from './user-file.ts';
 import { yaml } from './yaml.ts';
 
@@ -29,6 +29,8 @@ interface Change {
   file: UserFile;
   /** Null deletes the file. */
   text: string | null;
+  /** What is done to the text that the file has now. */
+  splices: Splice[];
   receipt: Receipt | undefined;
 }
 
@@ -115,24 +117,28 @@ function install(file: UserFile, settings: Settings, { entries }: HookFile, earl
   const receipt = isRepair
     ? { ...fresh, ...earlier, digest: null, undo: [] }
     : { ...fresh, digest: digestOf(text), undo };
-  return { file, text, receipt };
+  return { file, text, splices: inverse(text, undo), receipt };
 }
 
 function uninstall(file: UserFile, settings: Settings, { entries }: HookFile, receipt?: Receipt): Change | null {
   if (!entries.some((entry) => settings.has(entry))) return null;
-  if (receipt?.digest === digestOf(settings.text))
-    return { file, text: receipt.createdFile ? null : spliced(settings.text, receipt.undo), receipt };
+  // A file that we made is the user's once it is behind a link. It stays, and must still parse.
+  const isAdopted = receipt?.createdFile && file.isLink;
+  if (receipt?.digest === digestOf(settings.text) && !isAdopted) {
+    const splices = receipt.undo;
+    return { file, text: receipt.createdFile ? null : spliced(settings.text, splices), splices, receipt };
+  }
   for (const entry of entries) settings.remove(entry, receipt?.keptKeys[entry.list.join('.')] ?? 0);
-  return { file, text: receipt?.createdFile && settings.isEmpty ? null : settings.text, receipt };
+  const text = receipt?.createdFile && !isAdopted && settings.isEmpty ? null : settings.text;
+  return { file, text, splices: inverse(settings.text, settings.undo), receipt };
 }
 
 function planOf(changes: Change[]): HookPlan {
   return {
-    changes: changes.map(({ file: { path, text: before }, text: after }) => {
+    changes: changes.map(({ file: { path, text: before }, text: after, splices }) => {
       const [from, to] = [before === null ? '/dev/null' : path, after === null ? '/dev/null' : path];
-      // No context: the lines around ours may hold keys.
-      const options = { context: 0, headerOptions: FILE_HEADERS_ONLY };
-      return { path, diff: createTwoFilesPatch(from, to, before ?? '', after ?? '', undefined, undefined, options) };
+      const whole = { at: 0, length: before?.length ?? 0, text: '' };
+      return { path, diff: diffOf({ from, to }, before ?? '', after === null ? [whole] : splices) };
     }),
     consent: digestOf(JSON.stringify(changes.map(({ file, text }) => [file.path, file.text, text]))),
   };

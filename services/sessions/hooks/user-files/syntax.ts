@@ -37,6 +37,16 @@ export function spliced(text: string, splices: Splice[]): string {
   return splices.reduce((now, { at, length, text }) => now.slice(0, at) + text + now.slice(at + length), text);
 }
 
+/** What takes `spliced(text, splices)` back to `text`. */
+export function inverse(text: string, splices: Splice[]): Splice[] {
+  return splices
+    .map(({ at, length, text: added }, done) => {
+      const removed = spliced(text, splices.slice(0, done)).slice(at, at + length);
+      return { at, length: added.length, text: removed };
+    })
+    .reverse();
+}
+
 /** Inserts at `at`, with the line breaks that the file uses. */
 export function insertion(file: string, at: number, text: string): Splice {
   return { at, length: 0, text: file.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text };

@@ -24,6 +24,7 @@ const BOM = '\ufeff';
 export class UserFile {
   /** Null if there is no such file. */
   readonly text: string | null = null;
+  readonly isLink: boolean = false;
   readonly #target: string;
   readonly #bom: string = '';
 
@@ -31,6 +32,7 @@ export class UserFile {
   constructor(readonly path: string) {
     this.#target = path;
     if (!lstatSync(path, { throwIfNoEntry: false })) return;
+    this.isLink = lstatSync(path).isSymbolicLink();
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats) throw new Error('it is a link to a file that does not exist');
     if (!stats.isFile()) throw new Error('it is not a regular file');

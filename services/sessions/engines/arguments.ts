@@ -14,7 +14,8 @@ export function refuseConversationArguments(args: string[], reserved: string[]):
 /** Refuses options that carry a prompt. A bare prompt is left out of a resume, but these would give it again. */
 export function refusePromptArguments(args: string[], reserved: string[]): void {
   const found = findArgument(args, reserved);
-  if (found) throw new OverdeckError('INVALID', `"${found}" would repeat its prompt at each resume. Use --prompt.`);
+  if (found)
+    throw new OverdeckError('INVALID', `"${found}" would repeat its prompt at each resume. Use --prompt before "--".`);
 }
 
 function findArgument(args: string[], names: string[]): string | undefined {

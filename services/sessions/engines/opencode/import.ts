@@ -18,6 +18,7 @@ const recordSchema = z.object({
   id: z.string().optional(),
   data: z.looseObject({}),
   follows: z.string().nullish(),
+  isLate: z.boolean().optional(),
   parts: z.array(row).default([]),
 });
 
@@ -45,15 +46,15 @@ export async function exportOf(copy: string, sessionID: string): Promise<{ info:
       const record = recordSchema.safeParse(parseIfJson(text)).data;
       if (!record)
         throw new OverdeckError('FAILED', `the copy of conversation ${sessionID} has a damaged or overlong row.`);
-      const { timestamp, kind, messageId: messageID, id, data, parts, follows } = record;
+      const { timestamp, kind, messageId: messageID, id, data, parts, follows, isLate } = record;
       if (kind === 'session') {
         info = { ...data, id: sessionID, time: { created: Date.parse(timestamp), updated: Date.now() } };
         continue;
       }
       if (kind === 'message-begun') {
-        // What lies between it and the message that it follows has been deleted.
-        messages.length = follows ? messages.findLastIndex(({ id }) => id === follows) + 1 || messages.length : 0;
-        messages.push({ id: messageID, info: {}, parts: new Map() });
+        const at = follows ? messages.findLastIndex(({ id }) => id === follows) + 1 || messages.length : 0;
+        // Unless it was stored late, what was read after the message that it follows has been deleted.
+        messages.splice(at, isLate ? 0 : messages.length, { id: messageID, info: {}, parts: new Map() });
       }
       const message = messages.findLast(({ id }) => id === messageID);
       if (!message) continue;

@@ -5,7 +5,7 @@ import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { z } from 'zod';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { describeIssues } from '#shared/contract/issues.ts';
-import { option, refuseConversationArguments } from '../arguments.ts';
+import { option, refuseConversationArguments, refusePromptArguments } from '../arguments.ts';
 import type { LaunchPlan, LaunchRequest } from '../engine.ts';
 import { type Flavour, variable } from './flavour.ts';
 import { pluginSource } from './plugin.ts';
@@ -17,6 +17,7 @@ const configSchema = z.looseObject({ plugin: z.array(z.unknown()).default([]) })
 export function launch(flavour: Flavour, request: LaunchRequest): LaunchPlan {
   const { resume, model, effort, args, env, hooks, folder } = request;
   refuseConversationArguments(args, ['--session', '-s', '--continue', '-c', '--fork', '--cloud-fork']);
+  refusePromptArguments(args, ['--prompt']);
   refuseTheUnworkable(flavour, request);
   const [configName, passwordName] = [variable(flavour, 'CONFIG_CONTENT'), variable(flavour, 'SERVER_PASSWORD')];
   const config = readConfig(configName, env[configName]);

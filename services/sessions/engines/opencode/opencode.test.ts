@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import fc from 'fast-check';
@@ -8,9 +8,9 @@ import { scratchFolder } from '#tests/rig/bus.ts';
 import { Subject } from '#tests/rig/conformance.ts';
 import { restoreDatabase } from '#tests/rig/opencode-database.ts';
 import { outline } from '#tests/rig/outline.ts';
-import { Replay } from '#tests/rig/replay.ts';
+import { Replay, type Stored } from '#tests/rig/replay.ts';
 import { SAMPLES, SCENARIOS } from '#tests/rig/samples.ts';
-import { readDatabase } from '../../transcript/database.ts';
+import { readBatch, readDatabase } from '../../transcript/database.ts';
 import { linesInDatabase } from '../../transcript/read-file.ts';
 import { exportOf } from './import.ts';
 import { opencode } from './index.ts';
@@ -47,6 +47,22 @@ function writable(engine = 'opencode', scenario = 'plain') {
       const time = { completed: ending && 2e12 + count };
       message(id, { role: 'assistant', parentID, providerID: 'p', modelID: 'm', tokens, time, ...ending });
     },
+  };
+}
+
+/** Reads as a session does, for its events and for its copy. */
+function following(stored: Stored, cursor: unknown = database.initialCursor()) {
+  const replay = new Replay('opencode');
+  const copy = join(scratchFolder(), 'copy.jsonl');
+  return {
+    read(): void {
+      const batch = readBatch(stored.path, database, stored.id, cursor);
+      cursor = JSON.parse(JSON.stringify(batch.cursor));
+      appendFileSync(copy, batch.records.map((record) => `${JSON.stringify(record)}\n`).join(''));
+      replay.read(stored);
+    },
+    events: () => outline(replay.events),
+    messages: async () => (await exportOf(copy, stored.id)).messages,
   };
 }
 
@@ -90,7 +106,8 @@ describe('rows', () => {
         steps.push(...query<{ detail: string }>(`EXPLAIN QUERY PLAN ${sql}`, ...values).map(({ detail }) => detail));
         return query(sql, ...values);
       };
-      database.readRows(explaining, { conversationId: id, cursor: database.initialCursor(), limit: 100 });
+      const from = { conversationId: id, cursor: database.initialCursor(), limit: 100 };
+      database.readRows(explaining, { ...from, cursor: database.readRows(explaining, from).cursor });
       return steps;
     });
     expect(plans.filter((step) => step.startsWith('SEARCH')).length).toBeGreaterThan(10);
@@ -117,6 +134,55 @@ describe('rows', () => {
       ...['turn human', 'turn.steered', 'end interrupted'],
       ...['turn human', 'end completed'],
     ]);
+  });
+
+  test.each([true, false])('a prompt that is stored behind the cursor is read once (at once: %s)', async (isEager) => {
+    const { stored, sqlite, prompt, message, part, reply } = writable();
+    const live = following(stored);
+    prompt('u1', 'Begin');
+    reply('a1', 'u1', { finish: 'tool-calls' });
+    reply('a2', 'u1');
+    live.read();
+    for (const write of [
+      () => {
+        message('u2', { role: 'user' });
+        sqlite.exec(
+          `UPDATE message SET time_created = (SELECT time_created FROM message WHERE id = 'a1') WHERE id = 'u2'`,
+        );
+      },
+      () => part('u2', 'u2-text', { type: 'text', text: 'Also this' }),
+      () => reply('a2', 'u1', { finish: 'tool-calls' }),
+      () => reply('a3', 'u2', { finish: 'stop' }),
+    ]) {
+      write();
+      if (isEager) live.read();
+    }
+    live.read();
+    expect(live.events().slice(3)).toEqual(['turn human', 'turn.steered', 'end completed']);
+    expect((await live.messages()).map(({ info }) => info.id).slice(2)).toEqual(['u1', 'a1', 'u2', 'a2', 'a3']);
+  });
+
+  test('a cursor that lists no messages as seen repeats none', () => {
+    const { stored, prompt } = writable();
+    const read = (cursor: unknown) => readBatch(stored.path, database, stored.id, cursor);
+    const { newest, open } = read(database.initialCursor()).cursor;
+    prompt('u1', 'Go on');
+    const { records, cursor } = read({ newest, open });
+    expect([records.map(({ messageId }) => messageId), read(cursor).records]).toEqual([['u1'], []]);
+  });
+
+  test('the turns that a compaction keeps are named in the copy, though only after its summary', async () => {
+    const { stored, message, part, reply } = writable();
+    const live = following(stored);
+    message('u1', { role: 'user' });
+    part('u1', 'p1', { type: 'compaction' });
+    reply('a1', 'u1', { summary: true, finish: 'stop' });
+    live.read();
+    const before = live.events();
+    part('u1', 'p1', { type: 'compaction', tail_start_id: 'kept' });
+    live.read();
+    expect((await live.messages()).at(-2).parts).toMatchObject([{ id: 'p1', tail_start_id: 'kept' }]);
+    expect(live.events()).toEqual(before);
   });
 
   test('a prompt that came before the first reply gets its own turn, if the engine takes it up after an interrupt', () => {
@@ -208,6 +274,7 @@ describe('launch', () => {
     [{ env: { OPENCODE_DB: ':memory:' } }, /must name a file/],
     [{ env: { OPENCODE_PURE: 'True' } }, /through a plugin/],
     [{ args: ['--pure'] }, /through a plugin/],
+    [{ args: ['--prompt', 'go'] }, /repeat its prompt/],
     [{ args: ['--mini'] }, /Leave out --mini/],
     [{ model: 'sonnet' }, /with its provider/],
   ])('refuses %j', async (request, message) => {

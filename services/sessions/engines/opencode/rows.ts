@@ -1,5 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { DatabaseFormat, Query, RowBatch } from '../engine.ts';
+import type { DatabaseFormat, Query, RowBatch, RowRequest } from '../engine.ts';
 import { parseIfJson } from '../tool-result.ts';
 
 /**
@@ -7,21 +8,30 @@ import { parseIfJson } from '../tool-result.ts';
  * messages that can still change and how much of each has been told. A row gives a record when it begins and when it ends.
  */
 export interface Cursor {
-  newest: { createdAt: number; id: string } | null;
+  newest: Place | null;
   open: OpenMessage[];
+  /** The last few messages that were seen, in order. One that turns up among them is late. */
+  seen?: Place[];
+  /** The newest compaction's part as it was last told. It gains `tail_start_id` after its summary is written. */
+  compaction?: { messageId: string; id: string; data: unknown };
+}
+
+interface Place {
+  createdAt: number;
+  id: string;
 }
 
 interface OpenMessage {
   id: string;
   /** Its own first record is out. */
   isBegun: boolean;
+  /** It was stored after a message that follows it. */
+  isLate?: boolean;
   /** By the id of the part. */
   told: Record<string, 'begun' | 'ended'>;
 }
 
-interface Row {
-  id: string;
-  createdAt: number;
+interface Row extends Place {
   data: string;
 }
 
@@ -29,6 +39,9 @@ type Records = RowBatch['records'];
 
 /** Prompts that pile up with no reply. The oldest are then taken as final. */
 const MAX_OPEN = 32;
+/** Far more model calls than can begin in the seconds that it takes to store a prompt. */
+const MAX_SEEN = 16;
+const START: Place = { createdAt: -1, id: '' };
 
 const ms = z.number().min(0).max(8.64e15).optional().catch(undefined);
 const span = z.object({ start: ms, end: ms }).optional().catch(undefined);
@@ -51,6 +64,7 @@ const partSchema = z
   .catch({ type: 'unknown' });
 
 const MESSAGES = 'SELECT id, time_created AS createdAt, data FROM message';
+const PARTS = 'SELECT id, time_created AS createdAt, data FROM part';
 
 export const database: DatabaseFormat<Cursor> = {
   columns: {
@@ -65,18 +79,18 @@ export const database: DatabaseFormat<Cursor> = {
     query('SELECT id, title FROM session WHERE parent_id IS NULL ORDER BY time_updated DESC LIMIT ?', limit),
 };
 
-function readRows(query: Query, from: { conversationId: string; cursor: Cursor; limit: number }): RowBatch<Cursor> {
+function readRows(query: Query, from: RowRequest<Cursor>): RowBatch<Cursor> {
   const { conversationId, cursor, limit } = from;
-  const records: Records = [];
-  const readOpen = (message: OpenMessage, { isNewest }: { isNewest: boolean }): boolean => {
+  const records = changedCompaction(query, cursor);
+  const readOpen = (message: OpenMessage, { mayWait }: { mayWait: boolean }): boolean => {
     // `/undo` deletes messages.
     const [row] = query<Row>(`${MESSAGES} WHERE id = ?`, message.id);
-    return row !== undefined && readMessage(query, { row, message, records, isNewest });
+    return row !== undefined && readMessage(query, { row, message, records, cursor, mayWait });
   };
-  cursor.open = cursor.open.filter((message) => readOpen(message, { isNewest: message.id === cursor.newest?.id }));
+  cursor.open = [...latePrompts(query, from), ...cursor.open].filter((message) => readOpen(message, { mayWait: true }));
 
   for (let taken = 0; taken === 0 || records.length < limit; taken++) {
-    const { createdAt, id } = cursor.newest ?? { createdAt: -1, id: '' };
+    const { createdAt, id } = cursor.newest ?? START;
     const [row] = query<Row>(
       `${MESSAGES} WHERE session_id = ? AND (time_created, id) > (?, ?) ORDER BY time_created, id LIMIT 1`,
       ...[conversationId, createdAt, id],
@@ -84,21 +98,51 @@ function readRows(query: Query, from: { conversationId: string; cursor: Cursor; 
     if (!row) return { records, cursor, more: false };
     if (!cursor.newest) records.push(...sessionRecord(query, conversationId));
     cursor.newest = { createdAt: row.createdAt, id: row.id };
+    cursor.seen = [...(cursor.seen ?? [{ createdAt, id }]), cursor.newest].slice(-MAX_SEEN);
     const { role } = messageSchema.parse(parseIfJson(row.data));
-    for (const message of cursor.open.filter(({ isBegun }) => !isBegun)) readOpen(message, { isNewest: false });
+    for (const message of cursor.open.filter(({ isBegun }) => !isBegun)) readOpen(message, { mayWait: false });
     // There is one reply at a time, so a new one means that all before it is over, or was cut off for good.
     cursor.open = role === 'assistant' ? [] : cursor.open.slice(1 - MAX_OPEN);
     const message: OpenMessage = { id: row.id, isBegun: false, told: {} };
-    if (readMessage(query, { row, message, records, isNewest: true })) cursor.open.push(message);
+    if (readMessage(query, { row, message, records, cursor, mayWait: true })) cursor.open.push(message);
   }
   return { records, cursor, more: true };
+}
+
+/** A prompt gets its time before the plugins run and is stored after them, so the cursor may have passed its place. */
+function latePrompts(query: Query, { conversationId, cursor }: RowRequest<Cursor>): OpenMessage[] {
+  const { newest, seen = [] } = cursor;
+  const [oldest] = seen;
+  if (!newest || !oldest) return [];
+  const places = query<Place>(
+    `SELECT time_created AS createdAt, id FROM message
+     WHERE session_id = ? AND (time_created, id) > (?, ?) AND (time_created, id) <= (?, ?) ORDER BY time_created, id LIMIT ?`,
+    ...[conversationId, oldest.createdAt, oldest.id, newest.createdAt, newest.id, MAX_SEEN + MAX_OPEN],
+  );
+  const late = places.filter((place) => !seen.some(({ id }) => id === place.id));
+  if (late.length > 0) cursor.seen = [oldest, ...places].slice(-MAX_SEEN);
+  return late
+    .flatMap(({ id }) => query<Row>(`${MESSAGES} WHERE id = ?`, id))
+    .filter(({ data }) => messageSchema.parse(parseIfJson(data)).role === 'user')
+    .map(({ id }) => ({ id, isBegun: false, isLate: true, told: {} }));
+}
+
+/** The record is for our copy, and gives no event. */
+function changedCompaction(query: Query, { compaction }: Cursor): Records {
+  if (!compaction) return [];
+  const [row] = query<Row>(`${PARTS} WHERE id = ?`, compaction.id);
+  const data = parseIfJson(row?.data);
+  if (!row || isDeepStrictEqual(data, compaction.data)) return [];
+  compaction.data = data;
+  return [{ timestamp: isoTime(row.createdAt), kind: 'part-ended', role: 'user', isSummary: false, ...compaction }];
 }
 
 /** Adds the records of what is new in one message. True if it can still change. */
 function readMessage(
   query: Query,
-  { row, message, records, isNewest }: { row: Row; message: OpenMessage; records: Records; isNewest: boolean },
+  reading: { row: Row; message: OpenMessage; records: Records; cursor: Cursor; mayWait: boolean },
 ): boolean {
+  const { row, message, records, cursor, mayWait } = reading;
   const data = parseIfJson(row.data);
   const { role, summary, time } = messageSchema.parse(data);
   const about = { messageId: row.id, role, isSummary: summary === true };
@@ -109,14 +153,17 @@ function readMessage(
   // Only the ids come from the index, so a part that has ended is not read again.
   const parts = query<{ id: string }>('SELECT id FROM part WHERE message_id = ? ORDER BY id', row.id)
     .filter(({ id }) => message.told[id] !== 'ended')
-    .flatMap(({ id }) => query<Row>('SELECT id, time_created AS createdAt, data FROM part WHERE id = ?', id))
+    .flatMap(({ id }) => query<Row>(`${PARTS} WHERE id = ?`, id))
     .map((part) => ({ ...part, data: parseIfJson(part.data) }));
 
   if (!message.isBegun) {
     // A prompt is stored a row at a time, and the engine's own additions may come before the user's words.
-    if (role === 'user' && isNewest && !parts.some(isTyped)) return true;
+    if (role === 'user' && mayWait && !parts.some(isTyped)) return true;
     const ofPrompt = role === 'user' ? parts.splice(0) : undefined;
-    add(row.createdAt, { kind: 'message-begun', data, parts: ofPrompt, follows: messageBefore(query, row) });
+    const follows = messageBefore(query, row);
+    add(row.createdAt, { kind: 'message-begun', data, parts: ofPrompt, follows, isLate: message.isLate });
+    const compaction = ofPrompt?.find((part) => partSchema.parse(part.data).type === 'compaction');
+    if (compaction) cursor.compaction = { messageId: row.id, id: compaction.id, data: compaction.data };
     message.isBegun = true;
     for (const { id } of ofPrompt ?? []) message.told[id] = 'ended';
   }

@@ -23,13 +23,20 @@ export function findConversation({ tty, env, startedAtMs, current, reported }: P
     .sort((a, b) => b.ts - a.ts);
   const stores = all.map(({ store }) => store).filter((store) => existsSync(store));
 
+  let unreadable: unknown;
   for (const id of breadcrumb ? [breadcrumb.session_id] : reported) {
     if (id === current) return id;
     for (const store of stores) {
-      const lineage = readLineage(store, id);
-      if (lineage) return current !== null && lineage.includes(current) ? current : (lineage[0] ?? id);
+      try {
+        const lineage = readLineage(store, id);
+        if (lineage) return current !== null && lineage.includes(current) ? current : (lineage[0] ?? id);
+      } catch (error) {
+        unreadable ??= error;
+      }
     }
   }
+  // A store that cannot be read matters only if no other holds the conversation.
+  if (unreadable) throw unreadable;
   return null;
 }
 

@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { scratchFolder } from '#tests/rig/bus.ts';
@@ -70,6 +71,14 @@ test("a breadcrumb counts in any profile, but not another terminal's or an earli
   conversation.compact({ intoChild: true });
   conversation.claim('/dev/pts/3');
   expect(find(home, { current: conversation.id })).toBe(conversation.id);
+});
+
+test('a profile that cannot be read is reported only if no other holds the conversation', () => {
+  const home = scratchFolder();
+  const { id } = begin(home, 'profiles/work');
+  writeFileSync(join(home, '.hermes/state.db'), 'not a database');
+  expect(find(home, { reported: ['other', id] })).toBe(id);
+  expect(() => find(home, { reported: ['other'] })).toThrow('cannot read');
 });
 
 test('a hook binds neither a sub-agent nor a session whose row has yet to land', () => {

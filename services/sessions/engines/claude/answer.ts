@@ -1,8 +1,8 @@
-import type { Answer, QuestionItem } from '#shared/contract/session.ts';
+import type { AnsweredItem } from '#shared/agents/answers.ts';
 import type { Form } from '../../terminal/form.ts';
 
 /** Claude shows one page for each item, with a last row for the user's own words, then a review if there were several. */
-export async function answerChoice(form: Form, items: { item: QuestionItem; answer: Answer }[]): Promise<void> {
+export async function answerChoice(form: Form, items: AnsweredItem[]): Promise<void> {
   for (const { item, answer } of items) {
     await form.awaitPage(item.text);
     const ownWordsRow = item.options.length;

@@ -1,8 +1,8 @@
-import type { Answer, QuestionItem } from '#shared/contract/session.ts';
+import type { AnsweredItem } from '#shared/agents/answers.ts';
 import type { Form } from '../../terminal/form.ts';
 
 /** Codex shows one page for each item. The user's own words are a note on its last row, "None of the above". */
-export async function answerChoice(form: Form, items: { item: QuestionItem; answer: Answer }[]): Promise<void> {
+export async function answerChoice(form: Form, items: AnsweredItem[]): Promise<void> {
   for (const { item, answer } of items) {
     await form.awaitPage(item.text);
     await form.moveTo(answer.options[0] ?? item.options.length);

@@ -76,9 +76,14 @@ export class Controls {
     const { activity } = session.record;
     const { turn } = activity;
     const dialog = session.question?.blocking ? session.question : undefined;
-    if (!turn && !dialog) return false;
+    // Until its conversation is found, only the screen shows that an engine is at work.
+    const isBusy = isUnguarded && before.kind === 'input' && before.activity === 'busy';
+    if (!turn && !dialog && !isBusy) return false;
 
-    const isOver = (): boolean => (turn ? activity.turn !== turn : dialog !== undefined && !this.#isOpen(dialog));
+    const isOver = (): boolean => {
+      if (turn) return activity.turn !== turn;
+      return dialog ? !this.#isOpen(dialog) : !session.busyOnScreen;
+    };
     // The first Esc may only close a menu, or leave vim's insert mode.
     const press = async (): Promise<boolean> => {
       // Ctrl-C ends an engine that has just stopped by itself.

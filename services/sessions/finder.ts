@@ -16,6 +16,8 @@ const CONVERSATION_ID = /^\w[\w-]{0,127}$/;
 export class Finder {
   #reports: Hook[] = [];
   #promptedAtMs: number | null = null;
+  /** When the pane was last seen to have the conversation that is followed. */
+  #confirmedAtMs = 0;
   #hasWarned = false;
 
   constructor(
@@ -61,6 +63,7 @@ export class Finder {
       this.#missed(`${messageOf(error)}.`);
       return null;
     }
+    if (found !== null && found === current) this.#confirmedAtMs = Date.now();
     if (found === null || found === current || !CONVERSATION_ID.test(found)) {
       this.#missed(this.discovery.advice);
       return null;
@@ -68,7 +71,9 @@ export class Finder {
     this.#reports = reports.slice(reported.lastIndexOf(found) + 1 || reports.length);
     // Coming back to a conversation must not repeat it: all that it had then is older than what was read since.
     const readUntilMs = Date.parse(binding?.time ?? binding?.historyUntil ?? '') || 0;
-    const historyUntil = new Date(Math.max(readUntilMs, startedAtMs)).toISOString();
+    // What it gained while the pane had another open was said elsewhere. A switch may take a while to show.
+    const elsewhereUntilMs = this.#confirmedAtMs - PATIENCE_MS;
+    const historyUntil = new Date(Math.max(readUntilMs, elsewhereUntilMs, startedAtMs)).toISOString();
     return { conversationId: found, historyUntil };
   }
 

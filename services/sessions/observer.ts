@@ -159,7 +159,9 @@ export class Observer {
     if (steadyMs < QUIET_MS) return false;
     if (endsTasks) session.ledger.endTasks(now());
     const error = endsTurn ? this.#silentFailure() : null;
-    session.apply([error ? { type: 'turn-end', outcome: 'failed', error } : { type: 'turn-end' }], now());
+    const { binding } = session.record;
+    const abandoned = (endsTurn && binding && session.engine.transcript?.cutOff?.(binding.memory)) || [];
+    session.apply([...abandoned, error ? { type: 'turn-end', outcome: 'failed', error } : { type: 'turn-end' }], now());
     session.commit();
     return true;
   }

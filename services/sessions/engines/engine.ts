@@ -1,6 +1,6 @@
+import type { AnsweredItem } from '#shared/agents/answers.ts';
 import type { Fact } from '#shared/agents/facts.ts';
 import type { Lease } from '#shared/contract/authority.ts';
-import type { Answer, QuestionItem } from '#shared/contract/session.ts';
 import type { Hook } from '../hooks/spool.ts';
 import type { UserHook } from '../hooks/user-hook.ts';
 import type { Dialog } from '../terminal/dialog.ts';
@@ -30,7 +30,7 @@ export interface Engine {
   /** Absent for an engine that keeps no record. Its prompts count as delivered once they are typed. */
   transcript?: TranscriptFormat;
   /** Fills in the engine's own form for a blocking question, one answer for each item. */
-  answerChoice?(form: Form, items: { item: QuestionItem; answer: Answer }[]): Promise<void>;
+  answerChoice?(form: Form, items: AnsweredItem[]): Promise<void>;
   /**
    * No hook of ours announces its dialogs or holds back its tools, and its keys are not known to be harmless. So prompts wait
    * for the end of a turn, the screen is read throughout one, and the interrupt key is pressed only on seeing it at work.
@@ -172,8 +172,8 @@ export interface TranscriptFormat<Memory = unknown> {
   atRest?(memory: Memory, final: boolean): Fact[];
   /** What a hook says of the turn that no record will. It is not asked once there is a newer record. */
   readHook?(hook: Hook, memory: Memory): Fact[];
-  /** The engine's process has ended, so what follows is no part of the turn that it had open. */
-  cutOff?(memory: Memory): void;
+  /** The turn is over with no record of it, as the screen or the process's end shows. Gives what ends with it. */
+  cutOff?(memory: Memory): Fact[];
   /** The file that holds a conversation: with `database`, the SQLite file, which `locateDatabase` finds. */
   locate(conversationId: string, env: NodeJS.ProcessEnv): string | null;
   /** Set if the engine keeps its history in SQLite. The records for `read` are then made from its rows. */
@@ -199,10 +199,18 @@ export interface DatabaseFormat<Cursor = unknown> {
    * and holds the thread, so it must use indexes. To throw holds back all later rows: make a record of a bad row, and let
    * `TranscriptFormat.read` throw for that one.
    */
-  readRows(query: Query, from: { conversationId: string; cursor: Cursor; limit: number }): RowBatch<Cursor>;
+  readRows(query: Query, from: RowRequest<Cursor>): RowBatch<Cursor>;
   holds(query: Query, conversationId: string): boolean;
   /** The newest first, without those of sub-agents. */
   conversations(query: Query, limit: number): { id: string; title: string | null }[];
+}
+
+export interface RowRequest<Cursor = unknown> {
+  conversationId: string;
+  cursor: Cursor;
+  limit: number;
+  /** Records up to this time will give no events. It matters to a record that has no time of its own. */
+  historyUntil?: string | null;
 }
 
 export interface RowBatch<Cursor = unknown> {

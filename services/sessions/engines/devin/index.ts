@@ -7,7 +7,7 @@ import { findFailure } from './failure.ts';
 import { dataFolder } from './home.ts';
 import { launch, userHook } from './launch.ts';
 import { findConversation } from './locks.ts';
-import { initialMemory, readRecord } from './records.ts';
+import { cutOff, initialMemory, readRecord } from './records.ts';
 import { database } from './rows.ts';
 import { readScreen } from './screen.ts';
 
@@ -32,6 +32,7 @@ export const devin: Engine = {
   transcript: {
     initialMemory,
     read: readRecord,
+    cutOff,
     locate: (id, env) => locateDatabase([join(dataFolder(env), 'sessions.db')], database, id),
     database,
     cwdOf: (record) => z.string().safeParse(record.cwd).data,

@@ -34,6 +34,11 @@ export function initialMemory(): Memory {
   return { subagents: [] };
 }
 
+/** An interrupt or a failure leaves a sub-agent's call with no result. */
+export function cutOff(memory: Memory): Fact[] {
+  return memory.subagents.splice(0).map((taskId) => ({ type: 'task-end', taskId }));
+}
+
 export function readRecord(record: Record<string, unknown>, memory: Memory): Fact[] {
   if (!('message' in record)) return [];
   const { message } = recordSchema.parse(record);
@@ -53,8 +58,7 @@ export function readRecord(record: Record<string, unknown>, memory: Memory): Fac
 function readUser({ content, metadata }: Message, memory: Memory): Fact[] {
   const mark = metadata?.is_user_input;
   if (mark === undefined ? memory.subagents.length > 0 : !mark) return [];
-  const abandoned = memory.subagents.splice(0).map((taskId): Fact => ({ type: 'task-end', taskId }));
-  return [...abandoned, { type: 'turn-start', prompt: content ?? '', origin: 'human' }];
+  return [...cutOff(memory), { type: 'turn-start', prompt: content ?? '', origin: 'human' }];
 }
 
 function readAssistant({ message_id: messageId, content, tool_calls, metadata }: Message, memory: Memory): Fact[] {

@@ -52,8 +52,9 @@ export function initialMemory(): Memory {
   return { phase: 'idle', replyId: null, queued: [], calls: 'none', background: [] };
 }
 
-export function cutOff(memory: Memory): void {
+export function cutOff(memory: Memory): Fact[] {
   Object.assign(memory, initialMemory());
+  return [];
 }
 
 /** Reads the records that rows.ts makes. */

@@ -14,6 +14,7 @@ import { watchIfPossible } from './transcript/watch.ts';
 
 /** Codex fires its first hook just after it has recorded the start of the turn, which must not count as history. */
 const HOOK_LAG_MS = 3000;
+const MAX_HELD_HOOKS = 16;
 
 export interface FollowerParts {
   session: Session;
@@ -41,6 +42,8 @@ export class Follower {
   readonly #hookWatch: FSWatcher | null;
   readonly #finder: Finder | undefined;
   #backlog: Promise<void> | null = null;
+  /** The newest hooks that came during a stall. What they say counts only after the records before them. */
+  #heldHooks: Hook[] = [];
   #hasHeardHook = false;
   #closed = false;
 
@@ -134,20 +137,31 @@ export class Follower {
     const { session, format } = this.parts;
     const { binding } = session.record;
     const firedAt = new Date(hook.firedAtMs).toISOString();
-    if (!binding || !format.readHook || this.isStalled || (binding.time ?? '') > firedAt) return;
-    session.apply(format.readHook(hook, binding.memory), firedAt);
+    if (!binding || !format.readHook || (binding.time ?? '') > firedAt) return;
+    if (this.isStalled) this.#heldHooks = [...this.#heldHooks, hook].slice(-MAX_HELD_HOOKS);
+    else session.apply(format.readHook(hook, binding.memory), firedAt);
+  }
+
+  #releaseHooks(): void {
+    if (this.isStalled || this.#heldHooks.length === 0) return;
+    for (const hook of this.#heldHooks.splice(0)) this.#applyFactsOf(hook);
+    this.parts.session.commit();
   }
 
   #bind(binding: Binding): void {
     this.parts.session.record.binding = binding;
     this.#source?.close();
     this.#source = null;
+    this.#heldHooks = [];
   }
 
   /** True if the transcript is read to its end. */
   #readTranscript(): boolean {
     if (this.#closed || this.#backlog) return false;
-    if (this.#readChunk()) return true;
+    if (this.#readChunk()) {
+      this.#releaseHooks();
+      return true;
+    }
     // Waiting for the bus keeps this session's backlog from filling the outbox ahead of other sessions' events.
     this.#backlog = this.parts
       .published()

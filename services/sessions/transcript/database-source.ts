@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, mkdirSync, statSync, truncateSync } from 'n
 import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { DatabaseFormat, RowBatch } from '../engines/engine.ts';
+import { isSlashCommand } from '../prompts/text.ts';
 import type { DatabasePosition } from '../store/schema.ts';
 import { DatabaseUnreadable, readBatch } from './database.ts';
 import { watchDatabase } from './database-watch.ts';
@@ -43,7 +44,10 @@ export class DatabaseSource implements Source {
     const { session, format, binding, database, position, copy, wake, onError } = this.parts;
     if (position.path === null && session.record.run?.ready)
       position.path = format.locate(binding.conversationId, session.env);
-    if (position.path === null || !existsSync(position.path)) return true;
+    if (position.path === null || !existsSync(position.path)) {
+      this.#noteMissing();
+      return true;
+    }
     const isBusy = (): boolean => session.record.activity.turn !== null || session.prompts.head?.step === 'entered';
     this.#unwatch ??= watchDatabase(position.path, { isBusy, wake, onError });
 
@@ -53,7 +57,7 @@ export class DatabaseSource implements Source {
     }
     let batch: RowBatch;
     try {
-      batch = readBatch(position.path, database, binding.conversationId, position.cursor);
+      batch = readBatch(position.path, database, binding.conversationId, position.cursor, binding.historyUntil);
     } catch (error) {
       if (!(error instanceof DatabaseUnreadable)) throw error;
       this.#stall(error);
@@ -84,6 +88,19 @@ export class DatabaseSource implements Source {
     Object.assign(position, { cursor, warnedOf: undefined });
     applyLines(this.parts, texts.map(toLine), !more);
     if (isNews) session.commit();
+  }
+
+  #noteMissing(): void {
+    const { session, binding, position } = this.parts;
+    const { head } = session.prompts;
+    const isPrompted = session.busyOnScreen || (head?.step === 'entered' && !isSlashCommand(head.text));
+    // A hook names a conversation at its first prompt, but discovery may find one that has yet to be stored.
+    const isDue = binding.begun || isPrompted || this.isStalled || !session.engine.discovery;
+    if (!isDue || !session.record.run?.ready) return;
+    const problem = position.path
+      ? `${position.path} is missing`
+      : `conversation ${binding.conversationId} is in no database of ${session.engine.name} that Overdeck can find`;
+    this.#stall(new DatabaseUnreadable('missing', problem));
   }
 
   #stall({ why, message }: DatabaseUnreadable): void {

@@ -9,7 +9,7 @@ const BATCH_ROWS = 200;
 /** Another program's database cannot be read just now. Nothing was taken from it. */
 export class DatabaseUnreadable extends OverdeckError {
   constructor(
-    readonly why: 'locked' | 'unknown schema' | 'damaged',
+    readonly why: 'missing' | 'locked' | 'unknown schema' | 'damaged',
     message: string,
   ) {
     super(why === 'locked' ? 'UNAVAILABLE' : 'FAILED', message);
@@ -47,9 +47,15 @@ export function readDatabase<T>(path: string, format: DatabaseFormat, read: (que
   }
 }
 
-export function readBatch(path: string, format: DatabaseFormat, conversationId: string, cursor: unknown): RowBatch {
+export function readBatch(
+  path: string,
+  format: DatabaseFormat,
+  conversationId: string,
+  cursor: unknown,
+  historyUntil: string | null = null,
+): RowBatch {
   return readDatabase(path, format, (query) =>
-    format.readRows(query, { conversationId, cursor: structuredClone(cursor), limit: BATCH_ROWS }),
+    format.readRows(query, { conversationId, cursor: structuredClone(cursor), limit: BATCH_ROWS, historyUntil }),
   );
 }
 

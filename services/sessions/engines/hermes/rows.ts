@@ -1,5 +1,5 @@
 import type { Usage } from '#shared/contract/session.ts';
-import type { DatabaseFormat, Query, RowBatch } from '../engine.ts';
+import type { DatabaseFormat, Query, RowBatch, RowRequest } from '../engine.ts';
 
 const IS_INTERACTIVE = "source IN ('cli', 'tui', 'local')";
 const MAX_LINEAGE = 1000;
@@ -19,6 +19,7 @@ interface Cursor {
 interface SessionRow extends Usage {
   cwd: string | null;
   model: string | null;
+  startedSeconds: number;
 }
 
 interface MessageRow {
@@ -72,13 +73,11 @@ export function lineageOf(query: Query, id: string): string[] {
   return query<{ id: string }>(sql, id).map((row) => row.id);
 }
 
-function readRows(
-  query: Query,
-  { conversationId, cursor, limit }: { conversationId: string; cursor: Cursor; limit: number },
-): RowBatch<Cursor> {
+function readRows(query: Query, { conversationId, cursor, limit, historyUntil }: RowRequest<Cursor>): RowBatch<Cursor> {
   const id = cursor.session ?? conversationId;
   const [session] = query<SessionRow>(
-    `SELECT cwd, model, total(input_tokens) AS input, total(output_tokens) AS output,
+    `SELECT cwd, model, CAST(started_at AS REAL) AS startedSeconds,
+       total(input_tokens) AS input, total(output_tokens) AS output,
        total(cache_read_tokens) AS cacheRead, total(cache_write_tokens) AS cacheWrite
      FROM sessions WHERE id = ? GROUP BY id`,
     id,
@@ -94,6 +93,10 @@ function readRows(
   );
 
   const records: RowBatch['records'] = [];
+  // The totals of a session that is met with a past belong to that past, though its newest row may be news.
+  const beganSeconds = Math.max(session.startedSeconds, rows[0]?.seconds ?? Number.POSITIVE_INFINITY);
+  if (isNothing(cursor.counted) && beganSeconds * 1000 <= Date.parse(historyUntil ?? ''))
+    records.push(...takeUsage(id, session, cursor, beganSeconds));
   for (const [at, row] of rows.slice(0, limit).entries()) {
     const isStampedAlone =
       row.seconds - cursor.newestSeconds > SAME_WRITE_SECONDS &&
@@ -107,7 +110,7 @@ function readRows(
   if (rows.length > limit) return { records, cursor, more: true };
 
   // Before the last row, which may end the turn that these tokens were spent in.
-  records.splice(-1, 0, ...takeUsage(id, session, cursor));
+  records.splice(-1, 0, ...takeUsage(id, session, cursor, cursor.newestSeconds));
   const next = continuationOf(query, id);
   return { records, cursor: next ? { ...cursor, session: next, counted: NO_USAGE } : cursor, more: next !== undefined };
 }
@@ -127,7 +130,7 @@ function hasArchivedTwin(query: Query, session: string, { id }: MessageRow): boo
 }
 
 /** Hermes keeps only a session's totals, so what they have grown by stands for one model response. */
-function takeUsage(id: string, totals: Usage, cursor: Cursor): RowBatch['records'] {
+function takeUsage(id: string, totals: Usage, cursor: Cursor, atSeconds: number): RowBatch['records'] {
   const fields = Object.keys(NO_USAGE) as (keyof Usage)[];
   const usage = { ...NO_USAGE };
   const counted = { ...NO_USAGE };
@@ -136,10 +139,12 @@ function takeUsage(id: string, totals: Usage, cursor: Cursor): RowBatch['records
     usage[field] = counted[field] - cursor.counted[field];
   }
   cursor.counted = counted;
-  if (fields.every((field) => usage[field] === 0)) return [];
-  return [
-    { role: 'usage', id: [id, ...Object.values(counted)].join(' '), usage, timestamp: isoTime(cursor.newestSeconds) },
-  ];
+  if (isNothing(usage)) return [];
+  return [{ role: 'usage', id: [id, ...Object.values(counted)].join(' '), usage, timestamp: isoTime(atSeconds) }];
+}
+
+function isNothing(usage: Usage): boolean {
+  return Object.values(usage).every((tokens) => tokens === 0);
 }
 
 /** Sub-agents are children too, but of another source. */

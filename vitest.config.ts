@@ -2,6 +2,8 @@ import { defineConfig } from 'vitest/config';
 
 const common = {
   setupFiles: ['tests/rig/setup.ts'],
+  // A process for each file would load the rig and the SDK again each time.
+  isolate: false,
   // These only bound a hang. No test passes or fails on how long something takes.
   testTimeout: 240_000,
   hookTimeout: 120_000,
@@ -27,8 +29,7 @@ export default defineConfig({
         },
       },
       { test: { ...common, name: 'installed', include: [INSTALLED] } },
-      // Starting a process for each of these files would take longer than their tests do.
-      { test: { ...common, name: 'units', include: ['{shared,services,clients}/**/*.test.ts'], isolate: false } },
+      { test: { ...common, name: 'units', include: ['{shared,services,clients}/**/*.test.ts'] } },
     ],
   },
 });

@@ -5,8 +5,9 @@ import type { AddressInfo } from 'node:net';
 import { extname, join } from 'node:path';
 import { WebSocketServer } from 'ws';
 import { SECURITY_HEADERS } from '#shared/board-files.ts';
-import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
 import { SOCKET_PROTOCOL } from '#shared/contract/terminal.ts';
+import { listenProblem } from '#shared/exec/free-port.ts';
 import type { Audience } from './audience.ts';
 import { Admission, isOwnOrigin } from './guard.ts';
 
@@ -65,8 +66,10 @@ export async function servePage(options: { folder: string; port: number; audienc
   });
 
   await once(server.listen(port, HOST), 'listening').catch((error: unknown) => {
-    const problem = hasErrno(error, 'EADDRINUSE') ? 'the port is in use' : messageOf(error);
-    throw new OverdeckError('FAILED', `cannot listen on port ${port}: ${problem}. Choose another with --port.`);
+    throw new OverdeckError(
+      'FAILED',
+      `cannot listen on port ${port}: ${listenProblem(error)}. Choose another with --port.`,
+    );
   });
   const origin = `http://${HOST}:${(server.address() as AddressInfo).port}`;
   return {

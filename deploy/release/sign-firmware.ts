@@ -1,4 +1,4 @@
-import { type PublishOptions, publishImage } from '#shared/device/publish.ts';
+import { type PublishOptions, publishImage } from './publish-image.ts';
 import { announce, fail, fromCaller, publishingCommand } from './publishing.ts';
 
 await publishingCommand('sign-firmware')

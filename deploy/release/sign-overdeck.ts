@@ -1,5 +1,5 @@
-import type { OutletOptions } from '#shared/release/outlet.ts';
-import { publishBuild } from '#shared/update/publish.ts';
+import type { OutletOptions } from './outlet.ts';
+import { publishBuild } from './publish-build.ts';
 import { announce, fail, publishingCommand } from './publishing.ts';
 
 await publishingCommand('release')

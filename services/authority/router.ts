@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { procedure, router } from '#shared/bus/procedures.ts';
+import { command, procedure, router } from '#shared/bus/procedures.ts';
 import { type AuthorityStatus, GRANT_TTL, USAGE_DAYS } from '#shared/contract/authority.ts';
 import { providerSchema } from '#shared/subrouter/schemas.ts';
 import type { Accounts } from './accounts/accounts.ts';
@@ -22,8 +22,6 @@ import type { Routes } from './routes.ts';
 import type { Books } from './store/books.ts';
 import type { UsageBook } from './store/usage.ts';
 
-const FLUSH_TIMEOUT_MS = 2000;
-
 export interface AuthorityParts {
   name: string;
   books: Books;
@@ -45,7 +43,7 @@ export type AuthorityRouter = ReturnType<typeof createAuthorityRouter>;
 export function createAuthorityRouter(parts: AuthorityParts) {
   const { books, accounts, signIns, routes, grants, usage, proxy, listeners } = parts;
   const read = procedure('read');
-  const admin = procedure('admin').use(({ next }) => next().finally(() => books.outbox.flush(FLUSH_TIMEOUT_MS)));
+  const admin = command('admin', books.outbox);
 
   return router({
     status: read.query(async (): Promise<AuthorityStatus> => {

@@ -1,7 +1,8 @@
 import { isAbsolute, normalize } from 'node:path';
 import { z } from 'zod';
-import { procedure, router } from '#shared/bus/procedures.ts';
+import { command, procedure, router } from '#shared/bus/procedures.ts';
 import type { PortView } from '#shared/contract/devices.ts';
+import type { Outbox } from '#shared/store/outbox.ts';
 import type { Ports } from './ports.ts';
 
 export type DevicesRouter = ReturnType<typeof createDevicesRouter>;
@@ -18,8 +19,8 @@ const port = z.object({
 });
 
 /** Attaching lets whatever is on a port answer and prompt agents, so all but the list is for an admin. */
-export function createDevicesRouter(ports: Ports) {
-  const admin = procedure('admin');
+export function createDevicesRouter(ports: Ports, outbox: Outbox) {
+  const admin = command('admin', outbox);
   return router({
     list: procedure('read').query((): PortView[] => ports.list()),
 

@@ -20,7 +20,7 @@ export const startDevice: StartService = async (context) => {
     return loaded;
   };
   const ports = new Ports({ store, desk, log, discovers: config.device.discover });
-  const stopServing = await serveRouters(context, { device: createDevicesRouter(ports) });
+  const stopServing = await serveRouters(context, { device: createDevicesRouter(ports, outbox) });
 
   return {
     async stop() {

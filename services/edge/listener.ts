@@ -1,6 +1,7 @@
 import type { Server } from 'node:http';
 import type { EdgeStatus } from '#shared/contract/authority.ts';
-import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { listenProblem } from '#shared/exec/free-port.ts';
 import { closeNow, type Handler, serveListed } from '#shared/subrouter/http.ts';
 import { Lane } from '#shared/time/lane.ts';
 import { formatAddress, resolveAddress } from './address.ts';
@@ -30,7 +31,7 @@ export class Listener {
       const server =
         address &&
         (await serveListed(address, this.handle).catch((error: unknown) => {
-          throw new OverdeckError('FAILED', `the edge cannot listen on ${text}: ${explain(error)}.`);
+          throw new OverdeckError('FAILED', `the edge cannot listen on ${text}: ${listenProblem(error)}.`);
         }));
       clearTimeout(this.#retry);
       closeNow(this.#server);
@@ -51,9 +52,4 @@ export class Listener {
       this.#retry = setTimeout(retry, RETRY_MS).unref();
     });
   }
-}
-
-function explain(error: unknown): string {
-  if (hasErrno(error, 'EADDRNOTAVAIL')) return 'this machine has no such address';
-  return hasErrno(error, 'EADDRINUSE') ? 'the port is in use' : messageOf(error);
 }

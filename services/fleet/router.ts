@@ -1,15 +1,15 @@
 import { isAbsolute } from 'node:path';
 import { z } from 'zod';
-import { procedure, router } from '#shared/bus/procedures.ts';
+import { command, procedure, router } from '#shared/bus/procedures.ts';
 import { HISTORY_HOURS, PROBE_INTERVAL_MS } from '#shared/contract/fleet.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
+import { NAME, NAME_RULE } from '#shared/contract/names.ts';
 import type { MachineRow } from '#shared/contract/overview.ts';
 import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import { terminalCommand } from '#shared/ssh/settings.ts';
 import type { Fleet } from './fleet.ts';
 
-const FLUSH_TIMEOUT_MS = 2000;
 const CATCH_UP_TIMEOUT_MS = 1000;
 
 const path = z
@@ -19,12 +19,7 @@ const path = z
   .regex(/^\P{Cc}*$/u, 'must not hold control characters');
 
 const addSchema = z.object({
-  name: z
-    .string()
-    .regex(
-      /^\w[\w.-]{0,63}$/,
-      'use up to 64 letters, digits, dots, dashes or underscores, and give USER@HOST after it',
-    ),
+  name: z.string().regex(NAME, `${NAME_RULE}, and give USER@HOST after it`),
   /** `[USER@]HOST[:PORT]`. Without it, the name is what `ssh` is asked about. */
   destination: z.string().max(300).optional(),
   identityFile: path.refine(isAbsolute, 'give an absolute path on the hub').optional(),
@@ -40,11 +35,9 @@ export type FleetRouter = ReturnType<typeof createFleetRouter>;
 export function createFleetRouter(fleet: Fleet, context: ServiceContext) {
   const { home } = context;
   const { hub, store } = fleet;
-  const flushed = () => store.outbox.flush(FLUSH_TIMEOUT_MS);
   const read = procedure('read');
-  // A command returns once its events are in the stream, so that whatever the caller does next can see them.
-  const operate = procedure('operate').use(({ next }) => next().finally(flushed));
-  const admin = procedure('admin').use(({ next }) => next().finally(flushed));
+  const operate = command('operate', store.outbox);
+  const admin = command('admin', store.outbox);
 
   return router({
     list: read.query(() => {
@@ -125,7 +118,7 @@ export function createFleetRouter(fleet: Fleet, context: ServiceContext) {
     machines: read.input(z.object({ catchUp: z.array(z.string()) })).query(async ({ input }): Promise<MachineRow[]> => {
       const behind = fleet.all().filter(({ stored }) => input.catchUp.includes(stored.record.machine?.id ?? ''));
       await Promise.all(behind.map(({ link }) => link?.catchUp(CATCH_UP_TIMEOUT_MS)));
-      if (behind.length > 0) await flushed();
+      if (behind.length > 0) await store.outbox.flush();
       return fleet.all().flatMap((host) => {
         const { name, machine: membership } = host.view();
         return membership ? { id: membership.id, name, problem: membership.problem } : [];

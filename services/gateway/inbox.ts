@@ -18,7 +18,7 @@ function marksOf({ lastTurn, undeliveredPrompt, stateSince, clockOffsetMs }: Ses
 }
 
 /** Every reason for which a session wants the user, the most pressing first. */
-export function attentionFor(session: SessionRow): Attention[] {
+function attentionFor(session: SessionRow): Attention[] {
   const { question, state, lastTurn, undeliveredPrompt } = session;
   const marks = marksOf(session);
   const reasons: Attention[] = [];

@@ -1,4 +1,3 @@
-import { tracked } from '@trpc/server';
 import { z } from 'zod';
 import type { AuthorityRouter } from '#services/authority/router.ts';
 import type { DevicesRouter } from '#services/device/router.ts';
@@ -9,18 +8,17 @@ import type { KeeperRouter } from '#services/rescue/local/router.ts';
 import type { SeatsRouter } from '#services/seats/router.ts';
 import type { SessionsRouter } from '#services/sessions/router.ts';
 import { busUrl } from '#shared/bus/connect.ts';
-import { procedure, router, toTRPCError } from '#shared/bus/procedures.ts';
-import { SCOPES } from '#shared/contract/access.ts';
-import { OverdeckError } from '#shared/contract/errors.ts';
+import { procedure, router } from '#shared/bus/procedures.ts';
 import { LONG_CALL_MS } from '#shared/contract/limits.ts';
 import { LIVE_PREFIX, READER_USER, STORED_PREFIX, STREAM_NAME } from '#shared/contract/subjects.ts';
 import { readLog } from '#shared/home/log-file.ts';
 import type { ServiceContext } from '#shared/service.ts';
 import { VERSION } from '#shared/update/this-copy.ts';
 import { createBossRouter } from './boss/router.ts';
-import { toCursor } from './cursor.ts';
 import type { EventFeed } from './event-feed.ts';
+import { createEventsRouter } from './events-router.ts';
 import type { Inbox } from './inbox.ts';
+import { createInboxRouter } from './inbox-router.ts';
 import { withLease } from './leasing.ts';
 import { GATEWAY } from './machines.ts';
 import type { Notifier } from './notifications/notifier.ts';
@@ -34,6 +32,7 @@ import type { Routing } from './routing.ts';
 import { machineRows, type SessionList } from './session-list.ts';
 import type { SignIn } from './sign-in.ts';
 import type { Tokens } from './tokens.ts';
+import { createTokensRouter } from './tokens-router.ts';
 
 export type GatewayRouter = ReturnType<typeof createGatewayRouter>;
 
@@ -57,12 +56,6 @@ const read = procedure('read');
 const admin = procedure('admin');
 
 const LONG_ON_HUB = { place: 'the hub', timeoutMs: LONG_CALL_MS } as const;
-
-const eventQuery = z.object({
-  since: z.string().min(1, 'is empty, and so is no cursor').optional(),
-  match: z.string().max(200).optional(),
-});
-const tokenName = z.string().regex(/^[\w.-]{1,64}$/, 'use up to 64 letters, digits, dots, dashes or underscores');
 
 /** The public API. docs/api.md describes it. */
 export function createGatewayRouter(parts: GatewayParts) {
@@ -220,25 +213,7 @@ export function createGatewayRouter(parts: GatewayParts) {
       ...routing.forward<DevicesRouter>('device', LONG_ON_HUB)({ update: 'mutation' }),
     },
 
-    inbox: {
-      list: read.query(async ({ ctx }) => {
-        const listing = await sessionList.read(ctx.caller);
-        return { cursor: listing.cursor, items: inbox.items(listing), unreachable: listing.unreachable };
-      }),
-      /** Without `sessionId`, marks everything. */
-      markSeen: procedure('operate')
-        .input(z.object({ sessionId: z.string().optional(), mark: z.string().optional() }))
-        .mutation(async ({ ctx, input: { sessionId, mark } }) => {
-          const listing = await sessionList.rows(ctx.caller);
-          const chosen = listing.sessions.filter(({ id }) => sessionId === undefined || id === sessionId);
-          if (sessionId && chosen.length === 0)
-            throw new OverdeckError('NOT_FOUND', `there is no session with the id ${sessionId}.`);
-          inbox.prune(listing);
-          const marked = inbox.markSeen(chosen, mark);
-          overview.invalidate();
-          return { marked };
-        }),
-    },
+    inbox: createInboxRouter(inbox, sessionList, () => overview.invalidate()),
 
     overview: {
       subscribe: read.subscription(({ ctx, signal }) => overview.follow(ctx, signal)),
@@ -252,32 +227,7 @@ export function createGatewayRouter(parts: GatewayParts) {
 
     ...createRelayRouters(remote),
 
-    events: {
-      head: read.query(async () => ({ cursor: toCursor(await feed.head()) })),
-      list: read
-        .input(
-          eventQuery
-            .extend({
-              until: z.string().optional(),
-              last: z.number().int().nonnegative().optional(),
-              limit: z.number().int().min(1).max(1000).default(500),
-            })
-            .prefault({}),
-        )
-        .query(({ input }) => feed.list(input)),
-      /** A tRPC client sends `lastEventId` by itself when it reconnects. */
-      subscribe: read
-        .input(eventQuery.extend({ lastEventId: z.string().nullish() }).prefault({}))
-        .subscription(async function* ({ input, ctx, signal }) {
-          const query = { since: input.lastEventId ?? input.since, match: input.match };
-          try {
-            for await (const event of feed.follow(query, { signal, isCongested: ctx.isCongested }))
-              yield tracked(event.cursor, event);
-          } catch (error) {
-            throw toTRPCError(error);
-          }
-        }),
-    },
+    events: createEventsRouter(feed),
 
     bus: {
       credentials: admin.query(() => ({
@@ -290,22 +240,7 @@ export function createGatewayRouter(parts: GatewayParts) {
       })),
     },
 
-    tokens: {
-      list: admin.query(() => tokens.list()),
-      add: admin
-        .input(z.object({ name: tokenName, scope: z.enum(SCOPES) }))
-        .mutation(({ input }) => ({ ...input, token: tokens.create(input) })),
-      /** A link that signs one browser in. Its path goes after any origin at which that browser reaches the gateway. */
-      link: admin
-        .input(
-          z.object({ name: tokenName.optional(), scope: z.enum(['read', 'operate']).default('operate') }).prefault({}),
-        )
-        .mutation(({ input }) => ({ ...signIn.createLink(input), publicUrl })),
-      remove: admin.input(z.object({ name: z.string() })).mutation(({ input }) => {
-        tokens.revoke(input.name);
-        return input;
-      }),
-    },
+    tokens: createTokensRouter(tokens, signIn, publicUrl),
 
     logs: admin
       .input(z.object({ offset: z.number().int().nonnegative().optional() }).prefault({}))

@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
-import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { listenProblem } from '#shared/exec/free-port.ts';
 import { readCertificate } from '#shared/home/certificate.ts';
 import { writePrivateFile } from '#shared/home/files.ts';
 import type { StartService } from '#shared/service.ts';
@@ -88,10 +89,9 @@ export const startGateway: StartService = async (context) => {
   serveMonitoring(server, { health: new Health(context), sessionList, machines, inbox });
   if (certificate) requireTlsFromOthers(server.server, certificate.context);
   await server.listen({ host: config.listen, port: config.port }).catch((error: unknown) => {
-    const problem = hasErrno(error, 'EADDRINUSE') ? 'the port is in use' : messageOf(error);
     throw new OverdeckError(
       'FAILED',
-      `cannot listen on ${config.listen} port ${config.port}: ${problem}. Choose another with --port or --listen.`,
+      `cannot listen on ${config.listen} port ${config.port}: ${listenProblem(error)}. Choose another with --port or --listen.`,
     );
   });
   if (readRelaySetting(store)) await remote().catch((error: unknown) => log.error(messageOf(error)));

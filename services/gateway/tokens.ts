@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { eq } from 'drizzle-orm';
 import type { Caller } from '#shared/contract/access.ts';
 import { DEVICE_CALLER } from '#shared/contract/devices.ts';
@@ -6,6 +6,7 @@ import { OverdeckError } from '#shared/contract/errors.ts';
 import { readTextIfPresent, writePrivateFile } from '#shared/home/files.ts';
 import type { Home } from '#shared/home/paths.ts';
 import type { Store } from '#shared/store/open.ts';
+import { hashOf } from '#shared/subrouter/secrets.ts';
 import { tokens } from './schema.ts';
 
 /** The name of the admin token in the home's `token` file. */
@@ -80,8 +81,4 @@ export class Tokens {
 
 function newToken(): string {
   return `odt_${randomBytes(32).toString('base64url')}`;
-}
-
-function hashOf(token: string): string {
-  return createHash('sha256').update(token).digest('hex');
 }

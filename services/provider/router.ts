@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { procedure, router } from '#shared/bus/procedures.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { nameSchema } from '#shared/contract/names.ts';
 import type { ProviderView } from '#shared/contract/providers.ts';
 import type { Providers } from './hub/providers.ts';
 
 const addSchema = z.object({
-  name: z.string().regex(/^\w[\w.-]{0,63}$/, 'use up to 64 letters, digits, dots, dashes or underscores'),
+  name: nameSchema,
   url: z.string().max(2000),
   key: z.string(),
 });

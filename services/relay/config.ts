@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { isPrivateChannel } from '#shared/contract/loopback.ts';
+import { webAddress } from '#shared/home/config.ts';
 import { readTextIfPresent } from '#shared/home/files.ts';
 import { readJsonFile } from '#shared/home/json-file.ts';
 import type { Home } from '#shared/home/paths.ts';
@@ -10,8 +11,6 @@ import { isAddressOrRange } from './addresses.ts';
 
 const text = z.string().min(1);
 const count = z.number().int().positive();
-const webAddress = z.url({ protocol: /^https?$/, error: 'give an address that starts with http:// or https://' });
-
 // node-datachannel 0.33 refuses all servers if one of them is `stuns:`.
 const stunUrl = z.string().regex(/^stun:[^\s/]+$/, 'write it as stun:HOST:PORT');
 const turnUrl = z.string().regex(/^turns?:[^\s/]+$/, 'write it as turn:HOST:PORT');

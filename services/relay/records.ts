@@ -1,7 +1,8 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import type { Bucket, Buckets } from '#shared/bus/bucket.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { fingerprintOf } from '#shared/e2ee/identity.ts';
+import { hashOf } from '#shared/subrouter/secrets.ts';
 
 const DAY_MS = 86_400_000;
 const TOKEN_LIFE_MS = DAY_MS;
@@ -123,10 +124,6 @@ export class Records {
 
 function byKey<Value>(values: Map<string, Value>): [string, Value][] {
   return [...values].sort(([a], [b]) => (a < b ? -1 : 1));
-}
-
-function hashOf(token: string): string {
-  return createHash('sha256').update(token).digest('hex');
 }
 
 function isoTime(ms: number): string {

@@ -5,8 +5,9 @@ import websocket from '@fastify/websocket';
 import { fastify } from 'fastify';
 import type { WebSocket } from 'ws';
 import { SECURITY_HEADERS, serveBoardFiles } from '#shared/board-files.ts';
-import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
 import { isLoopback } from '#shared/contract/loopback.ts';
+import { listenProblem } from '#shared/exec/free-port.ts';
 import { readCertificate } from '#shared/home/certificate.ts';
 import type { Home } from '#shared/home/paths.ts';
 import { MAX_FRAME_BYTES, RELAY_PATH } from '#shared/relay/wire.ts';
@@ -59,10 +60,9 @@ export async function listen(home: Home, config: RelayConfig, { onSocket, isHeal
   app.get(RELAY_PATH, { websocket: true }, (socket, { ip }) => onSocket(socket, ip ?? ''));
 
   await app.listen({ host, port }).catch((error: unknown) => {
-    const problem = hasErrno(error, 'EADDRINUSE') ? 'the port is in use' : messageOf(error);
     throw new OverdeckError(
       'FAILED',
-      `cannot listen on ${host} port ${port}: ${problem}. Choose another with --port or --listen.`,
+      `cannot listen on ${host} port ${port}: ${listenProblem(error)}. Choose another with --port or --listen.`,
     );
   });
   const name = host === '0.0.0.0' || host === '::' ? (certifiedName ?? '127.0.0.1') : host;

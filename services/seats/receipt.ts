@@ -16,7 +16,7 @@ export function isTornDown({ grant, remote }: RunRecord): boolean {
 }
 
 /** Nothing in a receipt is stated. It is all worked out from what the run recorded. */
-export function receiptOf(run: RunRecord): Receipt {
+function receiptOf(run: RunRecord): Receipt {
   const { authority, grant, inputs, remote } = run;
   const exposed = inputs.flatMap((input) => EXPOSES[input]);
   return {

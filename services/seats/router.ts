@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { procedure, router } from '#shared/bus/procedures.ts';
+import { command, procedure, router } from '#shared/bus/procedures.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import { RUN_ID, type RunView } from '#shared/contract/seats.ts';
@@ -9,7 +9,6 @@ import { requestSchema } from './request.ts';
 import type { Runs } from './runs.ts';
 import type { Seats } from './seats.ts';
 
-const FLUSH_TIMEOUT_MS = 2000;
 const WAIT_MS = 20_000;
 
 const ofRun = z.object({ id: z.string().toLowerCase().regex(RUN_ID, "give a run's id, as `odctl seat ls` shows it") });
@@ -18,7 +17,7 @@ export type SeatsRouter = ReturnType<typeof createSeatsRouter>;
 
 export function createSeatsRouter(seats: Seats, runs: Runs) {
   const read = procedure('read');
-  const operate = procedure('operate').use(({ next }) => next().finally(() => runs.outbox.flush(FLUSH_TIMEOUT_MS)));
+  const operate = command('operate', runs.outbox);
   const view = (id: string): RunView => viewRun(runs.find(id));
   const ending = (id: string): Promise<unknown> => {
     const controller = seats.controllers.get(id);

@@ -3,7 +3,7 @@ import { availableParallelism, loadavg } from 'node:os';
 import { z } from 'zod';
 import { pasteable } from '#shared/agents/pasteable.ts';
 import { promptView } from '#shared/agents/prompt-queue.ts';
-import { procedure, router } from '#shared/bus/procedures.ts';
+import { command, procedure, router } from '#shared/bus/procedures.ts';
 import { permits } from '#shared/contract/access.ts';
 import type { RecentPrompts } from '#shared/contract/boss.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
@@ -12,15 +12,14 @@ import { type SessionView, sessionNameSchema } from '#shared/contract/session.ts
 import { SESSION_INPUTS, target } from '#shared/contract/session-inputs.ts';
 import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import { NAMED_KEYS } from '#shared/contract/terminal.ts';
-import { travellerSchema } from '#shared/contract/traveller.ts';
-import { findProgram, programFolders } from '#shared/exec/find-program.ts';
 import type { Machine } from '#shared/home/config.ts';
 import type { Home } from '#shared/home/paths.ts';
 import { leaseSchema } from '#shared/subrouter/schemas.ts';
 import { Branches } from './branches.ts';
 import type { Engine } from './engines/engine.ts';
-import { ENGINES, engineNamed } from './engines/index.ts';
+import { ENGINES } from './engines/index.ts';
 import { hookProcedures } from './hooks/procedures.ts';
+import { isInstalled } from './installed.ts';
 import { envSchema, withoutNul } from './launcher.ts';
 import type { Removal } from './removal.ts';
 import type { Resident } from './resident.ts';
@@ -29,9 +28,8 @@ import { now } from './session.ts';
 import type { Registry } from './store/registry.ts';
 import type { Terminals } from './stream/terminals.ts';
 import type { Tmux } from './terminal/tmux.ts';
-import { isRunning, requireMovable, whereaboutsOf } from './travel.ts';
-
-const FLUSH_TIMEOUT_MS = 2000;
+import { isRunning } from './travel.ts';
+import { travelProcedures } from './travel-procedures.ts';
 
 const word = z.string().regex(/^\w[\w.:/@[\]-]{0,127}$/, 'use letters, digits and . : / @ [ ] - only');
 
@@ -69,11 +67,6 @@ export interface SessionsParts {
   refusesAgents?: boolean;
 }
 
-function isInstalled({ program }: Engine, extra: Record<string, string> = {}): boolean {
-  const env = { ...process.env, ...extra };
-  return findProgram(program(env), programFolders(env)) !== null;
-}
-
 export function createSessionsRouter(parts: SessionsParts) {
   const { roster, removal, registry, tmux, terminals, machine, home, refusesAgents } = parts;
   const branches = new Branches();
@@ -81,8 +74,7 @@ export function createSessionsRouter(parts: SessionsParts) {
   const viewOf = ({ session }: Resident): SessionView => session.view(machine, branches.of(session.record.cwd));
   const read = procedure('read');
   const admin = procedure('admin');
-  // A command returns once its events are in the stream, so that whatever the caller does next can see them.
-  const operate = procedure('operate').use(({ next }) => next().finally(() => registry.outbox.flush(FLUSH_TIMEOUT_MS)));
+  const operate = command('operate', registry.outbox);
   const canRun = (engine: Engine): boolean => !refusesAgents && isInstalled(engine);
   const requireAgents = (): void => {
     if (refusesAgents)
@@ -97,7 +89,7 @@ export function createSessionsRouter(parts: SessionsParts) {
     list: read.query(async () => {
       await readBranches();
       const sessions = structuredClone(roster.all().map(viewOf));
-      return { sessions, streamSeq: (await registry.outbox.flush(FLUSH_TIMEOUT_MS)) ?? 0, now: now() };
+      return { sessions, streamSeq: (await registry.outbox.flush()) ?? 0, now: now() };
     }),
 
     /** What a hub chooses a machine by. */
@@ -255,53 +247,6 @@ export function createSessionsRouter(parts: SessionsParts) {
       }),
     ),
 
-    // The rest is for the rescue service, which saves sessions and moves them.
-
-    whereabouts: admin.input(target.partial()).query(({ input }) => {
-      const residents = input.session === undefined ? roster.all() : [roster.find(input.session)];
-      return residents.map(({ session }) => whereaboutsOf(session));
-    }),
-
-    /** Throws if `admit` would be sure to. */
-    roomFor: admin
-      .input(z.object({ traveller: travellerSchema, env: envSchema }))
-      .query(({ input: { traveller, env } }) => {
-        requireAgents();
-        roster.requireRoomFor(traveller.name, traveller.conversation?.id);
-        const engine = engineNamed(traveller.engine);
-        requireMovable(engine, traveller);
-        if (!isInstalled(engine, env))
-          throw new OverdeckError('NOT_FOUND', `${traveller.engine} is not installed on ${machine.name}.`);
-      }),
-
-    admit: admin
-      .input(
-        z.object({
-          traveller: travellerSchema,
-          cwd: withoutNul,
-          transcript: withoutNul.nullable(),
-          env: envSchema,
-          lease: leaseSchema.optional(),
-        }),
-      )
-      .mutation(async ({ input }) => {
-        requireAgents();
-        await roster.admit(input);
-      }),
-
-    /** Announces a move, once it is certain. */
-    arrive: admin.input(target.extend({ from: z.string() })).mutation(async ({ input }) => {
-      const { session } = roster.find(input.session);
-      const { cwd, epoch } = session.record;
-      session.ledger.emit('session.moved', now(), { ...session.identity(), from: input.from, cwd, epoch });
-      session.commit();
-      await registry.outbox.flush(FLUSH_TIMEOUT_MS);
-    }),
-
-    /** Forgets a session that lives elsewhere, if it is here in that very epoch. No file is touched. */
-    release: admin.input(z.object({ id: z.string(), epoch: z.number() })).mutation(async ({ input: { id, epoch } }) => {
-      const resident = roster.all().find(({ session }) => session.id === id && session.record.epoch === epoch);
-      if (resident) await roster.remove(resident, { hasMoved: true });
-    }),
+    ...travelProcedures({ ...parts, requireAgents }),
   });
 }

@@ -4,10 +4,10 @@ import { ENGINES } from '#services/sessions/engines/index.ts';
 import { findNatsServer } from '#shared/bus/find-server.ts';
 import { messageOf } from '#shared/contract/errors.ts';
 import { findProgram, programFolders } from '#shared/exec/find-program.ts';
+import { installAdvice, NEEDED_PROGRAMS } from '#shared/exec/prerequisites.ts';
 import { run } from '#shared/exec/run.ts';
 import { openHome } from '#shared/home/config.ts';
 import type { Home } from '#shared/home/paths.ts';
-import { installAdvice, NEEDED_PROGRAMS } from './prerequisites.ts';
 
 const LOW_DISK_BYTES = 2 ** 30;
 

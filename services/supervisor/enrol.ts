@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { ensurePrograms, NEEDED_PROGRAMS } from '#shared/exec/prerequisites.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import { openHome, updateConfig } from '#shared/home/config.ts';
 import { writePrivateFile } from '#shared/home/files.ts';
@@ -13,7 +14,6 @@ import { ROOT } from '#shared/update/this-copy.ts';
 import { superviseDetached, type UpOptions } from './detach.ts';
 import { beyondLogin, loginEnvironment } from './login.ts';
 import { ensureNatsServer } from './nats-binary.ts';
-import { ensurePrograms, NEEDED_PROGRAMS } from './prerequisites.ts';
 import { endRecordedProcesses, listProcesses } from './status-file.ts';
 import { outlastSwitch } from './update/gap.ts';
 

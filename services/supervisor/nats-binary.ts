@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { findNatsServer, type NatsServer, tryNatsServer } from '#shared/bus/find-server.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { findProgram } from '#shared/exec/find-program.ts';
+import { requireProgram } from '#shared/exec/prerequisites.ts';
 import { run } from '#shared/exec/run.ts';
-import { requireProgram } from './prerequisites.ts';
 
 const RELEASE = 'v2.10.29';
 const RELEASES_URL = 'https://github.com/nats-io/nats-server/releases/download';

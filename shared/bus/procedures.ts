@@ -50,3 +50,8 @@ export function procedure(scope: Scope): typeof trpc.procedure {
     return result;
   });
 }
+
+/** A procedure that returns once its events are in the stream, so that whatever the caller does next can see them. */
+export function command(scope: Scope, outbox: { flush(): Promise<unknown> }): typeof trpc.procedure {
+  return procedure(scope).use(({ next }) => next().finally(() => outbox.flush()));
+}

@@ -1,12 +1,11 @@
 import { z } from 'zod';
+import { NAME_RULE } from './names.ts';
 import { SESSION_STATES } from './states.ts';
 import { ID_PATTERN } from './subjects.ts';
 
 export const SESSION_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u;
 
-export const sessionNameSchema = z
-  .string()
-  .regex(SESSION_NAME, 'use up to 64 letters, digits, dots, dashes or underscores');
+export const sessionNameSchema = z.string().regex(SESSION_NAME, NAME_RULE);
 
 export const sessionStateSchema = z.enum(SESSION_STATES);
 
@@ -19,7 +18,7 @@ export const usageSchema = z.object({
 });
 export type Usage = z.infer<typeof usageSchema>;
 
-export const questionItemSchema = z.object({
+const questionItemSchema = z.object({
   text: z.string(),
   options: z.array(z.string()),
   /** One for each option, where the engine gives any. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-export const SNAPSHOT_ID = /^w[0-9a-f]{12}$/;
+const SNAPSHOT_ID = /^w[0-9a-f]{12}$/;
 export const WORKTREE_ID = /^t[0-9a-f]{12}$/;
 
 /** How many changed and skipped files a snapshot names. It counts them all. */

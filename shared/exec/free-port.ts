@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
+import { hasErrno, messageOf } from '../contract/errors.ts';
 
 /** Binds the port for a moment and returns it. Rejects as `listen` does; port 0 asks the system for one. */
 export async function probePort(port: number, host: string): Promise<number> {
@@ -12,4 +13,10 @@ export async function probePort(port: number, host: string): Promise<number> {
 
 export function freePort(): Promise<number> {
   return probePort(0, '127.0.0.1');
+}
+
+/** Why a server could not listen, in a user's words. */
+export function listenProblem(error: unknown): string {
+  if (hasErrno(error, 'EADDRNOTAVAIL')) return 'this machine has no such address';
+  return hasErrno(error, 'EADDRINUSE') ? 'the port is in use' : messageOf(error);
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { z } from 'zod';
+import { looseNameSchema } from '../contract/names.ts';
 import { NEEDS } from '../contract/states.ts';
 import { ID_PATTERN } from '../contract/subjects.ts';
 import { freePort } from '../exec/free-port.ts';
@@ -10,7 +11,10 @@ import type { Home } from './paths.ts';
 
 const port = z.number().int().min(1).max(65535);
 
-const webAddress = z.url({ protocol: /^https?$/, error: 'give an address that starts with http:// or https://' });
+export const webAddress = z.url({
+  protocol: /^https?$/,
+  error: 'give an address that starts with http:// or https://',
+});
 
 const program = z.tuple([z.string().min(1)], z.string());
 
@@ -49,10 +53,7 @@ export type ReleaseChannel = z.infer<typeof releaseChannelSchema>;
 
 /** What the user may set in config.json. docs/running.md describes each key. */
 const configSchema = z.strictObject({
-  name: z
-    .string()
-    .regex(/^[\w.-]{1,64}$/, 'use up to 64 letters, digits, dots, dashes or underscores')
-    .optional(),
+  name: looseNameSchema.optional(),
   port: port.default(31410),
   listen: z.string().min(1).default('127.0.0.1'),
   allowedHosts: z.array(z.string()).default([]),

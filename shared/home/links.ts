@@ -12,7 +12,7 @@ const linksSchema = z.record(machineId, password);
 export type Links = z.infer<typeof linksSchema>;
 
 /** On a joined machine, its hub and its password there. */
-export const uplinkSchema = z.object({ hub: machineId, password });
+const uplinkSchema = z.object({ hub: machineId, password });
 export type Uplink = z.infer<typeof uplinkSchema>;
 
 /** What a hub tells a host that it joins. */

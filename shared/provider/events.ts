@@ -98,7 +98,7 @@ function normalize(raw: JsonObject): JsonObject {
   return raw;
 }
 
-export function fitRecap(recap: string): string {
+function fitRecap(recap: string): string {
   if (recap.length <= MAX_RECAP_CHARS) return recap;
   return `${recap.slice(0, MAX_RECAP_CHARS - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }

@@ -2,6 +2,7 @@ import nacl from 'tweetnacl';
 import { z } from 'zod';
 import { OverdeckError } from '../contract/errors.ts';
 import { describeIssues } from '../contract/issues.ts';
+import { tryJson } from '../contract/json.ts';
 import { withLengths } from '../e2ee/bytes.ts';
 import { toJson } from '../home/json-file.ts';
 
@@ -36,7 +37,7 @@ export function openDocument<T>(kind: DocumentKind<T>, file: Uint8Array, publicK
   const refusal = (problem: string): OverdeckError => new OverdeckError('FAILED', `${name} ${problem}.`);
 
   // The decoder drops a byte order mark.
-  const json = parseJson(new TextDecoder().decode(file));
+  const json = tryJson(new TextDecoder().decode(file));
   if (json === undefined) throw refusal('is not JSON');
   const envelope = envelopeSchema.safeParse(json).data;
   if (!envelope) throw refusal('is not signed');
@@ -44,7 +45,7 @@ export function openDocument<T>(kind: DocumentKind<T>, file: Uint8Array, publicK
   if (!verify(withLengths(kind.purpose, envelope.payload), envelope.signature, publicKey))
     throw refusal(`was altered after it was signed, or was signed with another key than ${publicKey}`);
 
-  const document = kind.schema.safeParse(parseJson(envelope.payload));
+  const document = kind.schema.safeParse(tryJson(envelope.payload));
   if (!document.success) throw refusal(`is signed, but cannot be used: ${describeIssues(document.error)}`);
   return document.data;
 }
@@ -54,14 +55,6 @@ function verify(message: Uint8Array, signatureText: string, keyText: string): bo
   const key = Buffer.from(keyText, 'base64');
   const wellFormed = signature.length === nacl.sign.signatureLength && key.length === nacl.sign.publicKeyLength;
   return wellFormed && nacl.sign.detached.verify(message, signature, key);
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function toBase64(bytes: Uint8Array): string {

@@ -44,6 +44,7 @@ export interface OutboxParts {
 
 const BATCH_SIZE = 100;
 const RETRY_MS = 500;
+const FLUSH_TIMEOUT_MS = 2000;
 
 /**
  * A service's events: stored with the change they describe, then published in order, each exactly once.
@@ -89,7 +90,7 @@ export class Outbox {
    * Waits until everything appended so far is in the stream. Gives the stream's sequence number for the
    * last of it (0 if this process has published nothing), or null if the time ran out.
    */
-  async flush(timeoutMs: number): Promise<number | null> {
+  async flush(timeoutMs = FLUSH_TIMEOUT_MS): Promise<number | null> {
     const target = this.#statements.newest.get()?.seq ?? 0;
     return (await this.#advanced.until(() => this.#published >= target, timeoutMs)) ? this.#streamSeq : null;
   }

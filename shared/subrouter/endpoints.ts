@@ -4,7 +4,7 @@ import type { Provider } from '../contract/authority.ts';
 /** What follows an origin in each client's base URL. */
 export const BASE_PATHS: Record<Provider, string> = { claude: '/claude', codex: '/codex/v1' };
 
-export const ROUTE_STATUS_PATH = '/route/status';
+const ROUTE_STATUS_PATH = '/route/status';
 
 /** A route's id travels in this header, since clients print URLs in their errors. */
 export const ROUTE_HEADER = 'x-subrouter-route';

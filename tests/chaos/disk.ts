@@ -1,8 +1,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, rmSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
-import { requireProgram } from '#services/supervisor/prerequisites.ts';
 import { hasErrno } from '#shared/contract/errors.ts';
+import { requireProgram } from '#shared/exec/prerequisites.ts';
 
 const SIZE_MB = 256;
 const TOP_UP_MS = 100;

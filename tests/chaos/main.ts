@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { requireProgram } from '#services/supervisor/prerequisites.ts';
+import { requireProgram } from '#shared/exec/prerequisites.ts';
 
 const namespaces = ['--mount', '--pid', '--fork', '--kill-child', '--mount-proc'];
 // As process 1, the shell reaps orphans while it waits.

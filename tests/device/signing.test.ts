@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { type PublishOptions, publishImage } from '#shared/device/publish.ts';
+import { type PublishOptions, publishImage } from '#deploy/release/publish-image.ts';
 import { fetchImage, fetchReleases, type Release } from '#shared/device/releases.ts';
 import { run } from '#shared/exec/run.ts';
 import { resolveHome } from '#shared/home/paths.ts';

@@ -1,8 +1,8 @@
 import { appendFileSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join as joinPath } from 'node:path';
 import { expect, test } from 'vitest';
-import { requireProgram } from '#services/supervisor/prerequisites.ts';
 import { PROTOCOL } from '#shared/contract/fleet.ts';
+import { requireProgram } from '#shared/exec/prerequisites.ts';
 import { natsProgram } from '#tests/rig/bus.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { ownDeck, sharedDeck } from '#tests/rig/fixtures.ts';

@@ -74,7 +74,7 @@ describe('the reference provider', () => {
     [['conformance', '--url', 'http://127.0.0.1:4319'], '', 2, 'key on stdin'],
     [['conformance', '--url', 'http://127.0.0.1:4319'], 'a\nb\nc\n', 2, 'one key, or two'],
     [['conformance', '--url', '127.0.0.1:4319'], 'key', 2, 'looks like https://'],
-    [['serve', 'reference'], '', 1, 'port 4319: it is in use'],
+    [['serve', 'reference'], '', 1, 'port 4319: the port is in use'],
     [['serve', 'example', '--key-stdin'], 'short\n', 2, '16 characters'],
     [['serve', 'example', '--key-stdin'], '', 2, 'key is empty'],
     [['serve', 'example', '--key-file', 'missing'], '', 2, 'names no file'],

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, readlinkSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { requireProgram } from '#services/supervisor/prerequisites.ts';
+import { requireProgram } from '#shared/exec/prerequisites.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import { run } from '#shared/exec/run.ts';
 import type { ComposeService } from './compose.ts';

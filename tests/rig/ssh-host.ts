@@ -16,8 +16,8 @@ import type { AddressInfo, ListenOptions, NetConnectOpts, Server } from 'node:ne
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { requireProgram } from '#services/supervisor/prerequisites.ts';
 import { findProgram, programFolders } from '#shared/exec/find-program.ts';
+import { requireProgram } from '#shared/exec/prerequisites.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import { AGENTS, prepareAgents } from './agents.ts';

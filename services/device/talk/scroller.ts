@@ -1,9 +1,9 @@
+import { LIMITS } from '#shared/contract/limits.ts';
 import type { Heard } from './messages.ts';
 
 const PIXELS_PER_LINE = 16;
 /** A flick goes on as far as the finger would have in this time. */
 const COAST_SECONDS = 0.25;
-const MAX_LINES = 200;
 
 /** Turns a finger's travel into lines. One call is out at a time, and what comes meanwhile is added up. */
 export class Scroller {
@@ -17,7 +17,7 @@ export class Scroller {
   async move(session: string, { phase, dy, v }: Heard<'scroll'>): Promise<void> {
     if (phase === 'down' || session !== this.#session) this.#pixels = 0;
     this.#session = session;
-    const limit = MAX_LINES * PIXELS_PER_LINE;
+    const limit = LIMITS.scrollLines * PIXELS_PER_LINE;
     this.#pixels = Math.max(-limit, Math.min(limit, this.#pixels + dy + (phase === 'up' ? v * COAST_SECONDS : 0)));
     if (this.#isSending) return;
     this.#isSending = true;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { procedure } from '#shared/bus/procedures.ts';
 import { isPrivateChannel } from '#shared/contract/loopback.ts';
+import { nameSchema } from '#shared/contract/names.ts';
 import { PEER_SCOPES } from '#shared/contract/peers.ts';
 import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import type { Remote } from './remote.ts';
@@ -15,10 +16,7 @@ const relayUrl = z
   .transform(({ origin }) => origin);
 
 const terms = z.object({
-  name: z
-    .string()
-    .regex(/^\w[\w.-]{0,63}$/, 'use up to 64 letters, digits, dots, dashes or underscores')
-    .optional(),
+  name: nameSchema.optional(),
   scope: z.enum(PEER_SCOPES).default('operate'),
 });
 

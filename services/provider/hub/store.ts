@@ -10,7 +10,6 @@ import { type PromptRecord, StoredPrompts } from '#shared/store/prompts.ts';
 import { Rounds } from '#shared/time/rounds.ts';
 import { type AgentRecord, agents, MIGRATIONS, type ProviderRecord, providers } from './schema.ts';
 
-const FLUSH_TIMEOUT_MS = 2000;
 const SWEEPING = { everyMs: 3_600_000, firstMs: 0 };
 const CHANGING = [
   'agentId',
@@ -95,7 +94,7 @@ export class ProviderStore extends StoredPrompts {
 
   /** Waits a little for all events so far to reach the stream. See `Outbox.flush`. */
   published(): Promise<number | null> {
-    return this.outbox.flush(FLUSH_TIMEOUT_MS);
+    return this.outbox.flush();
   }
 
   async close(): Promise<void> {

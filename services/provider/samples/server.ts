@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { hasErrno, messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { listenProblem } from '#shared/exec/free-port.ts';
 import { ProviderRefusal } from '#shared/provider/errors.ts';
 import { isClosing } from '#shared/provider/events.ts';
 import { parseObject } from '#shared/provider/json.ts';
@@ -47,10 +48,13 @@ export async function serveSample({ port, tenantOf, onFault }: SampleOptions): P
   });
   server.maxConnections = MAX_CONNECTIONS;
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((cause) => {
-    const problem = hasErrno(cause, 'EADDRINUSE') ? 'it is in use' : messageOf(cause);
-    throw new OverdeckError('FAILED', `cannot listen on port ${port}: ${problem}. Name another with --port.`, {
-      cause,
-    });
+    throw new OverdeckError(
+      'FAILED',
+      `cannot listen on port ${port}: ${listenProblem(cause)}. Name another with --port.`,
+      {
+        cause,
+      },
+    );
   });
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { procedure, router } from '#shared/bus/procedures.ts';
+import { command, procedure, router } from '#shared/bus/procedures.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import {
   type Diff,
@@ -24,8 +24,6 @@ import { DEFAULT_FOLDER, type Mirrors } from './mirrors.ts';
 import type { Moved, Mover } from './mover.ts';
 import { findRisks, viewWorktree } from './risks.ts';
 
-const FLUSH_TIMEOUT_MS = 2000;
-
 /** How long a command waits for its copies. They go on without it. */
 const COPY_PATIENCE_MS = 30_000;
 
@@ -46,10 +44,9 @@ export type RescueRouter = ReturnType<typeof createRescueRouter>;
 /** What the gateway offers as `wip`, across all machines. */
 export function createRescueRouter({ vault, peers, hosts, collector, mirrors, mover }: HubParts) {
   const { catalog } = vault;
-  const flushed = () => catalog.outbox.flush(FLUSH_TIMEOUT_MS);
   const read = procedure('read');
-  const operate = procedure('operate').use(({ next }) => next().finally(flushed));
-  const admin = procedure('admin').use(({ next }) => next().finally(flushed));
+  const operate = command('operate', catalog.outbox);
+  const admin = command('admin', catalog.outbox);
 
   /** The snapshot as it stands once it has had its chance to be copied. */
   const copied = async (machine: string, saved: SavedView): Promise<SavedView> => {

@@ -40,7 +40,7 @@ const refName = z.string().regex(/^refs\/[^\0- ~^:?*[\\]+$/);
  * `git.json`: all that a restore needs. Its strings have one character for each byte. A snapshot may come from another
  * machine, so this schema is also what keeps it from writing a hook, a setting or a file where it should not.
  */
-export const detailsSchema = z.object({
+const detailsSchema = z.object({
   work: oidSchema,
   /** Null, like `head`, if the repository itself could not be kept. */
   index: oidSchema.nullable(),

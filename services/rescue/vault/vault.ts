@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { tryJson } from '#shared/contract/json.ts';
 import { summarySchema } from '#shared/contract/wip.ts';
 import { shift } from '#shared/time/clock.ts';
 import { Lanes } from '#shared/time/lane.ts';
@@ -92,7 +93,7 @@ export class Vault {
     const { catalog } = this;
     const { repository, clockOffsetMs = 0 } = offer;
     const machine = machineOf(repository);
-    const parsed = parseJson(manifest);
+    const parsed = tryJson(manifest);
     const sessionId = CONVERSATION_REF.exec(ref)?.[1];
     if (sessionId) {
       const copy = conversationCopySchema.safeParse(parsed).data;
@@ -121,13 +122,5 @@ export class Vault {
       );
     });
     return true;
-  }
-}
-
-function parseJson(text: string | null | undefined): unknown {
-  try {
-    return JSON.parse(text ?? '');
-  } catch {
-    return null;
   }
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { RouteState } from '#shared/contract/authority.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { tryJson } from '#shared/contract/json.ts';
 import { cut } from '#shared/contract/text.ts';
 import type { RunRecord } from '../schema.ts';
 
@@ -16,7 +17,7 @@ const answerSchema = z.object({
 export function judgeProbe(output: string, { authority, provider, grant }: RunRecord): RouteState {
   const [, body = '', status] = /^(.*)\n(\d{3})\n$/s.exec(output) ?? [];
   if (status !== '200') throw failed(`the edge answered ${status ?? 'nothing'}: ${cut(body, 300)}`);
-  const answer = answerSchema.safeParse(parse(body)).data;
+  const answer = answerSchema.safeParse(tryJson(body)).data;
   const isOurs =
     answer?.authority === authority?.name &&
     answer?.provider === provider &&
@@ -26,14 +27,6 @@ export function judgeProbe(output: string, { authority, provider, grant }: RunRe
   const { state } = answer;
   if (state === 'ready' || state === 'migration-required') return state;
   throw failed(`the route is ${cut(state, 50)}. See \`odctl authority account ls\``);
-}
-
-function parse(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return null;
-  }
 }
 
 function failed(cause: string): OverdeckError {

@@ -1,15 +1,15 @@
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { OverdeckError } from '../contract/errors.ts';
-import { run } from '../exec/run.ts';
-import { tarEnv } from '../exec/tar.ts';
-import { toJson } from '../home/json-file.ts';
-import { describeArtifact } from '../release/artifact.ts';
-import { type OutletOptions, openOutlet, type Published } from '../release/outlet.ts';
-import { isPlainVersion, isUpgrade } from '../release/version.ts';
-import { builtFiles, LIBRARY, NATIVE_PACKAGES, readPackageFile } from './layout.ts';
-import { RELEASE_MANIFEST } from './manifest.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { run } from '#shared/exec/run.ts';
+import { tarEnv } from '#shared/exec/tar.ts';
+import { toJson } from '#shared/home/json-file.ts';
+import { describeArtifact } from '#shared/release/artifact.ts';
+import { isPlainVersion, isUpgrade } from '#shared/release/version.ts';
+import { builtFiles, LIBRARY, NATIVE_PACKAGES, readPackageFile } from '#shared/update/layout.ts';
+import { RELEASE_MANIFEST } from '#shared/update/manifest.ts';
+import { type OutletOptions, openOutlet, type Published } from './outlet.ts';
 
 /** Bundles the build in `root` into a folder, and signs for it in the folder's manifest. */
 export async function publishBuild(root: string, options: OutletOptions): Promise<Published> {

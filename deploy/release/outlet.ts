@@ -1,11 +1,17 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { OverdeckError } from '../contract/errors.ts';
-import type { ReleaseChannel } from '../home/config.ts';
-import { createPrivateFile } from '../home/files.ts';
-import { readJsonFile, toJson } from '../home/json-file.ts';
-import type { Artifact } from './artifact.ts';
-import { type DocumentKind, newSigningKey, openDocument, signDocument, signingKeySchema } from './signed.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import type { ReleaseChannel } from '#shared/home/config.ts';
+import { createPrivateFile } from '#shared/home/files.ts';
+import { readJsonFile, toJson } from '#shared/home/json-file.ts';
+import type { Artifact } from '#shared/release/artifact.ts';
+import {
+  type DocumentKind,
+  newSigningKey,
+  openDocument,
+  signDocument,
+  signingKeySchema,
+} from '#shared/release/signed.ts';
 
 export interface OutletOptions {
   /** The file of the signing key, which is made if there is none. */

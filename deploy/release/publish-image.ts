@@ -1,9 +1,9 @@
-import { OverdeckError } from '../contract/errors.ts';
-import { describeArtifact } from '../release/artifact.ts';
-import { type OutletOptions, openOutlet, type Published } from '../release/outlet.ts';
-import { isPlainVersion, isUpgrade } from '../release/version.ts';
-import { readImage } from './image.ts';
-import { FIRMWARE_MANIFEST } from './releases.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { readImage } from '#shared/device/image.ts';
+import { FIRMWARE_MANIFEST } from '#shared/device/releases.ts';
+import { describeArtifact } from '#shared/release/artifact.ts';
+import { isPlainVersion, isUpgrade } from '#shared/release/version.ts';
+import { type OutletOptions, openOutlet, type Published } from './outlet.ts';
 
 export interface PublishOptions extends OutletOptions {
   product: string;

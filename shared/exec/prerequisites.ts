@@ -1,6 +1,6 @@
-import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
-import { findProgram, programFolders } from '#shared/exec/find-program.ts';
-import { run } from '#shared/exec/run.ts';
+import { messageOf, OverdeckError } from '../contract/errors.ts';
+import { findProgram, programFolders } from './find-program.ts';
+import { run } from './run.ts';
 
 /** Package names by program name. Several are set apart by spaces. */
 export const NEEDED_PROGRAMS = { tmux: 'tmux', git: 'git', curl: 'curl' };

@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { command, procedure } from '#shared/bus/procedures.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { target } from '#shared/contract/session-inputs.ts';
+import { travellerSchema } from '#shared/contract/traveller.ts';
+import type { Machine } from '#shared/home/config.ts';
+import { leaseSchema } from '#shared/subrouter/schemas.ts';
+import { engineNamed } from './engines/index.ts';
+import { isInstalled } from './installed.ts';
+import { envSchema, withoutNul } from './launcher.ts';
+import type { Roster } from './roster.ts';
+import { now } from './session.ts';
+import type { Registry } from './store/registry.ts';
+import { requireMovable, whereaboutsOf } from './travel.ts';
+
+export interface TravelParts {
+  roster: Roster;
+  registry: Registry;
+  machine: Machine;
+  /** Throws if this machine runs no agents. */
+  requireAgents(): void;
+}
+
+/** The procedures for the rescue service, which saves sessions and moves them. */
+export function travelProcedures({ roster, registry, machine, requireAgents }: TravelParts) {
+  const admin = procedure('admin');
+
+  return {
+    whereabouts: admin.input(target.partial()).query(({ input }) => {
+      const residents = input.session === undefined ? roster.all() : [roster.find(input.session)];
+      return residents.map(({ session }) => whereaboutsOf(session));
+    }),
+
+    /** Throws if `admit` would be sure to. */
+    roomFor: admin
+      .input(z.object({ traveller: travellerSchema, env: envSchema }))
+      .query(({ input: { traveller, env } }) => {
+        requireAgents();
+        roster.requireRoomFor(traveller.name, traveller.conversation?.id);
+        const engine = engineNamed(traveller.engine);
+        requireMovable(engine, traveller);
+        if (!isInstalled(engine, env))
+          throw new OverdeckError('NOT_FOUND', `${traveller.engine} is not installed on ${machine.name}.`);
+      }),
+
+    admit: admin
+      .input(
+        z.object({
+          traveller: travellerSchema,
+          cwd: withoutNul,
+          transcript: withoutNul.nullable(),
+          env: envSchema,
+          lease: leaseSchema.optional(),
+        }),
+      )
+      .mutation(async ({ input }) => {
+        requireAgents();
+        await roster.admit(input);
+      }),
+
+    /** Announces a move, once it is certain. */
+    arrive: command('admin', registry.outbox)
+      .input(target.extend({ from: z.string() }))
+      .mutation(({ input }) => {
+        const { session } = roster.find(input.session);
+        const { cwd, epoch } = session.record;
+        session.ledger.emit('session.moved', now(), { ...session.identity(), from: input.from, cwd, epoch });
+        session.commit();
+      }),
+
+    /** Forgets a session that lives elsewhere, if it is here in that very epoch. No file is touched. */
+    release: admin.input(z.object({ id: z.string(), epoch: z.number() })).mutation(async ({ input: { id, epoch } }) => {
+      const resident = roster.all().find(({ session }) => session.id === id && session.record.epoch === epoch);
+      if (resident) await roster.remove(resident, { hasMoved: true });
+    }),
+  };
+}

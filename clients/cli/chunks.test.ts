@@ -34,7 +34,9 @@ test('what was compiled is kept and taken again, but not for a chunk that has ch
 test('it runs with kept code that is spoilt, and with nowhere to keep any', () => {
   const { compiled, run, kept } = program();
   run();
-  for (const file of kept()) writeFileSync(file, 'spoilt');
+  for (const file of kept()) writeFileSync(file, readFileSync(file, 'latin1').replace('fig', 'yam'), 'latin1');
+  expect(run()).toBe('fig');
+  for (const file of kept()) writeFileSync(file, '');
   expect(run()).toBe('fig');
   rmSync(compiled, { recursive: true });
   writeFileSync(compiled, '');

@@ -5,13 +5,17 @@ import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
+import { crc32 } from 'node:zlib';
+import { ifPossible } from '#shared/contract/errors.ts';
 import { writePrivateFile } from '#shared/home/files.ts';
 
 /** By then a service has started, so what is kept holds the functions that a start calls. */
 const SAVE_AFTER_MS = 1500;
 
 /** V8 refuses code that another version or other flags made. */
-const VARIANT = [process.version, process.arch, ...process.execArgv].join('').replace(/[^\w.]/g, '');
+const VARIANT = crc32([process.version, process.arch, process.env.NODE_OPTIONS, ...process.execArgv].join());
+
+const CHECKSUM_BYTES = 4;
 
 /** Runs the chunks of one copy of Overdeck. If `compiled` cannot be read or written, they only start more slowly. */
 export class Chunks {
@@ -31,14 +35,19 @@ export class Chunks {
     const requirePackage = createRequire(path);
     const require = (name: string): unknown =>
       /^\.\/.*\.cjs$/.test(name) ? this.load(join(folder, name)) : requirePackage(name);
-    this.#compile(path).runInThisContext()(module, require, { dirname: folder, url: pathToFileURL(path).href });
+    try {
+      this.#compile(path).runInThisContext()(module, require, { dirname: folder, url: pathToFileURL(path).href });
+    } catch (error) {
+      this.#modules.delete(path);
+      throw error;
+    }
     return module.exports;
   }
 
   #compile(path: string): Script {
     // V8 compares only the length of the source.
     const file = join(this.compiled, `${basename(path)}-${statSync(path).mtimeMs}-${VARIANT}`);
-    const cachedData = ifPossible(() => readFileSync(file));
+    const cachedData = ifPossible(() => readCompiled(file));
     const source = `(function (module, require, importMeta) { 'use strict'; ${readFileSync(path, 'utf8')}\n})`;
     const script = new Script(source, { filename: path, cachedData });
     if (script.cachedDataRejected !== false) {
@@ -50,19 +59,27 @@ export class Chunks {
 
   #save(): void {
     if (this.#unsaved.size === 0) return;
-    // Not its parents, which would bring back a copy that has been removed.
-    ifPossible(() => mkdirSync(this.compiled, { mode: 0o700 }));
     ifPossible(() => {
-      for (const [file, script] of this.#unsaved) writePrivateFile(file, script.createCachedData());
+      // What a run under sudo left, the owner's next build could not remove.
+      if (statSync(dirname(this.compiled)).uid !== process.getuid?.()) return;
+      mkdirSync(this.compiled, { recursive: true, mode: 0o700 });
+      for (const [file, script] of this.#unsaved) {
+        const code = script.createCachedData();
+        writePrivateFile(file, Buffer.concat([code, checksumOf(code)]));
+      }
     });
     this.#unsaved.clear();
   }
 }
 
-function ifPossible<T>(step: () => T): T | undefined {
-  try {
-    return step();
-  } catch {
-    return undefined;
-  }
+/** V8 has no check of its own, and crashes on damaged code. */
+function checksumOf(code: Buffer): Buffer {
+  return Buffer.from(Uint32Array.of(crc32(code)).buffer);
+}
+
+function readCompiled(file: string): Buffer | undefined {
+  const kept = readFileSync(file);
+  // The checksum comes last, since V8 would copy code that is not aligned.
+  const code = kept.subarray(0, -CHECKSUM_BYTES);
+  return checksumOf(code).equals(kept.subarray(-CHECKSUM_BYTES)) ? code : undefined;
 }

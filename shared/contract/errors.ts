@@ -49,3 +49,12 @@ export function messageOf(thrown: unknown): string {
 export function hasErrno(thrown: unknown, errno: string): boolean {
   return thrown instanceof Error && 'code' in thrown && thrown.code === errno;
 }
+
+/** For a step that may fail without harm. Gives undefined if it does. */
+export function ifPossible<T>(step: () => T): T | undefined {
+  try {
+    return step();
+  } catch {
+    return undefined;
+  }
+}

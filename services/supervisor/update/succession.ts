@@ -1,6 +1,6 @@
 // How one supervisor makes way for that of a new release.
 import { existsSync } from 'node:fs';
-import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
+import { ifPossible, messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { followFile } from '#shared/home/follow.ts';
 import type { Logger } from '#shared/home/log.ts';
 import type { Home } from '#shared/home/paths.ts';
@@ -50,6 +50,7 @@ export async function handOver(home: Home, staged: Attempt, options: UpOptions):
     await backUpData(home);
     saveAttempt(home, attempt);
   } catch (error) {
+    // Starting the old release again matters more than noting why.
     ifPossible(() => giveUp(home, staged, `the data could not be copied: ${messageOf(error)}`));
     return false;
   }
@@ -61,13 +62,6 @@ export async function handOver(home: Home, staged: Attempt, options: UpOptions):
     ifPossible(() => saveAttempt(home, { ...attempt, reason: messageOf(error) }));
     return false;
   }
-}
-
-/** Starting the old release again matters more than noting why. */
-function ifPossible(note: () => void): void {
-  try {
-    note();
-  } catch {}
 }
 
 /** A terminal or a service manager waits on this process. So it stays for as long as any successor runs, and passes on a stop. */

@@ -4,10 +4,12 @@ import { join } from 'node:path';
 import type { Client, OverdeckEvent } from '#clients/sdk/index.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import { parseEvents } from '#tests/rig/fleet.ts';
+import type { Fault } from './plan.ts';
 import { runningProcesses } from './processes.ts';
+import type { Desk } from './prompter.ts';
 import type { SessionRecord, SoakRecord } from './record.ts';
 import { readTranscript } from './transcripts.ts';
-import type { World } from './world.ts';
+import { partsOn, type World } from './world.ts';
 
 /** For what is on its way to arrive, and for what is ending to end. A check then says what did not. */
 export const GRACE = { timeoutMs: 90_000, intervalMs: 500 };
@@ -37,9 +39,12 @@ export async function readHostStreams({ machines }: World): Promise<SoakRecord['
 
 export async function readSession(
   client: Client,
-  desk: Pick<SessionRecord, 'id' | 'name' | 'sent'>,
+  { id, name, sent, resumes, machine }: Desk,
+  faults: Fault[],
 ): Promise<SessionRecord> {
-  const { id, name, sent } = desk;
+  const tmuxKills = faults.filter(
+    (fault) => fault.machine === machine && 'kill' in fault && fault.kill === 'tmux',
+  ).length;
   const history: string[] = [];
   for (let before: number | null | undefined; before !== null; ) {
     const page: { events: { id: string }[]; before: number | null } = await client.sessions.history.query({
@@ -51,14 +56,30 @@ export async function readSession(
     before = page.before;
   }
   const { transcript } = await client.sessions.show.query({ session: id });
-  return { id, name, sent, history, transcript: readTranscript(transcript ?? `the transcript of ${name}`) };
+  return {
+    id,
+    name,
+    sent,
+    tmuxKills,
+    resumes,
+    history,
+    transcript: readTranscript(transcript ?? `the transcript of ${name}`),
+  };
 }
 
-/** Stops Overdeck on every machine, and returns what still runs. */
+/** Stops Overdeck on every machine, and returns what still runs, after any part that ran twice. */
 export async function shutDown({ deck, machines, bystanders }: World): Promise<string[]> {
+  const doubles = (): string[] =>
+    Object.values(machines).flatMap((machine) =>
+      partsOn(machine).flatMap(({ role, command }, index, parts) =>
+        parts.findIndex((part) => part.role === role) < index ? `a second ${command}` : [],
+      ),
+    );
+  await pollUntil(() => doubles().length === 0, GRACE);
+  const doubled = doubles();
   await deck.ok('down');
   for (const { host } of Object.values(machines)) await host?.odctl('down');
   const strays = (): string[] => runningProcesses().flatMap(({ pid, command }) => (bystanders.has(pid) ? [] : command));
   await pollUntil(() => strays().length === 0, GRACE);
-  return strays();
+  return [...doubled, ...strays()];
 }

@@ -23,7 +23,17 @@ function soundRecord(): SoakRecord {
     stream,
     heard: { trpc: ids(), nats: ids().slice(2) },
     hostStreams: { host: ids() },
-    sessions: [{ id: 's1', name: 'one', sent, history: ids(), transcript: { prompts: [...CUES], replies: [...CUES] } }],
+    sessions: [
+      {
+        id: 's1',
+        name: 'one',
+        sent,
+        tmuxKills: 0,
+        resumes: 0,
+        history: ids(),
+        transcript: { prompts: [...CUES], replies: [...CUES] },
+      },
+    ],
     shownToModel: { job0n0x: 1, job0n1x: 1 },
     snapshots: [{ id: 'w1', expected: { 'a.txt': '644 aa' }, restored: { 'a.txt': '644 aa' } }],
     announced: { w1: null },
@@ -33,7 +43,7 @@ function soundRecord(): SoakRecord {
     ],
     grantsAtRest: [],
     strays: [],
-    memory: [0, 1].map((progress) => ({ part: 'sessions on hub', pid: 7, progress, megabytes: 60 + 10 * progress })),
+    memory: [0, 1].map((progress) => ({ part: 'sessions on steady', pid: 7, progress, megabytes: 60 + 10 * progress })),
   };
 }
 
@@ -55,6 +65,7 @@ test.each<[string, (record: SoakRecord) => unknown]>([
   ['itself without repeats', (record) => atTheSource(record, (stream) => stream.push(stream[1]))],
   ['the tRPC subscriber has e7', ({ heard }) => heard.trpc.reverse()],
   ['the NATS subscriber has e7', ({ heard }) => heard.nats.push('e7')],
+  ['heard nothing', ({ heard }) => heard.nats.splice(0)],
   ['the stream of host e8', ({ hostStreams }) => hostStreams.host.push('e8')],
   ['the history of one e8', ({ sessions }) => sessions[0].history.push('e8')],
   ['lost events', ({ stream }) => Object.assign(stream[1], { type: 'host.events.lost' })],
@@ -69,6 +80,9 @@ test.each<[string, (record: SoakRecord) => unknown]>([
   ['is queued', ({ stream }) => Object.assign(stream[1].data, { status: 'queued' })],
   ['is forgotten', ({ sessions }) => sessions[0].sent.push({ cue: 'job0n2x', promptId: 'lost' })],
   ['what was sent job0n1x', ({ sessions }) => sessions[0].sent.reverse()],
+  ['1 undelivered prompts, for 0', ({ stream }) => Object.assign(stream[1].data, { status: 'unknown' })],
+  ['1 new starts, for 0', ({ stream }) => Object.assign(stream[1], { type: 'session.restored' })],
+  ['2 new starts, for 1', ({ sessions }) => Object.assign(sessions[0], { resumes: 2, tmuxKills: 1 })],
   ['came back with other files', ({ snapshots }) => Object.assign(snapshots[0], { restored: { 'a.txt': '644 bb' } })],
   ['could not be restored', ({ snapshots }) => Object.assign(snapshots[0], { restored: 'no such snapshot' })],
   ['is not whole', ({ announced }) => Object.assign(announced, { w1: 'missing blob' })],
@@ -77,6 +91,7 @@ test.each<[string, (record: SoakRecord) => unknown]>([
   ['was never cleaned up', ({ grants }) => grants.pop()],
   ['still running: socat', ({ strays }) => strays.push('socat')],
   ['grew from 60 MB to 100 MB', ({ memory }) => Object.assign(memory[1], { megabytes: 100 })],
+  ['would hide a leak', ({ memory }) => Object.assign(memory[1], { pid: 8 })],
   ['memory was not measured', ({ memory }) => memory.pop()],
 ])('a doctored record is caught: %s', (problem, doctor) => {
   const record = soundRecord();

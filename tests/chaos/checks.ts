@@ -10,6 +10,7 @@ const GROWTH = { factor: 1.25, megabytes: 24 };
 export const CHECKS = {
   'every event once and in order': eventProblems,
   'every confirmed prompt delivered once': promptProblems,
+  'agents and prompts lost only with tmux': lossProblems,
   'every confirmed snapshot restorable': snapshotProblems,
   'no live grant without a run': grantProblems,
   'no stray process': ({ strays }) => strays.map((command) => `still running: ${command}`),
@@ -23,6 +24,7 @@ function eventProblems({ stream, heard, hostStreams, sessions }: SoakRecord): st
   return [
     ...difference('the stream', ids, 'itself without repeats', [...new Set(ids)]),
     ...difference('the tRPC subscriber', heard.trpc, 'the stream', ids),
+    ...(overheard.size > 0 ? [] : ['the NATS subscriber heard nothing']),
     // It misses what passes while it reconnects.
     ...difference(
       'the NATS subscriber',
@@ -78,6 +80,20 @@ function promptProblems({ stream, sessions, shownToModel }: SoakRecord): string[
   });
 }
 
+/** Without this, a run in which every prompt failed would have broken no promise. */
+function lossProblems({ stream, sessions }: SoakRecord): string[] {
+  const statuses = promptStatuses(stream);
+  return sessions.flatMap(({ id, name, sent, resumes, tmuxKills }) => {
+    const losses = {
+      'undelivered prompts': sent.filter(({ promptId }) => statuses.get(promptId)?.status !== 'delivered').length,
+      'new starts': resumes + about(stream, id).filter(({ type }) => type === 'session.restored').length,
+    };
+    return Object.entries(losses).flatMap(([what, count]) =>
+      count > tmuxKills ? `${name} had ${count} ${what}, for ${tmuxKills} kills of its tmux` : [],
+    );
+  });
+}
+
 function snapshotProblems({ snapshots, announced }: SoakRecord): string[] {
   return [
     ...snapshots.flatMap(({ id, expected, restored }) => {
@@ -117,9 +133,15 @@ export function memoryTrends(samples: MemorySample[]): { part: string; early: nu
 function memoryProblems({ memory }: SoakRecord): string[] {
   const trends = memoryTrends(memory);
   if (trends.length === 0) return ['memory was not measured both early and late'];
-  return trends
-    .filter(({ early, late }) => late > early * GROWTH.factor + GROWTH.megabytes)
-    .map(({ part, early, late }) => `${part} grew from ${early} MB to ${late} MB`);
+  const isSpared = (part: string): boolean => part.endsWith(' on steady') && !/^(nats|tmux) /.test(part);
+  return trends.flatMap(({ part, early, late }) => [
+    ...(late > early * GROWTH.factor + GROWTH.megabytes ? [`${part} grew from ${early} MB to ${late} MB`] : []),
+    ...(isSpared(part) && wasRestarted(part, memory) ? [`${part} was restarted, which would hide a leak`] : []),
+  ]);
+}
+
+export function wasRestarted(part: string, samples: MemorySample[]): boolean {
+  return new Set(samples.flatMap((sample) => (sample.part === part ? sample.pid : []))).size > 1;
 }
 
 function median(samples: MemorySample[]): number {

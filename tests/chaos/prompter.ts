@@ -3,7 +3,7 @@ import type { SessionView } from '#clients/sdk/index.ts';
 import { AGENT_ARGS, AGENTS } from '#tests/rig/agents.ts';
 import { Gate, type Reply } from '#tests/rig/model/script.ts';
 import { Dice } from './dice.ts';
-import { MACHINES } from './plan.ts';
+import { MACHINES, type MachineName } from './plan.ts';
 import type { SessionRecord } from './record.ts';
 import { insist, type World } from './world.ts';
 
@@ -15,7 +15,8 @@ const REST_MS_PER_SESSION = 400;
 /** A call to a service that is killed meanwhile gets no answer for most of a minute. */
 const impatiently = () => ({ signal: AbortSignal.timeout(15_000) });
 
-interface Desk extends Pick<SessionRecord, 'id' | 'name' | 'sent'> {
+export interface Desk extends Pick<SessionRecord, 'id' | 'name' | 'sent' | 'resumes'> {
+  machine: MachineName;
   number: number;
   dice: Dice;
   /** A list that was asked for before this time may not show what was last done to the session. */
@@ -26,8 +27,6 @@ interface Desk extends Pick<SessionRecord, 'id' | 'name' | 'sent'> {
 /** The user of every session: sends prompts, allows commands, and resumes a session that is gone. */
 export class Prompter {
   readonly desks: Desk[] = [];
-  /** Why sessions were gone with no restore to come. */
-  readonly resumed: string[] = [];
 
   constructor(
     private readonly world: World,
@@ -38,7 +37,7 @@ export class Prompter {
   async start(count: number): Promise<void> {
     const { client, machines } = this.world;
     for (let number = 0; number < count; number++) {
-      const { host, project: cwd } = machines[MACHINES[number % MACHINES.length]];
+      const { name: machine, host, project: cwd } = machines[MACHINES[number % MACHINES.length]];
       const engine = AGENTS[number % AGENTS.length];
       const name = `${engine}-${number}`;
       const { id } = await client.sessions.start.mutate({
@@ -48,7 +47,8 @@ export class Prompter {
         machine: host?.name,
         args: AGENT_ARGS[engine],
       });
-      const desk = { id, name, number, sent: [], dice: new Dice(this.seed, name), actedAtMs: 0, dueAtMs: 0 };
+      const dice = new Dice(this.seed, name);
+      const desk = { id, name, machine, number, sent: [], resumes: 0, dice, actedAtMs: 0, dueAtMs: 0 };
       this.desks.push(desk);
       await this.#send(desk);
       if (this.desks.length % STARTED_AT_ONCE === 0) await this.settle();
@@ -99,18 +99,19 @@ export class Prompter {
     return this.desks.filter((desk) => {
       const row = sessions.find(({ id }) => id === desk.id);
       if (!row || row.stale || askedAtMs < desk.actedAtMs) return false;
-      if (row.question || (row.state === 'gone' && !row.restoring)) this.#act(desk, this.#help(row)).catch(() => {});
+      if (row.question || (row.state === 'gone' && !row.restoring))
+        this.#act(desk, this.#help(desk, row)).catch(() => {});
       return row.state === 'idle' && row.queuedPrompts === 0;
     });
   }
 
-  async #help({ id: session, name, question, reason }: SessionView): Promise<void> {
+  async #help(desk: Desk, { id: session, question }: SessionView): Promise<void> {
     const { sessions } = this.world.client;
     if (question) {
       await sessions.answer.mutate({ session, questionId: question.questionId, answers: [{ options: [0] }] });
     } else {
       await sessions.resume.mutate({ session });
-      this.resumed.push(`${name}: ${reason}`);
+      desk.resumes++;
     }
   }
 
@@ -128,7 +129,7 @@ export class Prompter {
       const input = { session, text: `Please do ${cue} now`, idempotencyKey: cue };
       const { promptId } = await client.sessions.send.mutate(input, impatiently()).catch(async (error: unknown) => {
         const row = await client.sessions.show.query({ session }, impatiently());
-        if (row.state === 'gone' && !row.restoring) await this.#help(row);
+        if (row.state === 'gone' && !row.restoring) await this.#help(desk, row);
         throw error;
       });
       return sent.push({ cue, promptId });

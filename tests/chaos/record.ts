@@ -15,6 +15,10 @@ export type Files = Record<string, string>;
 export interface SessionRecord {
   id: string;
   name: string;
+  /** How often the tmux server of its machine was killed. No other fault may cost it a prompt, or end its agent. */
+  tmuxKills: number;
+  /** How often it was gone with no restore to come. */
+  resumes: number;
   /** The prompts that Overdeck accepted, in order. */
   sent: { cue: string; promptId: string }[];
   /** The cues in the engine's own transcript, in order. */
@@ -57,7 +61,7 @@ export interface SoakRecord {
   grants: GrantSighting[];
   /** Those that were still live when every run had ended, before anyone asked for a sweep. */
   grantsAtRest: GrantSighting['live'];
-  /** What still ran once every session was stopped and Overdeck was down. */
+  /** Copies of a part of Overdeck beyond the first once the faults were over, and all that still ran after `down`. */
   strays: string[];
   memory: MemorySample[];
 }

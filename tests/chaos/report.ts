@@ -1,14 +1,14 @@
 import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '#shared/contract/errors.ts';
-import { memoryTrends, promptStatuses } from './checks.ts';
+import { memoryTrends, promptStatuses, wasRestarted } from './checks.ts';
 import type { Fault } from './plan.ts';
 import { runningProcesses } from './processes.ts';
 import type { SoakRecord } from './record.ts';
 import type { World } from './world.ts';
 
 /** As in "3 delivered, 1 failed". */
-export function tally(words: string[]): string {
+function tally(words: string[]): string {
   const counts = new Map<string, number>();
   for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
   return [...counts].map(([word, count]) => `${count} ${word}`).join(', ') || 'none';
@@ -19,15 +19,13 @@ export function figures(record: SoakRecord, faults: Fault[]): Record<string, str
   const prompts = [...promptStatuses(stream).values()];
   const trends = memoryTrends(memory).sort((a, b) => b.late - b.early - (a.late - a.early));
   const total = (when: 'early' | 'late'): number => trends.reduce((sum, trend) => sum + trend[when], 0);
-  const survivors = trends.filter(
-    ({ part }) => new Set(memory.flatMap((one) => (one.part === part ? one.pid : []))).size === 1,
-  );
+  const survivors = trends.filter(({ part }) => !wasRestarted(part, memory));
   const trend = ({ part, early, late }: (typeof trends)[number]): string => `${part}, ${early} to ${late} MB`;
   const ofSeats = stream.flatMap(({ type, data }) => (type === 'seat.ended' ? data.outcome : []));
   return {
     Faults: `${faults.length}: ${tally(faults.map((fault) => ('kill' in fault ? fault.kill : fault.hold)).sort())}`,
     Sessions: tally(sessions.map(({ name }) => name.split('-')[0])),
-    Restores: `${stream.filter(({ type }) => type === 'session.restored').length}`,
+    Restores: `${stream.filter(({ type }) => type === 'session.restored').length}, and ${sessions.reduce((sum, { resumes }) => sum + resumes, 0)} resumed by the user`,
     Events: `${stream.length}, of which the plain NATS subscriber heard ${heard.nats.length}`,
     Prompts: tally(prompts.map(({ status, reason }) => (reason ? `${status} (${reason})` : status))),
     Turns: tally(

@@ -9,7 +9,7 @@ import { Dice } from './dice.ts';
 import { MACHINES, planFaults } from './plan.ts';
 import { Prompter } from './prompter.ts';
 import type { SoakRecord } from './record.ts';
-import { figures, keepEvidence, tally } from './report.ts';
+import { figures, keepEvidence } from './report.ts';
 import { dealFaults } from './saboteur.ts';
 import { SeatRunner } from './seats.ts';
 import { type Confirmed, restoreAll, takeSnapshots, walkAnnounced } from './snapshots.ts';
@@ -87,7 +87,7 @@ async function soak(): Promise<SoakRecord> {
   await insist('the hub has asked for every snapshot', () => client.wip.atRisk.query({ fresh: true }));
   const snapshots = await restoreAll(world, [...confirmed, ...seats.confirmed]);
   const sessions = [];
-  for (const desk of prompter.desks) sessions.push(await readSession(client, desk));
+  for (const desk of prompter.desks) sessions.push(await readSession(client, desk, faults));
   const events = await readEvents();
   const statuses = promptStatuses(events.stream);
   const refused = lastPrompts.map((id) => statuses.get(id)).filter((prompt) => prompt?.status !== 'delivered');
@@ -110,8 +110,7 @@ async function soak(): Promise<SoakRecord> {
 }
 
 function judge(record: SoakRecord): boolean {
-  const rows = { ...figures(record, faults), 'Resumed by hand': tally(prompter.resumed) };
-  for (const [name, value] of Object.entries(rows)) console.log(`${name.padEnd(16)} ${value}`);
+  for (const [name, value] of Object.entries(figures(record, faults))) console.log(`${name.padEnd(16)} ${value}`);
   const verdicts = Object.entries(CHECKS).map(([name, check]) => ({ name, problems: check(record) }));
   for (const { name, problems } of verdicts) {
     console.log(problems.length === 0 ? `ok     ${name}` : `FAILED ${name} (${problems.length})`);

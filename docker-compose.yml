@@ -68,7 +68,7 @@ services:
 
   rescue:
     <<: *service
-    command: odctl service rescue --state /var/lib/overdeck-state
+    command: odctl service rescue --state /var/lib/overdeck-state --no-agents
     healthcheck: { <<: *check, test: [CMD, odctl, service, --check, rescue] }
     volumes: [*home, *run, *ssh, "rescue:/var/lib/overdeck-state"]
 

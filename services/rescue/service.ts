@@ -29,7 +29,7 @@ const SESSION_NEWS = /\.(started|moved|gone|removed|state\.changed|prompt\.chang
 const NEW_WORK = /\.(snapshot\.created|conversation\.saved|left)$/;
 
 export const startRescue: StartService = async (context) => {
-  const { home, machine, stream, log } = context;
+  const { home, machine, stream, log, refusesAgents } = context;
   const store = openStore(home, 'rescue', MIGRATIONS);
   const outbox = new Outbox({ store, stream, machine: machine.id, log, keepsHistory: false });
   const vault = new Vault(home.vault, new Catalog(store, outbox));
@@ -74,7 +74,7 @@ export const startRescue: StartService = async (context) => {
 
   const routers = {
     keeper: createKeeperRouter({ keeper, watch, turns, arrivals, outgoing, peers }),
-    rescue: createRescueRouter({ vault, peers, hosts, collector, mirrors, mover }),
+    rescue: createRescueRouter({ vault, peers, hosts, collector, mirrors, mover, refusesAgents }),
   };
   const stopServing = await serveRouters(context, routers);
 

@@ -14,6 +14,7 @@ import { Deck } from '#tests/rig/deck.ts';
 import { join, linked, ownHost } from '#tests/rig/fleet.ts';
 import { contractBreaches } from '#tests/rig/outline.ts';
 import { sparePort } from '#tests/rig/ports.ts';
+import { filesOf, makeRepository } from '#tests/rig/repository.ts';
 
 let services: Record<string, ComposeService>;
 let deck: Deck;
@@ -92,6 +93,12 @@ test('an agent on a joined machine outlives a restart of every container, and th
   await expect(deck.client.sessions.move.mutate({ session: shell.id, machine: 'hub' })).rejects.toThrow(
     'hub runs no agents',
   );
+  const notes = makeRepository(`${host.home}/notes`);
+  const snapshot = await deck.client.wip.snapshot.mutate({ path: notes, machine: 'docker-host' });
+  const restore = (machine?: string) => deck.client.wip.restore.mutate({ id: snapshot.id, to: `${notes}-2`, machine });
+  await expect(restore()).rejects.toThrow('hub cannot reach your folders');
+  await restore('docker-host');
+  expect(filesOf(`${notes}-2`)).toEqual(filesOf(notes));
   await deck.start('claude', 'api', '--machine', 'docker-host', '--cwd', 'project', '--route', 'main');
   const { id, pid } = await deck.send('api', deck.model.script({ run: 'touch made-it' }), 'waiting');
 

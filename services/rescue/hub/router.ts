@@ -34,6 +34,8 @@ export interface HubParts {
   collector: Collector;
   mirrors: Mirrors;
   mover: Mover;
+  /** Then the service sees only folders of its own, and nobody would find what it restored. */
+  refusesAgents?: boolean;
 }
 
 const inFolder = z.object({ path: pathSchema, machine: z.string().optional() });
@@ -42,7 +44,7 @@ const ofSnapshot = z.object({ id: z.string() });
 export type RescueRouter = ReturnType<typeof createRescueRouter>;
 
 /** What the gateway offers as `wip`, across all machines. */
-export function createRescueRouter({ vault, peers, hosts, collector, mirrors, mover }: HubParts) {
+export function createRescueRouter({ vault, peers, hosts, collector, mirrors, mover, refusesAgents }: HubParts) {
   const { catalog } = vault;
   const read = procedure('read');
   const operate = command('operate', catalog.outbox);
@@ -169,6 +171,11 @@ export function createRescueRouter({ vault, peers, hosts, collector, mirrors, mo
         if (to === undefined && !inPlace)
           throw new OverdeckError('INVALID', 'name a new directory with --to, or add --in-place.');
         const machine = await peers.machine(named ?? (to === undefined ? summary.machine : undefined));
+        if (refusesAgents && machine.id === peers.hub.id)
+          throw new OverdeckError(
+            'CONFLICT',
+            `${machine.name} cannot reach your folders. Name a joined machine with --machine.`,
+          );
         const keeper = peers.keeper(machine.id);
         const transfer = (await keeper.holds.query({ snapshotId }))
           ? undefined

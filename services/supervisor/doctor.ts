@@ -11,6 +11,8 @@ import type { Home } from '#shared/home/paths.ts';
 
 const LOW_DISK_BYTES = 2 ** 30;
 
+const OLDEST_VERSIONS: Record<string, [major: number, minor: number]> = { tmux: [3, 2], git: [2, 31] };
+
 /** To lack any other is not worth a warning. */
 const USUAL_ENGINES = ['claude', 'codex', 'shell'];
 
@@ -49,11 +51,12 @@ async function checkProgram(name: string): Promise<Check> {
   try {
     const output = await run(path, [name === 'tmux' ? '-V' : '--version'], { timeoutMs: 5000 });
     const [version = 'unknown version', major, minor] = /(\d+)\.(\d+)[\w.]*/.exec(output) ?? [];
-    const tooOld = name === 'tmux' && Number(major) * 100 + Number(minor) < 302;
+    const oldest = OLDEST_VERSIONS[name] ?? [0, 0];
+    const tooOld = (Number(major) - oldest[0] || Number(minor) - oldest[1]) < 0;
     return {
       name,
       status: tooOld ? 'fail' : 'ok',
-      detail: `${path} (${version})${tooOld ? '. Upgrade it to 3.2 or later.' : ''}`,
+      detail: `${path} (${version})${tooOld ? `. Upgrade it to ${oldest.join('.')} or later.` : ''}`,
     };
   } catch (error) {
     return { name, status: 'fail', detail: messageOf(error) };

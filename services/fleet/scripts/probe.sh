@@ -7,7 +7,7 @@ cd / || exit
 exec 2>/dev/null
 tab='	'
 # In brackets, so that a search does not find another probe's.
-engines='[c]laude|[c]odex|[o]pencode|[k]ilo|[h]ermes|[g]emini|[a]ider'
+engines='[c]laude|[c]odex|[o]pencode|[k]ilo|[h]ermes|[d]evin|[m]use|[g]emini|[a]ider'
 
 say() { printf '%s\n' "$*"; }
 each() { while IFS= read -r line; do say "$1" "$line"; done; }

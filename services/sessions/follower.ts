@@ -1,9 +1,10 @@
 import { type FSWatcher, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { now } from '#shared/time/clock.ts';
 import type { TranscriptFormat } from './engines/engine.ts';
 import { Finder } from './finder.ts';
 import type { Hook, HookSpool } from './hooks/spool.ts';
-import { now, type Session } from './session.ts';
+import type { Session } from './session.ts';
 import type { Binding } from './store/schema.ts';
 import type { Screen } from './terminal/screen.ts';
 import { DatabaseSource } from './transcript/database-source.ts';

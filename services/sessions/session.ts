@@ -6,15 +6,12 @@ import type { EventDraft } from '#shared/contract/events.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
 import type { PromptRecord } from '#shared/store/prompts.ts';
+import { now } from '#shared/time/clock.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 import type { Engine, ModelSettings } from './engines/engine.ts';
 import { engineNamed } from './engines/index.ts';
 import type { Change, Registry } from './store/registry.ts';
 import type { SessionRecord } from './store/schema.ts';
-
-export function now(): string {
-  return new Date().toISOString();
-}
 
 /**
  * One session's record, and the events that describe how it changed. Changes gather in memory until

@@ -5,11 +5,11 @@ import { target } from '#shared/contract/session-inputs.ts';
 import { travellerSchema } from '#shared/contract/traveller.ts';
 import type { Machine } from '#shared/home/config.ts';
 import { leaseSchema } from '#shared/subrouter/schemas.ts';
+import { now } from '#shared/time/clock.ts';
 import { engineNamed } from './engines/index.ts';
 import { isInstalled } from './installed.ts';
 import { envSchema, withoutNul } from './launcher.ts';
 import type { Roster } from './roster.ts';
-import { now } from './session.ts';
 import type { Registry } from './store/registry.ts';
 import { requireMovable, whereaboutsOf } from './travel.ts';
 

@@ -1,6 +1,10 @@
 /** Below this, a difference between clocks cannot be told from a slow answer. */
 const TOLERANCE_MS = 2000;
 
+export function now(): string {
+  return new Date().toISOString();
+}
+
 /**
  * What to add to another machine's times to get ours, given the time that it has just told us. It keeps the offset that
  * was in use while that is about right, so that times do not change with every answer.

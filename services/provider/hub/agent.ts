@@ -5,6 +5,7 @@ import type { EventDraft, OverdeckEvent } from '#shared/contract/events.ts';
 import { PROVIDER_ENGINE } from '#shared/contract/providers.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
+import { now } from '#shared/time/clock.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 import type { AgentRecord } from './schema.ts';
 import type { Change, ProviderStore } from './store.ts';
@@ -27,10 +28,6 @@ const NO_PROCESS = {
   reason: null,
   restoring: false,
 } satisfies Partial<SessionView>;
-
-export function now(): string {
-  return new Date().toISOString();
-}
 
 /** A provider's agent as a session. Changes gather in memory until `commit` stores them all at once. */
 export class Agent {

@@ -5,6 +5,7 @@ import type { Provider } from '#shared/contract/authority.ts';
 import type { EventDraft } from '#shared/contract/events.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import { withoutSecrets } from '#shared/subrouter/secrets.ts';
+import { now } from '#shared/time/clock.ts';
 import { readClaude } from './claude.ts';
 import { readCodex } from './codex.ts';
 
@@ -70,8 +71,4 @@ function parse(line: string | null): unknown {
   } catch {
     return null;
   }
-}
-
-function now(): string {
-  return new Date().toISOString();
 }

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOLDS } from '#shared/agents/prompt-queue.ts';
 import type { PromptRecord } from '#shared/store/prompts.ts';
+import { now } from '#shared/time/clock.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import type { ScreenView } from '../engines/engine.ts';
 import type { HookSpool } from '../hooks/spool.ts';
 import type { Observer } from '../observer.ts';
 import type { Scroller } from '../scroller.ts';
-import { now, type Session } from '../session.ts';
+import type { Session } from '../session.ts';
 import type { Pane } from '../terminal/pane.ts';
 import { defused, isSlashCommand, showsPrompt } from './text.ts';
 

@@ -1,5 +1,6 @@
 import type { Fact } from '#shared/agents/facts.ts';
 import { toolSummary } from '#shared/agents/tool-summary.ts';
+import { tryJson } from '#shared/contract/json.ts';
 import { resetTime } from '../reset-time.ts';
 import {
   blockingAnswersSchema,
@@ -134,7 +135,7 @@ function asyncQuestionId(callId: unknown): string {
 /** An answer given in Codex's own picker arrives as a user message that wraps JSON. */
 function readPickerReplies(text: string): Fact[] {
   const json = /^<send_user_message_question_reply>(.*)<\/send_user_message_question_reply>$/s.exec(text)?.[1];
-  const replies = json === undefined ? [] : (pickerRepliesSchema.safeParse(parseJson(json)).data ?? []);
+  const replies = json === undefined ? [] : (pickerRepliesSchema.safeParse(tryJson(json)).data ?? []);
   const answers = Object.fromEntries(replies.map(({ question, answer }) => [question, answer]));
   return replies.map(({ questionItemId }) => {
     return { type: 'tool-end', callId: asyncQuestionId(/,"([^"]+)",/.exec(questionItemId)?.[1]), ok: true, answers };
@@ -144,7 +145,7 @@ function readPickerReplies(text: string): Fact[] {
 function readCall(payload: Payload, memory: Memory): Fact[] {
   const { call_id: callId, name: tool, arguments: json, input: script } = callSchema.parse(payload);
   if (tool === 'request_user_input_async') return [];
-  const input = json === undefined ? undefined : parseJson(json);
+  const input = json === undefined ? undefined : tryJson(json);
   const asked = tool === 'request_user_input' ? blockingQuestionSchema.safeParse(input).data : undefined;
   if (!asked)
     return [{ type: 'tool-start', callId, tool, summary: script ? scriptSummary(script) : toolSummary(input) }];
@@ -162,7 +163,7 @@ function readCall(payload: Payload, memory: Memory): Fact[] {
 /** Current models reach the shell through a JavaScript program. Its command says more than its source does. */
 function scriptSummary(script: string): string {
   const literal = /\bcmd"?\s*:\s*("(?:[^"\\]|\\.){0,4000}")/.exec(script)?.[1];
-  return toolSummary((literal && parseJson(literal)) ?? script);
+  return toolSummary((literal && tryJson(literal)) ?? script);
 }
 
 function readCallOutput(payload: Payload, memory: Memory): Fact[] {
@@ -172,7 +173,7 @@ function readCallOutput(payload: Payload, memory: Memory): Fact[] {
   const failed = /^(Script failed|aborted)|"exit_code":-?[1-9]|^Process exited with code -?[1-9]/m.test(
     text.slice(0, 400),
   );
-  const given = text.startsWith('{"answers"') ? blockingAnswersSchema.safeParse(parseJson(text)).data : undefined;
+  const given = text.startsWith('{"answers"') ? blockingAnswersSchema.safeParse(tryJson(text)).data : undefined;
   if (!given) return [{ type: 'tool-end', callId, ok: !failed }];
   const answers = Object.entries(given.answers).map(([id, { answers: parts }]) => {
     const words = parts.filter((part) => parts.length === 1 || part !== 'None of the above');
@@ -197,13 +198,4 @@ function readSettings(value: unknown): Fact[] {
 
 function textOf(parts: ReturnType<typeof partsSchema.parse>): string {
   return typeof parts === 'string' ? parts : parts.map((part) => part.text ?? '').join('');
-}
-
-/** A model writes these strings, and may well write them wrong. That is no damage to the transcript. */
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

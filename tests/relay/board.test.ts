@@ -1,18 +1,16 @@
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { FRAME_TYPE } from '#shared/e2ee/cipher.ts';
 import { Identity } from '#shared/e2ee/identity.ts';
 import { accessibilityFaults, button, sharedChromium, terminalShows, visit } from '#tests/rig/board.ts';
-import { localNetwork } from '#tests/rig/cables.ts';
+import { LOCAL_ADDRESS, setLocalAddressReachable } from '#tests/rig/cables.ts';
 import { SCREENS } from '#tests/rig/chromium.ts';
 import { sharedRelayedDeck } from '#tests/rig/fixtures.ts';
 import { eventually } from '#tests/rig/listeners.ts';
 import { meddleOnce } from '#tests/rig/middlebox.ts';
 import type { RelayedDeck } from '#tests/rig/relayed.ts';
 
-// The hub offers WebRTC at one address alone, so there is a direct way only while that address exists.
-const network = localNetwork();
-const { address } = network;
-afterAll(network.remove);
+// The hub offers WebRTC at one address alone, so there is a direct way only while that address can be reached.
+const address = LOCAL_ADDRESS;
 
 const open = sharedChromium();
 let relayed: RelayedDeck;
@@ -60,9 +58,9 @@ test('Chromium pairs by a code, answers an agent, and types across an upgrade to
     expect((await deck.json('peers')).find(({ name }) => name === 'phone').paths).toEqual([path]);
   };
   await typeUntilPathIs('relay');
-  network.setAddress('add');
+  setLocalAddressReachable(true);
   await typeUntilPathIs('direct');
-  network.setAddress('delete');
+  setLocalAddressReachable(false);
   await typeUntilPathIs('relay');
   await page.keyboard.type(' done');
   await terminalShows(page, 'done');

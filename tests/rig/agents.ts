@@ -14,7 +14,7 @@ export const AGENT_ARGS: Record<string, string[]> = { claude: ['--permission-mod
 
 /** Sets up `home` so that the pinned CLIs trust `projects` and talk only to `modelUrl`. Returns their whole environment. */
 export function prepareAgents(home: string, projects: string[], modelUrl: string): Record<string, string> {
-  // Besides loopback, there may be the cables to the hosts that tests have made.
+  // Besides loopback, there may be the cables that tests have made.
   if (!Object.keys(networkInterfaces()).every((name) => /^(lo|od\d+)$/.test(name)))
     throw new Error('Run this through npm, which cuts it off from the network.');
   for (const agent of AGENTS)

@@ -23,18 +23,30 @@ export function claimCable(): number {
   }
 }
 
-/** A cable with both ends here, for Chromium, whose WebRTC does not use loopback. It has no address at first. */
-export function localNetwork(): { address: string; setAddress(change: 'add' | 'delete'): void; remove(): void } {
-  const cables = [claimCable(), claimCable()];
-  const [near, far] = cables.map((cable) => `od${cable}`);
-  const address = `${subnet(cables[0])}.1`;
-  ip('link', 'add', near, 'type', 'veth', 'peer', 'name', far);
-  for (const end of [near, far]) ip('link', 'set', end, 'up');
-  return {
-    address,
-    setAddress: (change) => void ip('address', change, `${address}/24`, 'dev', near),
-    remove() {
-      for (const device of [near, ...cables.map((cable) => `od${cable}claim`)]) ip('link', 'delete', device);
-    },
-  };
+/**
+ * Lays a cable to `eth0` in the namespace of `pid`. This end answers as .1 of the subnet, by routes alone: whenever a
+ * device here gains or loses an address, Chromium drops its requests, in whichever test it is running.
+ */
+export function plugIn(cable: number, pid: number): void {
+  const [device, address] = [`od${cable}`, `${subnet(cable)}.1`];
+  ip('link', 'add', device, 'type', 'veth', 'peer', 'name', 'eth0', 'netns', `${pid}`);
+  ip('link', 'set', device, 'addrgenmode', 'none');
+  ip('link', 'set', device, 'up');
+  ip('route', 'add', 'local', address, 'dev', device);
+  ip('route', 'add', `${subnet(cable)}.0/24`, 'dev', device, 'src', address);
+}
+
+/** For Chromium, whose WebRTC does not use loopback. It cannot be reached at first. */
+export const LOCAL_ADDRESS = '192.0.2.1';
+
+/** The `ip` commands that give a new namespace its `LOCAL_ADDRESS`, before any Chromium runs there. */
+export const LOCAL_NETWORK = [
+  'link add od0 type veth peer name od0held',
+  ...['od0', 'od0held'].flatMap((end) => [`link set ${end} addrgenmode none`, `link set ${end} up`]),
+  `address add ${LOCAL_ADDRESS}/24 dev od0 noprefixroute`,
+  `route delete local ${LOCAL_ADDRESS} dev od0`,
+];
+
+export function setLocalAddressReachable(isReachable: boolean): void {
+  ip('route', isReachable ? 'add' : 'delete', 'local', LOCAL_ADDRESS, 'dev', 'od0');
 }

@@ -2,11 +2,12 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { ensureNatsServer } from '#services/supervisor/nats-binary.ts';
 import { ensurePrograms, NEEDED_PROGRAMS, requireProgram } from '#shared/exec/prerequisites.ts';
+import { LOCAL_NETWORK } from './cables.ts';
 import { CACHE_BIN } from './paths.ts';
 
 /**
  * Gets the programs that a deck needs and the `extra` ones, while there is still a network. Returns the command that runs
- * `command` in a network namespace that has only loopback.
+ * `command` in a network namespace with no way out.
  */
 export async function offline(command: string[], extra: Record<string, string> = {}): Promise<[string, string[]]> {
   if (process.platform !== 'linux') throw new Error('This needs Linux, to keep the agent CLIs off the network.');
@@ -18,5 +19,6 @@ export async function offline(command: string[], extra: Record<string, string> =
   const namespace = process.getuid?.() === 0 ? ['--net'] : ['--net', '--map-root-user'];
   if (spawnSync(unshare, [...namespace, 'true'], { stdio: 'inherit' }).status !== 0)
     throw new Error('This needs a network namespace. Allow unprivileged user namespaces, or run it as root.');
-  return [unshare, [...namespace, 'sh', '-c', '"$0" link set lo up && exec "$@"', requireProgram('ip'), ...command]];
+  const script = [...['link set lo up', ...LOCAL_NETWORK].map((step) => `"$0" ${step}`), 'exec "$@"'].join(' && ');
+  return [unshare, [...namespace, 'sh', '-c', script, requireProgram('ip'), ...command]];
 }

@@ -22,7 +22,7 @@ import { shellQuote } from '#shared/exec/quote.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import { AGENTS, prepareAgents } from './agents.ts';
 import { bridge } from './bridge.ts';
-import { claimCable, ip, subnet } from './cables.ts';
+import { claimCable, ip, plugIn, subnet } from './cables.ts';
 import type { Deck } from './deck.ts';
 import { VENDOR_BIN } from './paths.ts';
 
@@ -154,9 +154,7 @@ export class SshHost {
     await Promise.race([once(machine.stdout, 'data'), once(machine, 'close')]);
     if (machine.exitCode !== null) throw new Error(`${this.name} did not boot: ${this.#log}`);
     this.#init = Number(readFileSync(`/proc/${machine.pid}/task/${machine.pid}/children`, 'utf8'));
-    ip('link', 'add', `od${this.#cable}`, 'type', 'veth', 'peer', 'name', 'eth0', 'netns', `${this.#init}`);
-    ip('address', 'add', `${this.hubAddress}/24`, 'dev', `od${this.#cable}`);
-    ip('link', 'set', `od${this.#cable}`, 'up');
+    plugIn(this.#cable, this.#init);
     machine.stdin.write('\n');
     await pollUntil(() => /listening/.test(this.#log) || machine.exitCode !== null, { timeoutMs: 60_000 });
     if (!/listening/.test(this.#log)) throw new Error(`${this.name} did not boot: ${this.#log}`);

@@ -37,6 +37,11 @@ export interface Conversation {
 
 let lastMs = 0;
 
+/** A test that makes many records leaves the clock ahead, and test files share a process. */
+export function resetClock(): void {
+  lastMs = 0;
+}
+
 /** The time, but never the same twice. */
 export function tickMs(): number {
   lastMs = Math.max(lastMs + 1, Date.now());

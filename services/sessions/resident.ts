@@ -24,6 +24,8 @@ import type { Tmux } from './terminal/tmux.ts';
 const SOON_MS = 160;
 const LATER_MS = 1000;
 const EXIT_GRACE_MS = 3000;
+/** A launch also fails when tmux is slow, dies meanwhile, or gets the signal that shuts Overdeck down. */
+const RESTORE_ATTEMPTS = 3;
 
 export interface ResidentParts {
   tmux: Tmux;
@@ -49,6 +51,7 @@ export class Resident {
   #live: Live | null = null;
   #nextLook: NodeJS.Timeout | null = null;
   #lastError = '';
+  #failedRestores = 0;
   #closed = false;
 
   constructor(
@@ -246,8 +249,9 @@ export class Resident {
     try {
       session.commit();
       record.run = await this.parts.launcher.start(session, launch);
+      this.#failedRestores = 0;
     } catch (error) {
-      const staysDue = isRestore && isWriteRefused(error);
+      const staysDue = isRestore && (isWriteRefused(error) || ++this.#failedRestores < RESTORE_ATTEMPTS);
       await this.#end(staysDue ? 'restoring' : 'gone', `it could not be started: ${messageOf(error)}`);
       throw error;
     }

@@ -65,6 +65,8 @@ test.each<[string, (record: SoakRecord) => unknown]>([
   ['itself without repeats', (record) => atTheSource(record, (stream) => stream.push(stream[1]))],
   ['the tRPC subscriber has e7', ({ heard }) => heard.trpc.reverse()],
   ['the NATS subscriber has e7', ({ heard }) => heard.nats.push('e7')],
+  ['the NATS subscriber has e7', ({ heard }) => heard.nats.reverse()],
+  ['the NATS subscriber has e9', ({ heard }) => heard.nats.push('e9')],
   ['heard nothing', ({ heard }) => heard.nats.splice(0)],
   ['the stream of host e8', ({ hostStreams }) => hostStreams.host.push('e8')],
   ['the history of one e8', ({ sessions }) => sessions[0].history.push('e8')],
@@ -83,6 +85,14 @@ test.each<[string, (record: SoakRecord) => unknown]>([
   ['1 undelivered prompts, for 0', ({ stream }) => Object.assign(stream[1].data, { status: 'unknown' })],
   ['1 new starts, for 0', ({ stream }) => Object.assign(stream[1], { type: 'session.restored' })],
   ['2 new starts, for 1', ({ sessions }) => Object.assign(sessions[0], { resumes: 2, tmuxKills: 1 })],
+  [
+    '2 new starts, for 0',
+    ({ stream }) => {
+      for (const at of [0, 1, 3]) Object.assign(stream[at], { type: 'session.restored' });
+      Object.assign(stream[2], { type: 'session.state.changed', data: { state: 'idle' } });
+    },
+  ],
+  ['was given up', ({ stream }) => Object.assign(stream[1], { type: 'session.gone' })],
   ['came back with other files', ({ snapshots }) => Object.assign(snapshots[0], { restored: { 'a.txt': '644 bb' } })],
   ['could not be restored', ({ snapshots }) => Object.assign(snapshots[0], { restored: 'no such snapshot' })],
   ['is not whole', ({ announced }) => Object.assign(announced, { w1: 'missing blob' })],

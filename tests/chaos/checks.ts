@@ -19,19 +19,11 @@ export const CHECKS = {
 
 function eventProblems({ stream, heard, hostStreams, sessions }: SoakRecord): string[] {
   const ids = idsOf(stream);
-  const overheard = new Set(heard.nats);
   const subjects = new Set(stream.flatMap(({ type, subject }) => (type.startsWith('session.') ? subject : [])));
   return [
     ...difference('the stream', ids, 'itself without repeats', [...new Set(ids)]),
     ...difference('the tRPC subscriber', heard.trpc, 'the stream', ids),
-    ...(overheard.size > 0 ? [] : ['the NATS subscriber heard nothing']),
-    // It misses what passes while it reconnects.
-    ...difference(
-      'the NATS subscriber',
-      heard.nats,
-      'the stream',
-      ids.filter((id) => overheard.has(id)),
-    ),
+    ...overheardProblems(heard.nats, stream),
     ...Object.entries(hostStreams).flatMap(([id, own]) =>
       difference('the hub', idsOf(stream.filter(({ machine }) => machine === id)), `the stream of ${id}`, own),
     ),
@@ -41,6 +33,17 @@ function eventProblems({ stream, heard, hostStreams, sessions }: SoakRecord): st
     ...[...subjects].flatMap((subject) => turnProblems(about(stream, subject)).map((text) => `${subject}: ${text}`)),
     ...sessions.flatMap((session) => sessionProblems(session, about(stream, session.id))),
   ];
+}
+
+/** A plain subscriber misses what passes while it reconnects, and is promised an order only within each subject. */
+function overheardProblems(heard: string[], stream: OverdeckEvent[]): string[] {
+  if (heard.length === 0) return ['the NATS subscriber heard nothing'];
+  const subjectOf = new Map(stream.map(({ id, subject }) => [id, subject]));
+  return [...new Set(heard.map((id) => subjectOf.get(id)))].flatMap((subject) => {
+    const own = heard.filter((id) => subjectOf.get(id) === subject);
+    const stored = idsOf(stream.filter((event) => event.subject === subject && own.includes(event.id)));
+    return difference('the NATS subscriber', own, 'the stream', stored);
+  });
 }
 
 function turnProblems(events: OverdeckEvent[]): string[] {
@@ -84,14 +87,29 @@ function promptProblems({ stream, sessions, shownToModel }: SoakRecord): string[
 function lossProblems({ stream, sessions }: SoakRecord): string[] {
   const statuses = promptStatuses(stream);
   return sessions.flatMap(({ id, name, sent, resumes, tmuxKills }) => {
+    const events = about(stream, id);
     const losses = {
       'undelivered prompts': sent.filter(({ promptId }) => statuses.get(promptId)?.status !== 'delivered').length,
-      'new starts': resumes + about(stream, id).filter(({ type }) => type === 'session.restored').length,
+      'new starts': resumes + countRestores(events),
     };
-    return Object.entries(losses).flatMap(([what, count]) =>
-      count > tmuxKills ? `${name} had ${count} ${what}, for ${tmuxKills} kills of its tmux` : [],
-    );
+    return [
+      ...Object.entries(losses).flatMap(([what, count]) =>
+        count > tmuxKills ? `${name} had ${count} ${what}, for ${tmuxKills} kills of its tmux` : [],
+      ),
+      ...events.flatMap(({ type, data }) =>
+        type === 'session.gone' && !data.restoring ? `${name} was given up: ${data.reason}` : [],
+      ),
+    ];
   });
+}
+
+/** A restore that a fault cuts short, before the agent is ready, is announced again. That counts as one. */
+function countRestores(events: OverdeckEvent[]): number {
+  const steps = events.flatMap(({ type, data }) => {
+    if (type === 'session.restored') return 'restored';
+    return type === 'session.state.changed' && !['starting', 'gone'].includes(data.state) ? 'ready' : [];
+  });
+  return steps.filter((step, index) => step === 'restored' && steps[index - 1] !== 'restored').length;
 }
 
 function snapshotProblems({ snapshots, announced }: SoakRecord): string[] {

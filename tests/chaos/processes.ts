@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 
 export interface Running {
   pid: number;
+  parent: number;
   command: string;
   /** Its HOME, which tells the machines apart. */
   home: string | undefined;
@@ -14,7 +15,11 @@ export interface Running {
 
 /** Every process in the soak's own process namespace, which holds those of the hosts. Nothing outside can be seen from it. */
 export function runningProcesses(): Running[] {
-  return readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? (inspect(Number(name)) ?? []) : []));
+  const all = readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? (inspect(Number(name)) ?? []) : []));
+  // Between fork and exec, a child looks like its parent.
+  const isFork = ({ parent, command }: Running): boolean =>
+    all.some((other) => other.pid === parent && other.command === command);
+  return all.filter((process) => process.role === null || !isFork(process));
 }
 
 function inspect(pid: number): Running | null {
@@ -28,6 +33,7 @@ function inspect(pid: number): Running | null {
     const home = role === null ? undefined : /(?:^|\0)HOME=([^\0]*)/.exec(read('environ'))?.[1];
     return {
       pid,
+      parent: Number(/PPid:\s*(\d+)/.exec(status)?.[1]),
       command: words.join(' '),
       home,
       role,

@@ -1,11 +1,20 @@
-import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findProgram } from '#shared/exec/find-program.ts';
 import { AGENTS } from '#tests/rig/agents.ts';
+import type { Deck } from '#tests/rig/deck.ts';
 import { ownDeck } from '#tests/rig/fixtures.ts';
 import { eventually } from '#tests/rig/listeners.ts';
 import { outline } from '#tests/rig/outline.ts';
+
+/** Has a line of shell run before each of the deck's tmux commands. */
+function beforeTmux(deck: Deck, line: string): void {
+  const bin = join(deck.folder, 'bin');
+  mkdirSync(bin);
+  writeFileSync(join(bin, 'tmux'), `#!/bin/sh\n${line}\nexec ${findProgram('tmux')} "$@"\n`, { mode: 0o755 });
+  deck.env.PATH = `${bin}:${deck.env.PATH}`;
+}
 
 test('after tmux dies, sessions return three at a time, and stopped ones stay stopped', async () => {
   const deck = await (await ownDeck()).up();
@@ -64,17 +73,32 @@ test('a restore that cannot be done leaves the session gone, with the reason in 
     .toMatchObject([{ need: 'failure', state: 'gone', summary: expect.stringContaining('not a directory') }]);
 });
 
+test('a restore whose launch is cut short is tried again, three times in all', async () => {
+  const deck = await ownDeck();
+  const doomed = join(deck.folder, 'doomed');
+  mkdirSync(doomed);
+  // Each file in the folder costs one launch.
+  beforeTmux(deck, `case "$*" in *new-session*) for f in ${doomed}/*; do rm "$f" && kill $$; done;; esac`);
+  await deck.up();
+  const { id } = await deck.start('shell', 'unlucky');
+  const loseTmuxAnd = async (launches: number) => {
+    await deck.waitFor('unlucky', 'idle');
+    for (let launch = 0; launch < launches; launch++) writeFileSync(join(doomed, `${launch}`), '');
+    await deck.killTmuxServer();
+  };
+  const restoring = async () => (await deck.events(id)).flatMap(({ data }) => data.restoring ?? []);
+
+  await loseTmuxAnd(2);
+  await expect.poll(restoring).toEqual([true, true, true]);
+  await loseTmuxAnd(3);
+  await expect.poll(restoring).toEqual([true, true, true, true, true, true, false]);
+  expect(await deck.show('unlucky')).toMatchObject({ state: 'gone', reason: expect.stringContaining('SIGTERM') });
+});
+
 test('neither a failing tmux nor a deleted socket makes a live session gone', async () => {
   const deck = await ownDeck();
-  const bin = join(deck.folder, 'bin');
   const broken = join(deck.folder, 'broken');
-  mkdirSync(bin);
-  writeFileSync(
-    join(bin, 'tmux'),
-    `#!/bin/sh\n[ -e ${broken} ] && echo 'out of memory' >&2 && exit 1\nexec ${findProgram('tmux')} "$@"\n`,
-  );
-  chmodSync(join(bin, 'tmux'), 0o755);
-  deck.env.PATH = `${bin}:${deck.env.PATH}`;
+  beforeTmux(deck, `[ -e ${broken} ] && echo 'out of memory' >&2 && exit 1`);
   await deck.up();
   const { id } = await deck.start('shell', 'steady');
   const { pid } = await deck.waitFor('steady', 'idle');

@@ -121,9 +121,9 @@ export class EventStream {
   }
 }
 
-/** JetStream is away for a moment whenever NATS reloads its accounts, as it does when a machine joins. */
+/** JetStream is away for a moment whenever NATS restarts, or reloads its accounts as it does when a machine joins. */
 function rethrow(cause: unknown): never {
-  if (!(cause instanceof Error && cause.name === 'JetStreamNotEnabled')) throw cause;
+  if (!(cause instanceof Error && ['JetStreamNotEnabled', 'TimeoutError'].includes(cause.name))) throw cause;
   throw new OverdeckError('UNAVAILABLE', 'the event stream does not answer. Try again, or see `odctl logs`.', {
     cause,
   });

@@ -42,9 +42,8 @@ export async function readSession(
   { id, name, sent, resumes, machine }: Desk,
   faults: Fault[],
 ): Promise<SessionRecord> {
-  const tmuxKills = faults.filter(
-    (fault) => fault.machine === machine && 'kill' in fault && fault.kill === 'tmux',
-  ).length;
+  const killsOf = (...victims: string[]): number =>
+    faults.filter((fault) => fault.machine === machine && 'kill' in fault && victims.includes(fault.kill)).length;
   const history: string[] = [];
   for (let before: number | null | undefined; before !== null; ) {
     const page: { events: { id: string }[]; before: number | null } = await client.sessions.history.query({
@@ -60,7 +59,7 @@ export async function readSession(
     id,
     name,
     sent,
-    tmuxKills,
+    kills: { tmux: killsOf('tmux'), service: killsOf('sessions', 'supervisor') },
     resumes,
     history,
     transcript: readTranscript(transcript ?? `the transcript of ${name}`),

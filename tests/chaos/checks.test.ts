@@ -28,7 +28,7 @@ function soundRecord(): SoakRecord {
         id: 's1',
         name: 'one',
         sent,
-        tmuxKills: 0,
+        kills: { tmux: 0, service: 0 },
         resumes: 0,
         history: ids(),
         transcript: { prompts: [...CUES], replies: [...CUES] },
@@ -83,8 +83,12 @@ test.each<[string, (record: SoakRecord) => unknown]>([
   ['is forgotten', ({ sessions }) => sessions[0].sent.push({ cue: 'job0n2x', promptId: 'lost' })],
   ['what was sent job0n1x', ({ sessions }) => sessions[0].sent.reverse()],
   ['1 undelivered prompts, for 0', ({ stream }) => Object.assign(stream[1].data, { status: 'unknown' })],
+  [
+    '1 pastes that were cut short, for 0',
+    ({ stream }) => Object.assign(stream[1].data, { status: 'failed', reason: 'nothing was submitted' }),
+  ],
   ['1 new starts, for 0', ({ stream }) => Object.assign(stream[1], { type: 'session.restored' })],
-  ['2 new starts, for 1', ({ sessions }) => Object.assign(sessions[0], { resumes: 2, tmuxKills: 1 })],
+  ['2 new starts, for 1', ({ sessions }) => Object.assign(sessions[0], { resumes: 2, kills: { tmux: 1, service: 9 } })],
   [
     '2 new starts, for 0',
     ({ stream }) => {

@@ -10,7 +10,7 @@ const GROWTH = { factor: 1.25, megabytes: 24 };
 export const CHECKS = {
   'every event once and in order': eventProblems,
   'every confirmed prompt delivered once': promptProblems,
-  'agents and prompts lost only with tmux': lossProblems,
+  'no failure that a kill does not explain': lossProblems,
   'every confirmed snapshot restorable': snapshotProblems,
   'no live grant without a run': grantProblems,
   'no stray process': ({ strays }) => strays.map((command) => `still running: ${command}`),
@@ -86,15 +86,20 @@ function promptProblems({ stream, sessions, shownToModel }: SoakRecord): string[
 /** Without this, a run in which every prompt failed would have broken no promise. */
 function lossProblems({ stream, sessions }: SoakRecord): string[] {
   const statuses = promptStatuses(stream);
-  return sessions.flatMap(({ id, name, sent, resumes, tmuxKills }) => {
+  return sessions.flatMap(({ id, name, sent, resumes, kills }) => {
     const events = about(stream, id);
-    const losses = {
-      'undelivered prompts': sent.filter(({ promptId }) => statuses.get(promptId)?.status !== 'delivered').length,
-      'new starts': resumes + countRestores(events),
-    };
+    const undelivered = sent
+      .map(({ promptId }) => statuses.get(promptId))
+      .filter((last) => last?.status !== 'delivered');
+    const cutShort = undelivered.filter((last) => last?.reason?.endsWith('nothing was submitted')).length;
+    const losses = [
+      ['pastes that were cut short', cutShort, 'service'],
+      ['undelivered prompts', undelivered.length - cutShort, 'tmux'],
+      ['new starts', resumes + countRestores(events), 'tmux'],
+    ] as const;
     return [
-      ...Object.entries(losses).flatMap(([what, count]) =>
-        count > tmuxKills ? `${name} had ${count} ${what}, for ${tmuxKills} kills of its tmux` : [],
+      ...losses.flatMap(([what, count, victim]) =>
+        count > kills[victim] ? `${name} had ${count} ${what}, for ${kills[victim]} kills of its ${victim}` : [],
       ),
       ...events.flatMap(({ type, data }) =>
         type === 'session.gone' && !data.restoring ? `${name} was given up: ${data.reason}` : [],

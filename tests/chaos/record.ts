@@ -15,8 +15,8 @@ export type Files = Record<string, string>;
 export interface SessionRecord {
   id: string;
   name: string;
-  /** How often the tmux server of its machine was killed. No other fault may cost it a prompt, or end its agent. */
-  tmuxKills: number;
+  /** On its machine. A kill of tmux may end its agent and fail a prompt; one of the sessions service may cut a paste short. */
+  kills: { tmux: number; service: number };
   /** How often it was gone with no restore to come. */
   resumes: number;
   /** The prompts that Overdeck accepted, in order. */

@@ -31,12 +31,15 @@ async function dueForRestore(engine: string) {
 }
 
 test.each([
-  ['ENOSPC', 'running'],
-  ['EACCES', 'gone'],
-])('after a restore fails with %s, the next round leaves the session %s', async (code, lifecycle) => {
+  [5, 'ENOSPC', 'running'],
+  [2, 'EACCES', 'running'],
+  [3, 'EACCES', 'gone'],
+])('after %i restores fail with %s, the next round leaves the session %s', async (failures, code, lifecycle) => {
   const { tmux, resident, record } = await dueForRestore('shell');
-  tmux.createSession.mockRejectedValueOnce(Object.assign(new Error(code), { code }));
-  await expect(resident.resume({ onlyIfDue: true })).rejects.toThrow(code);
+  for (let round = 0; round < failures; round++) {
+    tmux.createSession.mockRejectedValueOnce(Object.assign(new Error(code), { code }));
+    await expect(resident.resume({ onlyIfDue: true })).rejects.toThrow(code);
+  }
   await resident.resume({ onlyIfDue: true });
   expect(record.lifecycle).toBe(lifecycle);
 });

@@ -20,3 +20,17 @@ export function tryLock(path: string, waitMs = 0): Lock | null {
     throw error;
   }
 }
+
+/** Whether someone holds the lock. Unlike a `tryLock`, this cannot be taken for a holder by another who asks just then. */
+export function isLocked(path: string): boolean {
+  const file = new Database(path, { timeout: 0 });
+  try {
+    file.pragma('schema_version');
+    return false;
+  } catch (error) {
+    if (hasErrno(error, 'SQLITE_BUSY')) return true;
+    throw error;
+  } finally {
+    file.close();
+  }
+}

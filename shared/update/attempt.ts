@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { OverdeckError } from '../contract/errors.ts';
 import { readJsonFile, writeJsonFile } from '../home/json-file.ts';
 import type { Home } from '../home/paths.ts';
-import { type Lock, tryLock } from '../store/lock.ts';
+import { isLocked, type Lock, tryLock } from '../store/lock.ts';
 
 /** Two releases read and write this in every update, so it may gain fields and never lose one. */
 export const attemptSchema = z.object({
@@ -44,10 +44,7 @@ export function lockUpdates(home: Home): Lock {
 /** Whether a supervisor is making way for its successor, so that for a moment neither may be there. */
 export function isSwitching(home: Home): boolean {
   const attempt = lastAttempt(home);
-  if (!attempt || hasEnded(attempt)) return false;
-  const lock = tryLock(lockFile(home));
-  lock?.release();
-  return lock === null;
+  return attempt !== null && !hasEnded(attempt) && isLocked(lockFile(home));
 }
 
 function lockFile(home: Home): string {

@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { openHome } from '#shared/home/config.ts';
 import { resolveHome } from '#shared/home/paths.ts';
-import { lastAttempt, saveAttempt } from '#shared/update/attempt.ts';
+import { isSwitching, lastAttempt, lockUpdates, saveAttempt } from '#shared/update/attempt.ts';
 import { currentCopy } from '#shared/update/copies.ts';
 import { scratchFolder } from '#tests/rig/bus.ts';
 import { commit, undoFailedUpdate } from './outcome.ts';
@@ -47,4 +48,15 @@ test('when nothing can be written, the update is called off and its room is free
   refuseWrites();
   expect(await handOver(home, attempt, {})).toBe(false);
   expect([attempt.folder, join(home.data, 'before-update')].filter(existsSync)).toEqual([]);
+});
+
+test('a switch lasts as long as its lock, and is not prolonged by someone else who asks about it', async () => {
+  const { home } = await homeWithAttempt('switching');
+  const lock = lockUpdates(home);
+  expect(isSwitching(home)).toBe(true);
+  lock.release();
+
+  const asker = new Database(join(home.run, 'update.lock')).exec('BEGIN; PRAGMA schema_version');
+  expect(isSwitching(home)).toBe(false);
+  asker.close();
 });

@@ -187,7 +187,9 @@ export class SshHost {
 
   /** Runs shell commands as its user, at its own keyboard: this works while it is cut off. */
   async sh(script: string): Promise<string> {
-    const enter = ['--target', `${this.#init}`, '--all', '--preserve-credentials', '/bin/sh', '-c', `cd\n${script}`];
+    // Not `--all`: only the real root may enter again those that the host shares with us.
+    const namespaces = ['--user', '--net', '--mount', '--pid', '--preserve-credentials'];
+    const enter = ['--target', `${this.#init}`, ...namespaces, '/bin/sh', '-c', `cd\n${script}`];
     const env = { HOME: this.home, PATH: this.#path };
     return (await promisify(execFile)(requireProgram('nsenter'), enter, { env, timeout: 120_000 })).stdout;
   }

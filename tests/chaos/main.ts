@@ -1,18 +1,16 @@
-// `npm run chaos`: runs soak.ts in mount and process namespaces of its own, so that no mount or process outlives it.
+// `npm run chaos`: runs soak.ts apart from any other test, so that every process it finds is its own.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { requireProgram } from '#shared/exec/prerequisites.ts';
+import { contained } from '../rig/contained.ts';
 
-const namespaces = ['--mount', '--pid', '--fork', '--kill-child', '--mount-proc'];
-// As process 1, the shell reaps orphans while it waits.
-const init = ['sh', '-c', '"$@"; exit $?', 'init'];
 const soak = [process.execPath, '--import', 'tsx', join(import.meta.dirname, 'soak.ts'), ...process.argv.slice(2)];
 
 const scratch = mkdtempSync(join(tmpdir(), 'odctl-'));
 process.on('SIGINT', () => {});
-const { status } = spawnSync(requireProgram('unshare'), [...namespaces, ...init, ...soak], {
+const [program, ...args] = contained(soak);
+const { status } = spawnSync(program, args, {
   stdio: 'inherit',
   env: { ...process.env, CHAOS_SCRATCH: scratch },
 });

@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { messageOf } from '#shared/contract/errors.ts';
 import { findChromium } from './chromium.ts';
 import { installCompose } from './compose.ts';
+import { contained } from './contained.ts';
 import { installEsptool } from './esptool.ts';
 import { offline } from './namespace.ts';
 
@@ -29,7 +30,11 @@ try {
     pocketsphinx_continuous: 'pocketsphinx pocketsphinx-en-us',
     ...(!findChromium() && { chromium: 'chromium' }),
   };
-  const [command] = await Promise.all([offline(process.argv.slice(2), extra), installEsptool(), installCompose()]);
+  const [command] = await Promise.all([
+    offline(contained(process.argv.slice(2)), extra),
+    installEsptool(),
+    installCompose(),
+  ]);
   process.exit(spawnSync(...command, { stdio: 'inherit' }).status ?? 1);
 } catch (error) {
   console.error(messageOf(error));

@@ -5,9 +5,6 @@ import { ensurePrograms, NEEDED_PROGRAMS, requireProgram } from '#shared/exec/pr
 import { LOCAL_NETWORK } from './cables.ts';
 import { CACHE_BIN } from './paths.ts';
 
-/** Whoever runs the tests is root in them, and root's folder for long socket paths may be another user's already. */
-const HIDE_ROOT_SOCKETS = '{ [ ! -d /tmp/odctl-0 ] || mount -t tmpfs tmpfs /tmp/odctl-0; }';
-
 /**
  * Gets the programs that a deck needs and the `extra` ones, while there is still a network. Returns the command that runs
  * `command` in a network namespace with no way out.
@@ -19,10 +16,9 @@ export async function offline(command: string[], extra: Record<string, string> =
   await ensureNatsServer(CACHE_BIN, console.error);
 
   const unshare = requireProgram('unshare');
-  const namespace = process.getuid?.() === 0 ? ['--net', '--mount'] : ['--net', '--mount', '--map-root-user'];
+  const namespace = process.getuid?.() === 0 ? ['--net'] : ['--net', '--map-root-user'];
   if (spawnSync(unshare, [...namespace, 'true'], { stdio: 'inherit' }).status !== 0)
     throw new Error('This needs a network namespace. Allow unprivileged user namespaces, or run it as root.');
-  const network = ['link set lo up', ...LOCAL_NETWORK].map((step) => `"$0" ${step}`);
-  const script = [...network, HIDE_ROOT_SOCKETS, 'exec "$@"'].join(' && ');
+  const script = [...['link set lo up', ...LOCAL_NETWORK].map((step) => `"$0" ${step}`), 'exec "$@"'].join(' && ');
   return [unshare, [...namespace, 'sh', '-c', script, requireProgram('ip'), ...command]];
 }

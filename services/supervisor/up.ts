@@ -84,6 +84,8 @@ async function runDeck(home: Home, options: UpOptions, reporter: UpReporter): Pr
     }
   };
   try {
+    // Undoing an update can be slow, and meanwhile the deck must not look as if it had stopped.
+    keepStatus();
     undoFailedUpdate(home, log);
     writeStatus();
     await saveAddress(home, config, options);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { isReady, listProcesses } from '#services/supervisor/status-file.ts';
 import { run } from '#shared/exec/run.ts';
@@ -13,8 +13,8 @@ import { eventually } from '#tests/rig/listeners.ts';
 import { startReferenceProvider } from '#tests/rig/provider.ts';
 import { copyAs, inRealHome, TestChannel } from '#tests/rig/releases.ts';
 
-async function installed(update?: object, version = '1.0.0'): Promise<Deck> {
-  const deck = await Deck.create({ program: join(copyAs(version), ENTRY), config: { update } });
+async function installed(update?: object, version = '1.0.0', flaw?: string): Promise<Deck> {
+  const deck = await Deck.create({ program: join(copyAs(version, { flaw }), ENTRY), config: { update } });
   onTestFinished(() => deck.dispose());
   return deck;
 }
@@ -136,17 +136,25 @@ test('a release that fails its trial, or needs a package that npm cannot get, ne
 });
 
 const MIGRATES = `const db = new (require('better-sqlite3'))(home + '/data/sessions.db'); db.exec('DELETE FROM sessions'); db.pragma('user_version = 99');`;
+/** Notes what is in `run` as the failed copy is deleted. On a slow disk that takes long, and the deck must not seem down. */
+const WATCHES_UNDOING = `const { rmSync } = fs;
+  fs.rmSync = (path, options) => {
+    if (/app.1.1.0-[^/]+$/.test(path)) fs.writeFileSync(home + '/while-undoing', fs.readdirSync(home + '/run').join());
+    rmSync(path, options);
+  };
+  require('module').syncBuiltinESMExports();`;
 
 test('a release that does not come up is rolled back, with the data that it had migrated', async () => {
   const channel = new TestChannel();
   const flaw = inRealHome(`if (args.includes('sessions')) { ${MIGRATES} }`);
-  const deck = await (await installed(await channel.publish('1.1.0', { flaw }))).up();
+  const deck = await (await installed(await channel.publish('1.1.0', { flaw }), '1.0.0', WATCHES_UNDOING)).up();
   const { pid } = await deck.start('shell', 'kept');
   expect(await deck.run(['update'])).toMatchObject(
     refusal(/1.1.0 did not come up, so 1.0.0 runs again: .*newer release/),
   );
   expect([await running(deck), await deck.ok('--version'), copies(deck)]).toEqual(['1.0.0', '1.0.0\n', []]);
   expect(await deck.show('kept')).toMatchObject({ pid });
+  expect(readFileSync(join(deck.home.root, 'while-undoing'), 'utf8')).toContain(basename(deck.home.supervisorStatus));
   expect(statSync(join(deck.home.data, 'sessions.db')).mode & 0o777).toBe(0o600);
   expect(await deck.json('update', '--unattended')).toMatchObject([{ outcome: 'left-alone' }]);
 

@@ -6,6 +6,7 @@ export type Direction = 'left' | 'right' | 'up' | 'down';
 export const CENTRE: Point = { x: SCREEN_SIZE / 2, y: SCREEN_SIZE / 2 };
 /** No screen has a target here. In the middle, a tap that was meant for speech could answer a question. */
 const RIM: Point = { x: 4, y: CENTRE.y };
+const FAR_RIM: Point = { x: SCREEN_SIZE - RIM.x, y: RIM.y };
 
 /** Too far for a tap, and too short for a swipe. */
 const SLIP_PIXELS = 40;
@@ -43,6 +44,11 @@ export class Gestures {
   tap(point: Point = RIM): void {
     this.touch({ phase: 'down', ...point });
     this.touch({ phase: 'up', ...point });
+  }
+
+  /** Puts a message away. If that has just gone by itself, this is too far off to pair with a tap that follows. */
+  dismiss(): void {
+    this.tap(FAR_RIM);
   }
 
   doubleTap(): void {

@@ -4,14 +4,16 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { compileSimulator } from '#clients/simulator/compile.ts';
-import { type Direction, Gestures, isPassing, middleOf } from '#clients/simulator/gestures.ts';
+import { type Direction, Gestures, middleOf } from '#clients/simulator/gestures.ts';
 import { SimulatedDevice } from '#clients/simulator/simulated-device.ts';
+import { startRecording } from '#clients/simulator/start-recording.ts';
 import type { Scene, Target, Tone } from '#clients/simulator/vocabulary.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 import type { Deck } from './deck.ts';
 import { ROOT } from './paths.ts';
 
 const WAIT_MS = 60_000;
+const RESPONSE_MS = 15_000;
 const CACHE = join(ROOT, '.cache');
 
 let compiled: Promise<string> | undefined;
@@ -100,10 +102,6 @@ export class Simulator {
     this.#gestures.tap(middleOf(find() as Target));
   }
 
-  doubleTap(): void {
-    this.#gestures.doubleTap();
-  }
-
   /** `direction` is the finger's. */
   swipe(direction: Direction): Promise<void> {
     return this.#gestures.swipe(direction);
@@ -114,12 +112,13 @@ export class Simulator {
     return this.#gestures.drag(dy);
   }
 
-  /** Double-taps unless it is recording already, says `pcm` (16-bit mono at 16 kHz) all at once, and taps to send. */
+  /** Double-taps, says `pcm` (16-bit mono at 16 kHz) all at once, and taps to send. */
   async speak(pcm: Buffer): Promise<void> {
-    if (isPassing(this.scene())) this.#gestures.tap();
-    await this.#until('its message has gone', () => !isPassing(this.scene()));
-    if (!this.device.state.isRecording) this.doubleTap();
-    await this.#until('it records', () => this.device.state.isRecording && this.scene().screen === 'recording');
+    await startRecording(this.#gestures, {
+      scene: () => this.scene(),
+      isRecording: () => this.device.state.isRecording && this.scene().screen === 'recording',
+      until: (condition) => this.#changed.until(condition, RESPONSE_MS),
+    });
     this.device.hear(pcm);
     this.#gestures.tap();
     await this.#until('it stops recording', () => !this.device.state.isRecording);

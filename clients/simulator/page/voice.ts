@@ -1,11 +1,11 @@
 import { Wakeup } from '#shared/time/wakeup.ts';
-import { type Gestures, isPassing } from '../gestures.ts';
+import type { Gestures } from '../gestures.ts';
+import { startRecording } from '../start-recording.ts';
 import { DARK_SCENE, type Scene } from '../vocabulary.ts';
 import { type AudioSource, microphone, openRecording } from './audio-sources.ts';
 import type { Samples } from './pcm.ts';
 
 const RESPONSE_TIMEOUT_MS = 5000;
-const LISTENING_SCREENS = ['overview', 'agent', 'recap'];
 
 /** Gives the device something to hear while it records: the microphone, unless a file is waiting. */
 export class Voice {
@@ -42,15 +42,16 @@ export class Voice {
   }
 
   async #start(source: AudioSource): Promise<void> {
-    if (isPassing(this.#scene)) this.gestures.tap();
-    await this.#changed.until(() => !isPassing(this.#scene), RESPONSE_TIMEOUT_MS);
-    if (!LISTENING_SCREENS.includes(this.#scene.screen))
-      throw new Error('The device does not listen on this screen. Go to an agent or to the overview.');
     this.#nextSource = source;
-    this.gestures.doubleTap();
-    const hasStarted = await this.#changed.until(() => this.#recording !== null, RESPONSE_TIMEOUT_MS);
-    this.#nextSource = microphone;
-    if (!hasStarted) throw new Error('The screen changed before the device began to listen. Try again.');
+    try {
+      await startRecording(this.gestures, {
+        scene: () => this.#scene,
+        isRecording: () => this.#recording !== null,
+        until: (condition) => this.#changed.until(condition, RESPONSE_TIMEOUT_MS),
+      });
+    } finally {
+      this.#nextSource = microphone;
+    }
   }
 
   /** A source that fails has its recording thrown away, by a swipe. */

@@ -138,7 +138,7 @@ export class Session {
       machine: machine.id,
       machineName: machine.name,
       cwd,
-      branch,
+      branch: branch ?? this.record.worktree?.branch ?? null,
       worktree: this.record.worktree?.path ?? null,
       epoch: this.record.epoch,
       route: this.record.launch.lease?.route ?? null,

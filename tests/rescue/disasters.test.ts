@@ -78,10 +78,9 @@ test('the hub is destroyed: a new one recovers its work from the second vault, a
   expect(await join(deck, gpu)).toBe(machine);
   expect((await deck.json('session', 'ls')).map((session) => session.id).sort()).toEqual([id, shell.id].sort());
   sh(gpu.project, 'echo under the new hub >a.txt');
-  expect(await deck.json('wip', 'snapshot', 'project', '--machine', 'gpu')).toMatchObject({
-    isNew: true,
-    copies: [{}, {}],
-  });
+  const latest = await deck.json('wip', 'snapshot', 'project', '--machine', 'gpu');
+  expect(latest.copies).toHaveLength(2);
+  expect(await deck.ok('wip', 'show', latest.id, '--patch')).toContain('+under the new hub');
   expect(await wipEvents(deck, gpu.project)).toContainEqual(
     expect.objectContaining({ type: 'snapshot.copied', to: 'nas' }),
   );

@@ -138,6 +138,8 @@ export class SshHost {
       `ip link set lo up; ip address add ${this.address}/24 dev eth0; ip link set eth0 up`,
       `mount --bind ${folder}/passwd /etc/passwd; mount --bind ${folder}/group /etc/group`,
       'mount -t devpts -o newinstance,ptmxmode=0666 devpts /dev/pts; mount --bind /dev/pts/ptmx /dev/ptmx',
+      // Podman keeps its locks there, under a name that every host and every user of this computer would share.
+      'mount -t tmpfs tmpfs /dev/shm',
       ...hidden.map((program) => `mount --bind /dev/null ${shellQuote(program)}`),
       `exec unshare --map-user=1000 --map-group=1000 sh -c ${shellQuote(asUser.join('\n'))}`,
     ];

@@ -82,6 +82,8 @@ test('every screen of the demo has labels and enough contrast, and fits its wind
       await page.getByText(text).filter({ visible: true }).first().waitFor();
       expect(await accessibilityFaults(page), text).toEqual([]);
       expect(await page.evaluate('document.querySelector("main").scrollWidth <= innerWidth'), text).toBe(true);
+      const spills = '[...document.querySelectorAll("fieldset")].some((it) => it.scrollHeight > it.clientHeight + 1)';
+      expect(await page.evaluate(spills), text).toBe(false);
     };
     await check('Waiting for you');
     for (const [key, text] of [

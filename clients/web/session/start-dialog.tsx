@@ -75,7 +75,7 @@ export function StartDialog(): ReactNode {
         }
       >
         {!isProvider && (
-          <fieldset className="segments" aria-label="Engine">
+          <fieldset className="segments engines" aria-label="Engine">
             {engines.map(({ name, installed }) => (
               <label
                 key={name}

@@ -1,8 +1,21 @@
 /** Below this, a difference between clocks cannot be told from a slow answer. */
 const TOLERANCE_MS = 2000;
 
-export function now(): string {
-  return new Date().toISOString();
+/** The time as a state machine sees it. Tests pass one that they move by hand. */
+export interface Clock {
+  /** Milliseconds since 1970, so that it compares with the times of files and records. */
+  nowMs(): number;
+  sleep(ms: number): Promise<void>;
+}
+
+export const systemClock: Clock = {
+  nowMs: () => Date.now(),
+  sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
+};
+
+/** The time in ISO 8601. */
+export function now(clock: Clock = systemClock): string {
+  return new Date(clock.nowMs()).toISOString();
 }
 
 /**

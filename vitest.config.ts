@@ -10,26 +10,39 @@ const common = {
   expect: { poll: { timeout: 60_000, interval: 100 } },
 };
 
+/** For the projects that start whole decks. The two never run in one network namespace. */
+const withDecks = { ...common, globalSetup: ['tests/rig/hold-port.ts'] };
+
 /** These need `npm run test:install`, which installs the package first. */
 const INSTALLED = 'tests/install/*.test.ts';
+/** Tests beside the source that need a nats-server, a port, Linux or much time. */
+const INTEGRATION = '{shared,services,clients}/**/*.integration.test.ts';
 
 export default defineConfig({
   test: {
-    globalSetup: ['tests/rig/hold-port.ts'],
     // A journey spends much of its time waiting, so it takes this many to keep two cores busy.
     maxWorkers: 5,
-    // They start in the order of their names, so the short tests fill the cores while the last journeys end.
+    // They start in the order of their names.
     projects: [
+      { test: { ...common, name: 'integration', include: [INTEGRATION] } },
       {
         test: {
-          ...common,
+          ...withDecks,
           name: 'journeys',
           include: ['tests/**/*.test.ts'],
           exclude: [INSTALLED, '**/node_modules/**'],
         },
       },
-      { test: { ...common, name: 'installed', include: [INSTALLED] } },
-      { test: { ...common, name: 'units', include: ['{shared,services,clients}/**/*.test.ts'] } },
+      { test: { ...withDecks, name: 'installed', include: [INSTALLED] } },
+      {
+        test: {
+          ...common,
+          name: 'unit',
+          include: ['{shared,services,clients}/**/*.test.ts'],
+          exclude: [INTEGRATION],
+          setupFiles: [...common.setupFiles, 'tests/rig/forbid-network.ts'],
+        },
+      },
     ],
   },
 });

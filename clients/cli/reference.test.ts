@@ -27,7 +27,7 @@ function usages(command: Command, path: string): string[] {
   return [...own, ...children.flatMap((child) => usages(child, `${path} ${child.name()}`))];
 }
 
-test('the list in docs/cli.md is current; `npm test -- cli/reference -u` renews it', async () => {
+test('the list in docs/cli.md is current; `npm run test:unit -- cli/reference -u` renews it', async () => {
   const list = usages(createProgram().program, 'odctl').join('\n');
   const page = readFileSync(MANUAL, 'utf8').replace(/```text\n.*```\n$/s, () => `\`\`\`text\n${list}\n\`\`\`\n`);
   expect(page).toContain('odctl session send S TEXT');

@@ -1,11 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
 import type { SessionView } from '#shared/contract/session.ts';
-import { openHome } from '#shared/home/config.ts';
 import { createLogger } from '#shared/home/log.ts';
-import { resolveHome } from '#shared/home/paths.ts';
 import { openStore } from '#shared/store/open.ts';
 import { clockOffset } from '#shared/time/clock.ts';
-import { scratchFolder } from '#tests/rig/bus.ts';
+import { scratchHome } from '#tests/rig/scratch.ts';
 import { seenFromHub } from './hub-view.ts';
 import { LastKnown } from './last-known.ts';
 import { byLoad } from './least-loaded.ts';
@@ -14,7 +12,7 @@ import { MIGRATIONS } from './schema.ts';
 const machine = (id: string) => ({ id, name: id });
 
 test("a machine cannot list another's session as its own", async () => {
-  const { home } = await openHome(resolveHome(scratchFolder()));
+  const home = scratchHome();
   const store = openStore(home, 'gateway', MIGRATIONS);
   const lastKnown = new LastKnown({ store, hub: machine('hub'), log: createLogger(home, { echo: false }) });
   onTestFinished(() => {

@@ -1,14 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { openHome } from '#shared/home/config.ts';
-import { resolveHome } from '#shared/home/paths.ts';
 import { openStore } from '#shared/store/open.ts';
-import { scratchFolder } from '#tests/rig/bus.ts';
+import { scratchHome } from '#tests/rig/scratch.ts';
 import { MIGRATIONS } from './schema.ts';
 import { SignIn } from './sign-in.ts';
 import { Tokens } from './tokens.ts';
 
 async function setUp() {
-  const { home } = await openHome(resolveHome(scratchFolder()));
+  const home = scratchHome();
   const store = openStore(home, 'gateway', MIGRATIONS);
   onTestFinished(store.close);
   const clock = { nowMs: 0 };

@@ -2,10 +2,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { openHome } from '#shared/home/config.ts';
-import { resolveHome } from '#shared/home/paths.ts';
 import { openStore } from '#shared/store/open.ts';
-import { scratchFolder } from '#tests/rig/bus.ts';
+import { scratchHome } from '#tests/rig/scratch.ts';
 import { newBinding } from './follower.ts';
 import { Launcher } from './launcher.ts';
 import { Roster } from './roster.ts';
@@ -14,7 +12,7 @@ import { MIGRATIONS } from './store/schema.ts';
 
 /** A session whose tmux server has died. No process is started: the pane never shows anything. */
 async function dueForRestore(engine: string) {
-  const { home } = await openHome(resolveHome(scratchFolder()));
+  const home = scratchHome();
   const store = openStore(home, 'sessions', MIGRATIONS);
   const tmux = {
     killSession: async () => {},

@@ -1,15 +1,13 @@
 import { sql } from 'drizzle-orm';
 import { expect, test } from 'vitest';
-import { scratchFolder } from '#tests/rig/bus.ts';
-import { openHome } from '../home/config.ts';
-import { resolveHome } from '../home/paths.ts';
+import { scratchHome } from '#tests/rig/scratch.ts';
 import { openStore } from './open.ts';
 
 const FIRST = "CREATE TABLE notes (text TEXT); INSERT INTO notes VALUES ('kept')";
 const SECOND = 'ALTER TABLE notes ADD COLUMN done INTEGER DEFAULT 0';
 
 test('migrations run once each, a failed one changes nothing, and a newer file is refused', async () => {
-  const { home } = await openHome(resolveHome(scratchFolder()));
+  const home = scratchHome();
   openStore(home, 'notes', [FIRST]).close();
   expect(() => openStore(home, 'notes', [FIRST, 'DELETE FROM notes; NONSENSE'])).toThrow(/cannot open .*notes\.db/);
 

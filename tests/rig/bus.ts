@@ -1,6 +1,3 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import type { Child } from '#services/supervisor/child.ts';
 import { prepareNatsServer } from '#services/supervisor/nats-server.ts';
@@ -11,13 +8,9 @@ import { openHome } from '#shared/home/config.ts';
 import { createLogger } from '#shared/home/log.ts';
 import { resolveHome } from '#shared/home/paths.ts';
 import { CACHE_BIN } from './paths.ts';
+import { scratchFolder } from './scratch.ts';
 
-/** A folder that is removed when the test ends. */
-export function scratchFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), 'odctl-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+export { scratchFolder };
 
 export async function natsProgram(): Promise<string> {
   const found = await findNatsServer(CACHE_BIN);

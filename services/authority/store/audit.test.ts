@@ -1,13 +1,11 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { openHome } from '#shared/home/config.ts';
-import { resolveHome } from '#shared/home/paths.ts';
 import { openStore } from '#shared/store/open.ts';
-import { scratchFolder } from '#tests/rig/bus.ts';
+import { scratchHome } from '#tests/rig/scratch.ts';
 import { AuditLog } from './audit.ts';
 import { MIGRATIONS } from './schema.ts';
 
 test('a long log verifies while it grows, and again once its oldest entries are dropped', async () => {
-  const { home } = await openHome(resolveHome(scratchFolder()));
+  const home = scratchHome();
   const store = openStore(home, 'authority', MIGRATIONS);
   onTestFinished(store.close);
   const audit = new AuditLog(store);

@@ -29,7 +29,7 @@ describe.each(subjects)('$engine.name', (subject) => {
   });
 });
 
-test('the table in docs/engines.md is current; `npm test -- engines/conformance -u` renews it', async () => {
+test('the table in docs/engines.md is current; `npm run test:unit -- engines/conformance -u` renews it', async () => {
   const rows = [['Engine', ...subjects.map(({ engine }) => `\`${engine.name}\``)]];
   for (const row of Object.keys(CHECKS))
     rows.push([row, ...(await Promise.all(subjects.map((one) => cellOf(one, row))))]);

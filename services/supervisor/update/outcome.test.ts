@@ -2,16 +2,14 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import { openHome } from '#shared/home/config.ts';
-import { resolveHome } from '#shared/home/paths.ts';
 import { isSwitching, lastAttempt, lockUpdates, saveAttempt } from '#shared/update/attempt.ts';
 import { currentCopy } from '#shared/update/copies.ts';
-import { scratchFolder } from '#tests/rig/bus.ts';
+import { scratchHome } from '#tests/rig/scratch.ts';
 import { commit, undoFailedUpdate } from './outcome.ts';
 import { handOver } from './succession.ts';
 
 async function homeWithAttempt(status: string) {
-  const { home } = await openHome(resolveHome(scratchFolder()));
+  const home = scratchHome();
   const attempt = { version: '9.0.0', folder: join(home.app, '9.0.0-new'), status };
   mkdirSync(attempt.folder, { recursive: true });
   saveAttempt(home, attempt);

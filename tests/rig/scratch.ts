@@ -1,0 +1,19 @@
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { type Home, resolveHome } from '#shared/home/paths.ts';
+
+/** A folder that is removed when the test ends. */
+export function scratchFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), 'odctl-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** The folders of a new Overdeck home. Unlike `openHome`, it does not look for a free port, so a unit test may use it. */
+export function scratchHome(): Home {
+  const home = resolveHome(scratchFolder());
+  for (const folder of [home.data, home.run]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return home;
+}

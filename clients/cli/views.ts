@@ -21,6 +21,7 @@ export function sessionTable(sessions: (SessionView & { stale: boolean })[]): st
 
 export function sessionDetails(session: SessionView): string {
   const { usage, lastTurn, limit, question } = session;
+  const failure = lastTurn?.failure ? ` (${lastTurn.failure})` : '';
   const fields = {
     name: `${session.name} (${session.id})`,
     state: `${session.state} for ${age(session.stateSince)}`,
@@ -31,18 +32,22 @@ export function sessionDetails(session: SessionView): string {
     route: session.route && `${session.route} (grant ${session.grant})`,
     conversation: session.conversationId,
     transcript: session.transcript,
-    tokens:
-      !isHosted(session) &&
-      session.conversationId &&
-      `${usage.input} in, ${usage.output} out, ${usage.cacheRead} cache read, ${usage.cacheWrite} cache write`,
+    tokens: !isHosted(session) && session.conversationId && tokensText(usage),
     running: session.currentTool,
     background: session.backgroundTasks > 0 && `${session.backgroundTasks} tasks`,
     queued: session.queuedPrompts > 0 && `${session.queuedPrompts} prompts`,
     undelivered: session.undeliveredPrompt?.reason,
-    'last turn': lastTurn && `${lastTurn.outcome} ${age(lastTurn.endedAt)} ago: ${lastTurn.recap}`,
+    'last turn': lastTurn && `${lastTurn.outcome}${failure} ${age(lastTurn.endedAt)} ago: ${lastTurn.recap}`,
   };
-  const rows = Object.entries(fields).flatMap(([name, value]) => (value ? [[name, oneLine(value, 300)]] : []));
+  const models = (session.usageByModel ?? []).map((row) => ['', oneLine(`${row.model}: ${tokensText(row)}`, 300)]);
+  const rows = Object.entries(fields).flatMap(([name, value]) =>
+    value ? [[name, oneLine(value, 300)], ...(name === 'tokens' ? models : [])] : [],
+  );
   return [table(rows), ...(question ? [questionText(fullName(session), question)] : [])].join('\n\n');
+}
+
+function tokensText({ input, output, cacheRead, cacheWrite }: SessionView['usage']): string {
+  return `${input} in, ${output} out, ${cacheRead} cache read, ${cacheWrite} cache write`;
 }
 
 /** Names the session whatever other machines hold. */

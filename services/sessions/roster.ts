@@ -120,6 +120,7 @@ export class Roster {
       conversation,
       turnCount,
       usage,
+      usageByModel,
     } = traveller;
     const engine = engineNamed(engineName);
     requireMovable(engine, traveller);
@@ -135,7 +136,7 @@ export class Roster {
     for (const taken of [name, id]) this.requireRoomFor(taken, conversation?.id);
     const record = newRecord({ id, name, engine: engine.name, cwd, launch: { model, effort, args, env, lease } });
     const session = new Session(
-      { ...record, createdAt, epoch, binding, activity: { ...record.activity, turnCount, usage } },
+      { ...record, createdAt, epoch, binding, activity: { ...record.activity, turnCount, usage, usageByModel } },
       this.registry,
     );
     const launch = this.parts.launcher.plan(session);

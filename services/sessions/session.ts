@@ -2,6 +2,7 @@ import type { Fact } from '#shared/agents/facts.ts';
 import { Ledger, type OpenQuestion, publicPart } from '#shared/agents/ledger.ts';
 import { PromptQueue } from '#shared/agents/prompt-queue.ts';
 import { deriveState } from '#shared/agents/state.ts';
+import { byModel } from '#shared/agents/usage.ts';
 import type { EventDraft } from '#shared/contract/events.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
@@ -157,6 +158,7 @@ export class Session {
       backgroundTasks: activity.tasks.length,
       lastTurn: activity.lastTurn,
       usage: activity.usage,
+      usageByModel: byModel(activity),
       limit: state === 'limited' ? activity.limit : null,
       reason,
       restoring: lifecycle === 'restoring',

@@ -21,7 +21,7 @@ export function whereaboutsOf({ record }: Session): Whereabouts {
   const { model, effort, args, env, lease } = launch;
   const conversation =
     binding?.begun && binding.path ? { id: binding.conversationId, fileName: basename(binding.path) } : null;
-  const { turnCount, usage } = activity;
+  const { turnCount, usage, usageByModel } = activity;
   const traveller: Traveller = {
     id,
     name,
@@ -36,6 +36,7 @@ export function whereaboutsOf({ record }: Session): Whereabouts {
     conversation,
     turnCount,
     usage,
+    usageByModel,
   };
   return {
     traveller,

@@ -1,4 +1,4 @@
-import type { Outcome, QuestionItem, Usage, UsageLimit } from '../contract/session.ts';
+import type { FailureKind, Outcome, QuestionItem, Usage, UsageLimit } from '../contract/session.ts';
 
 /**
  * What a transcript record says, in terms that no engine owns. Facts may be repeated, late or missing;
@@ -7,7 +7,7 @@ import type { Outcome, QuestionItem, Usage, UsageLimit } from '../contract/sessi
 export type Fact =
   | { type: 'turn-start'; turnId?: string; prompt: string; origin: 'human' | 'automatic' }
   /** Without an outcome, the turn counts as completed if its last word was a final text. */
-  | { type: 'turn-end'; outcome?: Outcome; turnId?: string; error?: string; limit?: UsageLimit }
+  | { type: 'turn-end'; outcome?: Outcome; turnId?: string; error?: string; failure?: FailureKind; limit?: UsageLimit }
   /** The engine keeps the turn open, and waits for a usage limit to end. */
   | { type: 'limit'; limit: UsageLimit }
   /** The engine took a prompt that it will act on later. */
@@ -25,5 +25,7 @@ export type Fact =
   | { type: 'task-start'; taskId: string; subagent: boolean; description: string }
   | { type: 'task-end'; taskId: string }
   /** The totals so far for one model response. Repeats of a `messageId` replace the earlier figure. */
-  | { type: 'usage'; messageId: string; usage: Usage }
+  | { type: 'usage'; messageId: string; model?: string; usage: Usage }
+  /** Tokens that a sub-agent, or one that it started, has used. Each fact adds to the earlier ones. */
+  | { type: 'subagent-usage'; agentId: string; model?: string; usage: Usage }
   | { type: 'settings'; model?: string; effort?: string | null };

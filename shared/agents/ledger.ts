@@ -1,8 +1,9 @@
 import type { EventData, EventDraft, EventType } from '../contract/events.ts';
 import { LIMITS } from '../contract/limits.ts';
-import type { Question, QuestionItem, TurnSummary, Usage, UsageLimit } from '../contract/session.ts';
+import type { ModelUsage, Question, QuestionItem, TurnSummary, Usage, UsageLimit } from '../contract/session.ts';
 import { cut, wasCut } from '../contract/text.ts';
 import type { Fact } from './facts.ts';
+import { byModel, countResponse, countSubagent, noUsage, takeReport, type UsageCounts } from './usage.ts';
 
 export interface OpenQuestion extends Question {
   askedAt: string;
@@ -24,25 +25,21 @@ interface OpenTurn {
   /** When the last thing in the turn was a final text, the time of that text. */
   repliedAt: string | null;
   usage: Usage;
+  usageByModel?: ModelUsage[];
 }
 
 /** What is going on in a session. Stored as JSON. */
-export interface Activity {
+export interface Activity extends UsageCounts {
   turn: OpenTurn | null;
   turnCount: number;
   questions: OpenQuestion[];
   tasks: { id: string; subagent: boolean }[];
   lastTurn: TurnSummary | null;
   limit: UsageLimit | null;
-  usage: Usage;
-  /** The newest model responses and what was counted for each. Engines repeat only recent ones. */
-  counted: { messageId: string; usage: Usage }[];
 }
 
-const COUNTED_MESSAGES = 16;
 const MAX_OPEN = 256;
 const MAX_ITEMS = 16;
-const USAGE_FIELDS = ['input', 'cacheRead', 'cacheWrite', 'output'] as const;
 
 export function newActivity(): Activity {
   return {
@@ -55,10 +52,6 @@ export function newActivity(): Activity {
     usage: noUsage(),
     counted: [],
   };
-}
-
-function noUsage(): Usage {
-  return { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
 }
 
 /**
@@ -132,10 +125,15 @@ export class Ledger {
         this.#endTask(fact.taskId, time);
         break;
       case 'usage':
-        this.#count(fact);
+        countResponse(this.activity, this.activity.turn, fact);
+        break;
+      case 'subagent-usage':
+        countSubagent(this.activity, fact);
+        break;
+      case 'settings':
+        if (fact.model) this.activity.lastModel = fact.model;
         break;
       case 'prompt-accepted':
-      case 'settings':
         break;
       default:
         fact satisfies never;
@@ -210,8 +208,11 @@ export class Ledger {
     for (const { callId } of turn.tools) this.#endTool({ callId, ok: false }, time);
     const recap = end.error === undefined ? turn.recap : cut(end.error, LIMITS.summaryChars);
     const limit = end.limit && { ...end.limit, message: recap };
-    this.emit('session.turn.ended', time, { outcome, recap, usage: turn.usage, limit });
-    activity.lastTurn = { turnId: turn.id, outcome, recap, endedAt: time };
+    const failure = outcome === 'failed' && { failure: end.failure ?? (limit ? 'usage_limit' : 'other') };
+    // A sub-agent that still runs reports its tokens when it ends. Those of any other go with the turn.
+    const used = takeReport(activity, (agentId) => !activity.tasks.some(({ id }) => id === agentId), byModel(turn));
+    this.emit('session.turn.ended', time, { outcome, recap, ...used, limit, ...failure });
+    activity.lastTurn = { turnId: turn.id, outcome, recap, endedAt: time, ...failure };
     activity.limit = limit ?? null;
     activity.turn = null;
   }
@@ -250,7 +251,9 @@ export class Ledger {
   #endTask(id: string, time: string): void {
     const task = this.activity.tasks.find((open) => open.id === id);
     this.activity.tasks = this.activity.tasks.filter((open) => open !== task);
-    if (task?.subagent) this.emit('session.subagent.ended', time, { agentId: id });
+    if (!task?.subagent) return;
+    const used = takeReport(this.activity, (agentId) => agentId === id);
+    this.emit('session.subagent.ended', time, { agentId: id, ...(used.usageByModel.length > 0 && used) });
   }
 
   #closeAnsweredByPrompt(prompt: string, time: string, applies: (question: OpenQuestion) => boolean): void {
@@ -261,21 +264,6 @@ export class Ledger {
 
   #closeWhere(applies: (question: OpenQuestion) => boolean, time: string): void {
     for (const question of this.activity.questions.filter(applies)) this.close(question, time);
-  }
-
-  #count({ messageId, usage }: Fact & { type: 'usage' }): void {
-    const { counted, turn, usage: total } = this.activity;
-    let entry = counted.findLast((candidate) => candidate.messageId === messageId);
-    if (!entry) {
-      entry = { messageId, usage: noUsage() };
-      if (counted.push(entry) > COUNTED_MESSAGES) counted.shift();
-    }
-    for (const field of USAGE_FIELDS) {
-      const added = Math.max(0, usage[field] - entry.usage[field]);
-      entry.usage[field] += added;
-      total[field] += added;
-      if (turn) turn.usage[field] += added;
-    }
   }
 }
 

@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import {
+  failureKindSchema,
+  modelUsageSchema,
   outcomeSchema,
   promptStatusSchema,
   questionSchema,
@@ -82,7 +84,12 @@ export const EVENT_DATA = {
   'session.tool.started': common.extend({ callId: z.string(), tool: z.string(), summary: z.string() }),
   'session.tool.ended': common.extend({ callId: z.string(), tool: z.string(), ok: z.boolean() }),
   'session.subagent.started': common.extend({ agentId: z.string(), description: z.string() }),
-  'session.subagent.ended': common.extend({ agentId: z.string() }),
+  'session.subagent.ended': common.extend({
+    agentId: z.string(),
+    /** What it used, with the sub-agents that it started. Absent if the engine recorded nothing. */
+    usage: usageSchema.optional(),
+    usageByModel: z.array(modelUsageSchema).optional(),
+  }),
   'session.question.asked': common.extend(questionSchema.shape),
   'session.question.closed': common.extend({
     ...questionSchema.shape,
@@ -96,8 +103,12 @@ export const EVENT_DATA = {
   'session.turn.ended': common.extend({
     outcome: outcomeSchema,
     recap: z.string(),
+    /** Leaves out what a `session.subagent.ended` reports. */
     usage: usageSchema,
+    usageByModel: z.array(modelUsageSchema).optional(),
     limit: usageLimitSchema.optional(),
+    /** Set if the outcome is `failed`. */
+    failure: failureKindSchema.optional(),
   }),
   'session.warning': common.extend({ message: z.string() }),
   'host.added': host.extend({ destination: z.string() }),

@@ -8,6 +8,7 @@ export const LIMITS = {
   sessions: 1000,
   eventTextChars: 16 * KIB,
   summaryChars: 2000,
+  usageModels: 64,
   transcriptLineBytes: 32 * MIB,
   requestBytes: 900 * KIB,
   replyBytes: 64 * MIB,

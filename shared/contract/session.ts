@@ -18,6 +18,10 @@ export const usageSchema = z.object({
 });
 export type Usage = z.infer<typeof usageSchema>;
 
+/** The tokens of one model, under the engine's name for it, or under `unknown` if the engine recorded none. */
+export const modelUsageSchema = usageSchema.extend({ model: z.string() });
+export type ModelUsage = z.infer<typeof modelUsageSchema>;
+
 const questionItemSchema = z.object({
   text: z.string(),
   options: z.array(z.string()),
@@ -49,6 +53,20 @@ export type Answer = z.infer<typeof answerSchema>;
 export const outcomeSchema = z.enum(['completed', 'interrupted', 'failed']);
 export type Outcome = z.infer<typeof outcomeSchema>;
 
+/** Why a turn failed. `usage_limit` is a plan's quota, and `rate_limit` is a refusal that passes sooner. */
+export const failureKindSchema = z.enum([
+  'usage_limit',
+  'rate_limit',
+  'authentication',
+  'billing',
+  'context_overflow',
+  'overloaded',
+  'invalid_request',
+  'network',
+  'other',
+]);
+export type FailureKind = z.infer<typeof failureKindSchema>;
+
 export const promptStatusSchema = z.enum(['queued', 'delivered', 'failed', 'unknown']);
 export type PromptStatus = z.infer<typeof promptStatusSchema>;
 
@@ -72,6 +90,8 @@ const turnSummarySchema = z.object({
   outcome: outcomeSchema,
   recap: z.string(),
   endedAt: z.string(),
+  /** Set if the outcome is `failed`. */
+  failure: failureKindSchema.optional(),
 });
 export type TurnSummary = z.infer<typeof turnSummarySchema>;
 
@@ -113,7 +133,10 @@ export const sessionViewSchema = z.object({
   /** Sub-agents and shells that still run in the background. */
   backgroundTasks: z.number(),
   lastTurn: turnSummarySchema.nullable(),
+  /** All that the session has used, with its sub-agents. */
   usage: usageSchema,
+  /** The same total, split by model. */
+  usageByModel: z.array(modelUsageSchema).optional(),
   limit: usageLimitSchema.nullable(),
   /** Why the session is gone. */
   reason: optionalText,

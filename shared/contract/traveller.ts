@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { SESSION_NAME, usageSchema } from './session.ts';
+import { modelUsageSchema, SESSION_NAME, usageSchema } from './session.ts';
 import { ID_PATTERN } from './subjects.ts';
 
 /** All of a session that goes with it to another machine. The values of its `--env` stay behind: they may be credentials. */
@@ -22,6 +22,7 @@ export const travellerSchema = z.object({
     .nullable(),
   turnCount: z.number().int().nonnegative(),
   usage: usageSchema,
+  usageByModel: z.array(modelUsageSchema).optional(),
 });
 export type Traveller = z.infer<typeof travellerSchema>;
 

@@ -27,8 +27,15 @@ export function anthropicExchange({ model, tools, messages }: Request): Exchange
   });
   return {
     entries: tools?.length ? entries : [],
-    refuse: () => ({
-      headers: { 'retry-after': '3600' },
+    refuse: ({ window, resetsAt }) => ({
+      headers: {
+        'retry-after': '3600',
+        ...(window && {
+          'anthropic-ratelimit-unified-status': 'rejected',
+          'anthropic-ratelimit-unified-representative-claim': window,
+          'anthropic-ratelimit-unified-reset': `${resetsAt}`,
+        }),
+      },
       body: { type: 'error', error: { type: 'rate_limit_error', message: 'The scripted quota is used up' } },
     }),
     async stream(reply, send) {

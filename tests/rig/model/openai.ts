@@ -17,13 +17,19 @@ export function openaiExchange({ model, text, input }: Request): Exchange {
   });
   return {
     entries: text?.format ? [] : entries,
-    refuse: () => ({
-      headers: {},
+    refuse: ({ window, resetsAt }) => ({
+      headers: {
+        ...(window && {
+          'x-codex-primary-used-percent': '100',
+          'x-codex-primary-window-minutes': window === 'five_hour' ? '300' : '10080',
+          'x-codex-primary-reset-at': `${resetsAt}`,
+        }),
+      },
       body: {
         error: {
           type: 'usage_limit_reached',
           message: 'The scripted quota is used up',
-          resets_at: Math.floor(Date.now() / 1000) + 3600,
+          resets_at: resetsAt,
         },
       },
     }),

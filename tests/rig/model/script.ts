@@ -5,6 +5,12 @@ export interface ScriptedQuestion {
   multiple?: boolean;
 }
 
+export interface ScriptedLimit {
+  window?: 'five_hour' | 'seven_day';
+  /** In seconds since 1970. By default, in an hour. */
+  resetsAt?: number;
+}
+
 /** One reply of the model, in terms that fit either API. */
 export type Reply = (
   | { say: string }
@@ -13,9 +19,10 @@ export type Reply = (
   | { ask: ScriptedQuestion[]; blocking?: boolean }
   | { delegate: string }
   | { call: string; input: object }
-  | { usageLimit: true }
+  /** With a `window`, the refusal has a subscription's headers. Claude heeds them only when it is signed in to one. */
+  | ({ usageLimit: true } & ScriptedLimit)
   /** A request that the API rejects, and that is not worth a retry. */
-  | { reject: string }
+  | { reject: string; status?: number; errorType?: string }
 ) & {
   /** What the model says for itself before a call. */
   preface?: string;
@@ -59,6 +66,6 @@ export type Send = (event: string, data: object) => void;
 export interface Exchange {
   /** Empty for a side call, such as the one that makes a title. */
   entries: Entry[];
-  refuse(): { headers: Record<string, string>; body: object };
+  refuse(limit: ScriptedLimit & { resetsAt: number }): { headers: Record<string, string>; body: object };
   stream(reply: Reply, send: Send): Promise<void>;
 }

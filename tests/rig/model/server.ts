@@ -65,12 +65,17 @@ export class ScriptedModel {
     const reply = this.#replyTo(exchange.entries);
     await reply.after?.pass();
     if ('usageLimit' in reply) {
-      const { headers, body } = exchange.refuse();
+      const { headers, body } = exchange.refuse({ resetsAt: Math.floor(Date.now() / 1000) + 3600, ...reply });
       return void response.writeHead(429, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
     }
     if ('reject' in reply) {
-      const body = { type: 'error', error: { type: 'invalid_request_error', message: reply.reject } };
-      return void response.writeHead(400, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+      const body = {
+        type: 'error',
+        error: { type: reply.errorType ?? 'invalid_request_error', message: reply.reject },
+      };
+      return void response
+        .writeHead(reply.status ?? 400, { 'content-type': 'application/json', 'x-should-retry': 'false' })
+        .end(JSON.stringify(body));
     }
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     await exchange.stream(reply, (type, data) =>

@@ -15,7 +15,7 @@ export async function pathOn<Path extends string | undefined>(
   return path;
 }
 
-async function isHere({ client, isRemote }: Context, machine: string | undefined): Promise<boolean> {
+export async function isHere({ client, isRemote }: Context, machine: string | undefined): Promise<boolean> {
   if (isRemote || machine === undefined) return !isRemote;
   const hub = await client.status.query();
   return [hub.machine, hub.machineName.toLowerCase()].includes(machine.toLowerCase());

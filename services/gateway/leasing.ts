@@ -1,20 +1,29 @@
 import { z } from 'zod';
 import type { Caller } from '#shared/contract/access.ts';
 import type { Lease } from '#shared/contract/authority.ts';
+import { toOverdeckError } from '#shared/contract/errors.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
 import type { Machines } from './machines.ts';
 
 const TIMEOUT_MS = 15_000;
 
+const LEASING: Caller = { name: 'gateway', scope: 'admin' };
+
 const startSchema = z.object({ engine: z.string(), route: z.unknown().optional() });
+
+interface HeldLease {
+  grant: string;
+  isRunning: boolean;
+}
 
 export interface Forwarded {
   path: string;
   input: unknown;
   machine: Machine;
   caller: Caller;
-  send(input: unknown): Promise<unknown>;
+  /** By default the call is cancelled when its caller goes away. */
+  send(input: unknown, options?: { signal?: AbortSignal }): Promise<unknown>;
 }
 
 /**
@@ -23,8 +32,10 @@ export interface Forwarded {
  */
 export async function withLease(
   machines: Machines,
-  { path, input, machine, caller, send }: Forwarded,
+  { path, input: given, machine, caller, send }: Forwarded,
 ): Promise<unknown> {
+  // The caller's folders mean nothing on another machine, which `auto` may have chosen.
+  const input = machine.id === machines.hub.id ? given : { ...(given as object), callerEnv: undefined };
   if (machines.isProvider(machine)) return send(input);
   const call = (on: Machine, service: string, type: 'query' | 'mutation', path: string, input: unknown) =>
     machines.call(on, { service, caller, timeoutMs: TIMEOUT_MS, type, path, input });
@@ -35,8 +46,16 @@ export async function withLease(
   const issuer = (path: string, input: object) => call(machines.hub, 'issuer', 'mutation', path, input);
   const lease = (await issuer('lease', { route, engine, machine: machine.id })) as Lease;
   const release = (): Promise<unknown> => issuer('release', { key: lease.key }).catch(() => {});
-  const view = (await send({ ...(input as object), lease }).catch(async (error: unknown) => {
-    await release();
+  const isInUse = async (): Promise<boolean> => {
+    const ask = { service: 'sessions', caller: LEASING, timeoutMs: TIMEOUT_MS, path: 'leases' };
+    const held = (await machines.call(machine, { ...ask, type: 'query', input: undefined })) as HeldLease[];
+    return held.some(({ grant, isRunning }) => grant === lease.grant && isRunning);
+  };
+  // A start cannot be taken back midway, so we wait for its outcome also when the caller has gone.
+  const view = (await send({ ...(input as object), lease }, { signal: undefined }).catch(async (error: unknown) => {
+    // With no answer, the agent may yet start. The authority's review revokes the grant if it does not.
+    const isUnanswered = ['TIMEOUT', 'UNAVAILABLE'].includes(toOverdeckError(error).code);
+    if (!isUnanswered && !(await isInUse().catch(() => true))) await release();
     throw error;
   })) as SessionView;
   // It was running already.

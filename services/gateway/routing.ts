@@ -74,8 +74,8 @@ export class Routing {
             await check?.(raw);
             const { machine, input } =
               place === 'the hub' ? { machine: machines.hub, input: raw } : await this.route(raw);
-            const send = (input: unknown): Promise<unknown> =>
-              machines.call(machine, { service, caller, timeoutMs, type, path, input, signal });
+            const send: Forwarded['send'] = (input, options = { signal }) =>
+              machines.call(machine, { service, caller, timeoutMs, type, path, input, ...options });
             const answer = await (through?.(machines, { path, input, machine, caller, send }) ?? send(input));
             await afterwards?.();
             if (!machines.isRemote(machine)) return answer;

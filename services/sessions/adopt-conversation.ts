@@ -1,5 +1,6 @@
 import type { Line } from '#shared/agents/lines.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { pollUntil } from '#shared/time/poll.ts';
 import type { Engine, TranscriptFormat } from './engines/engine.ts';
 import { newBinding } from './follower.ts';
 import type { Binding } from './store/schema.ts';
@@ -8,6 +9,22 @@ import { linesInDatabase } from './transcript/read-file.ts';
 import { endOfFile } from './transcript/tail.ts';
 
 const MAX_OPENING_LINES = 200;
+/** An engine that was stopped a moment ago may still be closing its files. */
+const RELEASE_TIMEOUT_MS = 3000;
+
+/** Throws if another process has the conversation open: both would write to it, and we would report the other's turns. */
+export async function requireNotOpen({ name, holderOf }: Engine, id: string, env: NodeJS.ProcessEnv): Promise<void> {
+  let pid: number | null = null;
+  const isReleased = async (): Promise<boolean> => {
+    pid = (await holderOf?.(id, env)) ?? null;
+    return pid === null;
+  };
+  if (await pollUntil(isReleased, { timeoutMs: RELEASE_TIMEOUT_MS, intervalMs: 250 })) return;
+  throw new OverdeckError(
+    'CONFLICT',
+    `conversation ${id} is open in process ${pid} (${name}). Quit it there, and try again.`,
+  );
+}
 
 /**
  * Binds to a conversation that was begun elsewhere, and finds the directory it ran in. Reading starts at the

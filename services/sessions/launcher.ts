@@ -8,6 +8,7 @@ import { identify } from '#shared/exec/process-identity.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import type { Home } from '#shared/home/paths.ts';
 import { lackOfRoom } from '#shared/home/room.ts';
+import { requireNotOpen } from './adopt-conversation.ts';
 import type { LaunchPlan } from './engines/engine.ts';
 import { HookSpool } from './hooks/spool.ts';
 import type { Session } from './session.ts';
@@ -18,6 +19,7 @@ const ENV_NAME = /^[A-Za-z_]\w*$/;
 
 export const withoutNul = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 export const envSchema = z.record(z.string().regex(ENV_NAME), withoutNul).default({});
+export const callerEnvSchema = z.record(z.string().regex(ENV_NAME), withoutNul.nullable());
 
 /** Variables that describe where Overdeck itself was started, and would mislead an agent. */
 const NOT_INHERITED =
@@ -28,6 +30,13 @@ export interface Launch extends LaunchPlan {
   program: string;
 }
 
+/** The arguments for any run but the first. An opening prompt stays among them until the engine has taken one. */
+export function laterArguments({ engine, record }: Session, since: { hasChangedFolder: boolean }): string[] {
+  const { launch, binding, activity } = record;
+  const hasBegun = binding?.begun || activity.turnCount > 0;
+  return hasBegun && engine.laterArguments ? engine.laterArguments(launch.args, since) : launch.args;
+}
+
 /** Starts an engine's process in a pane. */
 export class Launcher {
   constructor(
@@ -36,7 +45,7 @@ export class Launcher {
   ) {}
 
   /** Checks all that can be checked, and changes nothing. */
-  plan(session: Session): Launch {
+  plan(session: Session, { isFirstRun } = { isFirstRun: false }): Launch {
     const { engine, env, record } = session;
     const { cwd, binding, launch } = record;
     if (!existsSync(cwd) || !statSync(cwd).isDirectory()) {
@@ -62,11 +71,17 @@ export class Launcher {
     if (shortage) throw new OverdeckError('UNAVAILABLE', shortage);
     const token = randomBytes(12).toString('hex');
     const spool = this.spool(session.id, token);
+    const args = isFirstRun ? launch.args : laterArguments(session, { hasChangedFolder: false });
     return {
       token,
       program,
-      ...engine.launch({ ...launch, cwd, env, resume, hooks: spool.commands, folder: spool.runFolder }),
+      ...engine.launch({ ...launch, args, cwd, env, resume, hooks: spool.commands, folder: spool.runFolder }),
     };
+  }
+
+  /** Throws if the session's conversation is open in another process. */
+  async requireNotOpen({ engine, env, record: { binding } }: Session): Promise<void> {
+    if (binding?.begun) await requireNotOpen(engine, binding.conversationId, env);
   }
 
   async start(session: Session, launch: Launch): Promise<Run> {
@@ -111,8 +126,8 @@ export class Launcher {
   }
 
   /** A script keeps secrets out of every command line, and the user's words away from tmux's parser. It deletes itself. */
-  #script({ id, record }: Session, { program, args, env: planned }: Launch): string {
-    const inherited = Object.entries(process.env).filter(([name]) => ENV_NAME.test(name) && !NOT_INHERITED.test(name));
+  #script({ id, record, env: own }: Session, { program, args, env: planned }: Launch): string {
+    const inherited = Object.entries(own).filter(([name]) => ENV_NAME.test(name) && !NOT_INHERITED.test(name));
     const env = {
       ...Object.fromEntries(inherited),
       ODCTL_HOME: this.home.root,
@@ -120,9 +135,12 @@ export class Launcher {
       ...record.launch.env,
       ...planned,
     };
+    // The tmux server has Overdeck's own variables, and passes them on.
+    const unset = Object.keys(record.launch.callerEnv ?? {}).filter((name) => !(name in env));
     return [
       'rm -f -- "$0"',
       `cd ${shellQuote(record.cwd)} || exit`,
+      ...unset.map((name) => `unset ${name}`),
       ...Object.entries(env).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
       `exec ${shellQuote(program, ...args)}\n`,
     ].join('\n');

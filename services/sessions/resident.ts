@@ -86,6 +86,7 @@ export class Resident {
       if (options.lease) session.record.launch.lease = options.lease;
       let launch: Launch;
       try {
+        await this.parts.launcher.requireNotOpen(session);
         launch = this.parts.launcher.plan(session);
       } catch (error) {
         // A full disk passes, so the restore stays due.

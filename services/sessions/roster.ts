@@ -9,8 +9,9 @@ import type { OverdeckEvent } from '#shared/contract/events.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import type { Traveller } from '#shared/contract/traveller.ts';
 import { now } from '#shared/time/clock.ts';
-import { adoptConversation } from './adopt-conversation.ts';
+import { adoptConversation, requireNotOpen } from './adopt-conversation.ts';
 import { engineNamed } from './engines/index.ts';
+import { environmentOf } from './environment.ts';
 import type { Launch } from './launcher.ts';
 import { adaptMode } from './prompts/modes.ts';
 import { Resident, type ResidentParts } from './resident.ts';
@@ -69,13 +70,15 @@ export class Roster {
     worktree: wantsWorktree,
     ...options
   }: StartOptions): Promise<Resident> {
-    const { model, effort, args, env, lease } = options;
+    const { model, effort, args, env, callerEnv, lease } = options;
     const engine = engineNamed(engineName);
     const firstPrompt = prompt === undefined ? null : adaptMode(pasteable(prompt), engine);
-    const adopted = resume ? await adoptConversation(engine, resume, { ...process.env, ...env }) : null;
+    const fullEnv = environmentOf(engine, options);
+    this.requireRoomFor(asked, resume);
+    if (resume) await requireNotOpen(engine, resume, fullEnv);
+    const adopted = resume ? await adoptConversation(engine, resume, fullEnv) : null;
     const origin = resolve(homedir(), (askedCwd ?? adopted?.cwd ?? '~').replace(/^~(?=\/|$)/, '.'));
     const nameIt = (): string => asked ?? this.#freeName(basename(origin), engine.name);
-    this.requireRoomFor(asked, resume);
     const { worktree = null, cwd = origin } = wantsWorktree
       ? await addWorktree(origin, nameIt(), this.parts.worktrees)
       : {};
@@ -90,10 +93,10 @@ export class Roster {
         name: nameIt(),
         engine: engine.name,
         cwd,
-        launch: { model, effort, args, env, lease },
+        launch: { model, effort, args, env, callerEnv, lease },
       });
       session = new Session({ ...record, worktree, binding: adopted?.binding ?? null }, this.registry);
-      launch = this.parts.launcher.plan(session);
+      launch = this.parts.launcher.plan(session, { isFirstRun: true });
     } catch (error) {
       if (worktree) await undoWorktree(worktree);
       throw error;
@@ -124,11 +127,12 @@ export class Roster {
     } = traveller;
     const engine = engineNamed(engineName);
     requireMovable(engine, traveller);
-    const fullEnv = { ...process.env, ...env };
+    const fullEnv = environmentOf(engine, { env });
     this.requireRoomFor(name, conversation?.id);
     let binding: Binding | null = null;
     let past: OverdeckEvent[] = [];
     if (conversation && transcript && engine.transcript) {
+      await requireNotOpen(engine, conversation.id, fullEnv);
       await installTranscript(engine.transcript, conversation, { from: transcript, cwd, env: fullEnv });
       ({ binding } = await adoptConversation(engine, conversation.id, fullEnv));
       past = await pastEvents(traveller, transcript);

@@ -21,7 +21,7 @@ import type { Engine } from './engines/engine.ts';
 import { ENGINES } from './engines/index.ts';
 import { hookProcedures } from './hooks/procedures.ts';
 import { isInstalled } from './installed.ts';
-import { envSchema, withoutNul } from './launcher.ts';
+import { callerEnvSchema, envSchema, withoutNul } from './launcher.ts';
 import type { Removal } from './removal.ts';
 import type { Resident } from './resident.ts';
 import type { Roster } from './roster.ts';
@@ -51,6 +51,8 @@ const startSchema = z.object({
   route: z.string().optional(),
   lease: leaseSchema.optional(),
   env: envSchema,
+  /** The caller's PATH and account folders, null where it has none. The gateway passes them to its own machine only. */
+  callerEnv: callerEnvSchema.optional(),
   args: z.array(withoutNul).default([]),
 });
 
@@ -183,6 +185,7 @@ export function createSessionsRouter(parts: SessionsParts) {
         name: engine.name,
         installed: canRun(engine),
         isAgent: engine.transcript !== undefined,
+        accountVariables: engine.accountVariables ?? [],
       })),
     ),
 

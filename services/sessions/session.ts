@@ -11,6 +11,7 @@ import { now } from '#shared/time/clock.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 import type { Engine, ModelSettings } from './engines/engine.ts';
 import { engineNamed } from './engines/index.ts';
+import { environmentOf } from './environment.ts';
 import type { Change, Registry } from './store/registry.ts';
 import type { SessionRecord } from './store/schema.ts';
 
@@ -43,7 +44,7 @@ export class Session {
 
   /** The environment that the engine runs in. */
   get env(): NodeJS.ProcessEnv {
-    return { ...process.env, ...this.record.launch.env };
+    return environmentOf(this.engine, this.record.launch);
   }
 
   /** The open question that holds the terminal, or failing that the oldest. */

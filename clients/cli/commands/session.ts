@@ -1,12 +1,14 @@
+import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { type SessionState, toClientError, waitForState } from '#clients/sdk/index.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { AUTO_MACHINE } from '#shared/contract/fleet.ts';
 import { isHosted, PROVIDER_ENGINE } from '#shared/contract/providers.ts';
 import { SESSION_STATES } from '#shared/contract/states.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import type { Context } from '../context.ts';
 import { addVariable, integerBetween, seconds, withTimeout } from '../options.ts';
-import { pathOn } from '../paths.ts';
+import { isHere, pathOn } from '../paths.ts';
 import { noteUnreachable, sessionDetails, sessionTable } from '../views.ts';
 
 interface StartFlags {
@@ -32,7 +34,7 @@ export function addSessionCommands(group: Command, context: Context): void {
     .description('start an agent in a pane of its own')
     .usage('[options] <engine> [-- engine-args...]')
     .argument('[engine]', 'an agent, or shell; `odctl doctor` lists them')
-    .argument('[engine-args...]', 'passed to the engine, at every resume too')
+    .argument('[engine-args...]', 'passed to the engine, at every resume too but for an opening prompt')
     .option('--name <name>', "default: the directory's name")
     .option(
       '--cwd <dir>',
@@ -59,7 +61,8 @@ export function addSessionCommands(group: Command, context: Context): void {
         );
       }
       const cwd = flags.resume && flags.cwd === undefined ? undefined : await pathOn(context, flags.machine, flags.cwd);
-      const session = await context.client.sessions.start.mutate({ ...flags, engine, args, cwd });
+      const callerEnv = await callerEnvFor(context, flags.machine);
+      const session = await context.client.sessions.start.mutate({ ...flags, engine, args, cwd, callerEnv });
       context.show(session, () =>
         isHosted(session)
           ? `Created ${session.name} (${session.id}) at ${session.machineName}.`
@@ -137,6 +140,24 @@ export function addSessionCommands(group: Command, context: Context): void {
             : `Removed ${name}${isHosted({ engine }) ? `, and deleted it at ${machineName}` : ''}.`,
       );
     });
+}
+
+/**
+ * This shell's PATH and account folders, for a session that starts on this machine. Those of every engine go along, since
+ * a shell or an agent may start another agent.
+ */
+async function callerEnvFor(
+  context: Context,
+  machine: string | undefined,
+): Promise<Record<string, string | null> | undefined> {
+  if (!(await isHere(context, machine?.toLowerCase() === AUTO_MACHINE ? undefined : machine))) return undefined;
+  const engines = await context.client.sessions.engines.query({});
+  const env: Record<string, string | null> = process.env.PATH ? { PATH: process.env.PATH } : {};
+  for (const name of engines.flatMap(({ accountVariables }) => accountVariables ?? [])) {
+    const value = process.env[name];
+    env[name] = value && !/^[/~]/.test(value) ? resolve(value) : (value ?? null);
+  }
+  return env;
 }
 
 /** Only a provider can do without the name of an engine. */

@@ -81,7 +81,7 @@ export function createMachineRouters(provider: Provider, store: ProviderStore): 
           .map(({ agent: { record } }) => ({ sessionId: record.id, prompts: store.recordedPrompts(record.id) })),
     ),
 
-    engines: read.query(() => [{ name: PROVIDER_ENGINE, installed: true, isAgent: true }]),
+    engines: read.query(() => [{ name: PROVIDER_ENGINE, installed: true, isAgent: true, accountVariables: [] }]),
 
     /** The provider decides what its agents run on, so the name of any agent's engine will do. */
     start: operate.input(startSchema).mutation(async ({ input, signal }) => {

@@ -25,3 +25,27 @@ function findArgument(args: string[], names: string[]): string | undefined {
 export function option(flag: string, value: string | undefined): string[] {
   return value === undefined ? [] : [flag, value];
 }
+
+/** How an engine reads its command line. An option that is not listed takes one value, unless another option follows it. */
+export interface OptionSyntax {
+  /** These take no value. */
+  switches: string[];
+  /** These take every word up to the next option. */
+  lists: string[];
+}
+
+/** Leaves out the words that belong to no option, which are the opening prompt, and the options in `dropped` with their values. */
+export function onlyOptions(args: string[], { switches, lists }: OptionSyntax, dropped: string[]): string[] {
+  const kept: string[] = [];
+  let [valuesLeft, isKept] = [0, false];
+  for (const word of args) {
+    if (word === '--') break;
+    if (/^--?[A-Za-z][^\s=]*(=|$)/.test(word)) {
+      const name = /^(--[^=]+|-.)/.exec(word)?.[0] ?? word;
+      isKept = !dropped.includes(name);
+      valuesLeft = word !== name || switches.includes(name) ? 0 : lists.includes(name) ? Number.POSITIVE_INFINITY : 1;
+    } else if (valuesLeft-- <= 0) continue;
+    if (isKept) kept.push(word);
+  }
+  return kept;
+}

@@ -14,6 +14,12 @@ export interface Engine {
   program(env: NodeJS.ProcessEnv): string;
   /** Throws `INVALID` for options that the engine cannot honour. */
   launch(request: LaunchRequest): LaunchPlan;
+  /** The variables that name the folders or files of its account. A session takes them from the user who starts it. */
+  accountVariables?: string[];
+  /** The user's arguments for a later run: without an opening prompt, or anything else that must happen only once. */
+  laterArguments?(args: string[], since: { hasChangedFolder: boolean }): string[];
+  /** The pid of a process that has this conversation open, or null. */
+  holderOf?(conversationId: string, env: NodeJS.ProcessEnv): Promise<number | null>;
   readScreen(screen: Screen, running: RunningEngine): ScreenView;
   /** Splits a prompt into the pastes that put exactly that text in the input box. */
   pastes(prompt: string): string[];

@@ -1,4 +1,4 @@
-import { eq } from 'drizzle-orm';
+import { eq, getTableColumns } from 'drizzle-orm';
 import type { EventDraft, OverdeckEvent } from '#shared/contract/events.ts';
 import type { Store } from '#shared/store/open.ts';
 import type { Outbox } from '#shared/store/outbox.ts';
@@ -6,17 +6,11 @@ import { prepareUpdate } from '#shared/store/prepared-update.ts';
 import { type PromptRecord, StoredPrompts } from '#shared/store/prompts.ts';
 import { type SessionRecord, sessions } from './schema.ts';
 
-const CHANGING = [
-  'name',
-  'lifecycle',
-  'reason',
-  'state',
-  'stateSince',
-  'run',
-  'binding',
-  'activity',
-  'settings',
-] as const;
+const FIXED = ['id', 'engine', 'createdAt'];
+/** Derived from the table, so that a new column is stored without being listed here. */
+const CHANGING = Object.keys(getTableColumns(sessions)).filter(
+  (name) => !FIXED.includes(name),
+) as (keyof SessionRecord)[];
 
 export interface Change {
   record: SessionRecord;

@@ -16,6 +16,8 @@ export interface LaunchOptions {
   effort?: string;
   args: string[];
   env: Record<string, string>;
+  /** The account folders and PATH of whoever started it on this machine. Null unsets a variable, and `env` outranks them. */
+  callerEnv?: Record<string, string | null>;
   /** Set for a session with a route. Each resume that the user asks for brings a new one. */
   lease?: Lease;
 }

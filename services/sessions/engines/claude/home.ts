@@ -2,7 +2,8 @@ import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { readTextIfPresent } from '#shared/home/files.ts';
+import { identify } from '#shared/exec/process-identity.ts';
+import { namesIn, readTextIfPresent } from '#shared/home/files.ts';
 import type { ModelSettings, RunningEngine, TranscriptPlace } from '../engine.ts';
 
 function claudeHome(env: NodeJS.ProcessEnv): string {
@@ -46,4 +47,22 @@ export function readConfig({ cwd, env }: { cwd: string; env: NodeJS.ProcessEnv }
 export function processStatus({ pid, env }: RunningEngine): string | undefined {
   const text = readTextIfPresent(join(claudeHome(env), 'sessions', `${pid}.json`));
   return text === null ? undefined : (/"status":\s*"(\w+)"/.exec(text)?.[1] ?? 'busy');
+}
+
+/** Reads the same files as `processStatus`. A crash leaves one behind, and its pid may belong to another program by now. */
+export async function holderOf(conversationId: string, env: NodeJS.ProcessEnv): Promise<number | null> {
+  const folder = join(claudeHome(env), 'sessions');
+  for (const name of namesIn(folder).filter((name) => /^\d+\.json$/.test(name))) {
+    const text = readTextIfPresent(join(folder, name)) ?? '';
+    const field = (key: string): string | undefined => new RegExp(`"${key}":\\s*"?([^",}]+)`).exec(text)?.[1];
+    const running = field('sessionId') === conversationId ? identify(Number.parseInt(name, 10)) : null;
+    if (!running) continue;
+    // On Linux both sides count clock ticks since the boot. Elsewhere, ours is a date in UTC.
+    const isSame =
+      process.platform === 'linux'
+        ? [undefined, running.startTime.split('/')[1]].includes(field('procStart'))
+        : Date.parse(`${running.startTime} UTC`) <= Number(field('startedAt'));
+    if (isSame) return running.pid;
+  }
+  return null;
 }

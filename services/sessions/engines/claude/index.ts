@@ -1,6 +1,7 @@
 import type { Engine } from '../engine.ts';
 import { answerChoice } from './answer.ts';
-import { locateTranscript, readConfig, transcriptPath } from './home.ts';
+import { laterArguments } from './arguments.ts';
+import { holderOf, locateTranscript, readConfig, transcriptPath } from './home.ts';
 import { launch } from './launch.ts';
 import { pastes } from './pastes.ts';
 import { atRest, initialMemory, readRecord } from './records.ts';
@@ -11,6 +12,9 @@ export const claude: Engine = {
   name: 'claude',
   program: () => 'claude',
   launch,
+  accountVariables: ['CLAUDE_CONFIG_DIR'],
+  laterArguments,
+  holderOf,
   readScreen,
   pastes,
   keys: { interrupt: 'Escape', clearInput: 'C-c' },

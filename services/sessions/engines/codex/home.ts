@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { z } from 'zod';
+import { findFileHolder } from '#shared/exec/open-files.ts';
 import { readTextIfPresent } from '#shared/home/files.ts';
 import type { ModelSettings, TranscriptPlace } from '../engine.ts';
 
@@ -28,4 +29,10 @@ const configSchema = z.object({ model: z.string().optional(), model_reasoning_ef
 export function readConfig({ env }: { env: NodeJS.ProcessEnv }): ModelSettings {
   const config = configSchema.parse(parseToml(readTextIfPresent(join(codexHome(env), 'config.toml')) ?? ''));
   return { model: config.model, effort: config.model_reasoning_effort };
+}
+
+/** Codex keeps a thread's rollout open while it has the thread, and newer versions a lock file too. */
+export function holderOf(conversationId: string, env: NodeJS.ProcessEnv): Promise<number | null> {
+  const lock = join(codexHome(env), 'thread-writer-locks', `${conversationId}.lock`);
+  return findFileHolder('codex', [lock, locateTranscript(conversationId, env) ?? lock]);
 }

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { Engine } from '../engine.ts';
 import { answerChoice } from './answer.ts';
-import { locateTranscript, readConfig, transcriptPath } from './home.ts';
+import { laterArguments } from './arguments.ts';
+import { holderOf, locateTranscript, readConfig, transcriptPath } from './home.ts';
 import { launch } from './launch.ts';
 import { initialMemory, readRecord } from './records.ts';
 import { isScrolled, readScreen } from './screen.ts';
@@ -11,6 +12,9 @@ export const codex: Engine = {
   name: 'codex',
   program: () => 'codex',
   launch,
+  accountVariables: ['CODEX_HOME', 'CODEX_SQLITE_HOME'],
+  laterArguments,
+  holderOf,
   readScreen,
   pastes: (prompt) => [prompt],
   keys: { interrupt: 'Escape', clearInput: 'C-c' },

@@ -16,6 +16,7 @@ export const devin: Engine = {
   name: 'devin',
   program: () => 'devin',
   launch,
+  accountVariables: ['XDG_DATA_HOME', 'XDG_CONFIG_HOME'],
   readScreen,
   pastes: (prompt) => [prompt],
   // Esc would have to be pressed twice in quick succession.

@@ -13,6 +13,7 @@ export const hermes: Engine = {
   name: 'hermes',
   program: () => 'hermes',
   launch,
+  accountVariables: ['HERMES_HOME'],
   readScreen,
   pastes: (prompt) => [prompt],
   keys: { interrupt: 'C-c' },

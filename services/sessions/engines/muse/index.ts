@@ -18,6 +18,7 @@ export const muse: Engine = {
     const settings = [...option('--model', model), ...option('--reasoning-effort', effort)];
     return { args: [...(resume ? ['resume', resume] : []), ...settings, ...args] };
   },
+  accountVariables: ['XDG_DATA_HOME', 'XDG_CONFIG_HOME'],
   readScreen,
   pastes: (prompt) => [prompt],
   keys: { interrupt: 'Escape' },

@@ -3,7 +3,7 @@ import { isSlashCommand } from '../../prompts/text.ts';
 import { locateDatabase } from '../../transcript/database.ts';
 import type { Engine } from '../engine.ts';
 import { answerChoice } from './answer.ts';
-import { databasePath, type Flavour } from './flavour.ts';
+import { databasePath, type Flavour, variable } from './flavour.ts';
 import { importConversation } from './import.ts';
 import { launch } from './launch.ts';
 import { cutOff, initialMemory, readHook, readRecord } from './records.ts';
@@ -21,6 +21,10 @@ function engineOf(flavour: Flavour): Engine {
     name: flavour.name,
     program: () => flavour.name,
     launch: (request) => launch(flavour, request),
+    accountVariables: [
+      ...['XDG_DATA_HOME', 'XDG_CONFIG_HOME', 'XDG_STATE_HOME'],
+      ...['CONFIG', 'CONFIG_DIR'].map((suffix) => variable(flavour, suffix)),
+    ],
     readScreen,
     // Commands such as /new run only from the menu, which a space closes.
     pastes: (prompt) => [isSlashCommand(prompt) && !/\s\S/.test(prompt) ? prompt.trimEnd() : prompt],

@@ -1,0 +1,15 @@
+import { type OptionSyntax, onlyOptions } from '../arguments.ts';
+
+export const syntax: OptionSyntax = {
+  switches:
+    `--strict-config --cloud --oss --approve-for-me --dangerously-bypass-approvals-and-sandbox --yolo --full-auto
+    --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon -h --help -V --version`.split(
+      /\s+/,
+    ),
+  lists: ['-i', '--image'],
+};
+
+/** Images belong to the opening prompt. A run that starts in the folder that Codex chose earlier must not choose again. */
+export function laterArguments(args: string[], { hasChangedFolder }: { hasChangedFolder: boolean }): string[] {
+  return onlyOptions(args, syntax, ['-i', '--image', '--worktree', ...(hasChangedFolder ? ['-C', '--cd'] : [])]);
+}

@@ -18,6 +18,8 @@ export class ScriptedModel {
   readonly keys: string[] = [];
   /** The reply once a script has run out, and to a prompt that has none. */
   lastWord = 'Done.';
+  /** If set, it chooses each reply in place of the scripts, and no request is kept. A long run needs that. */
+  director: ((entries: Entry[]) => Reply) | null = null;
   readonly #scripts = new Map<string, Reply[]>();
   readonly #server = createServer((request, response) => {
     this.#answer(request, response).catch((error) => response.destroy(error));
@@ -60,7 +62,7 @@ export class ScriptedModel {
         ? openaiExchange
         : null;
     if (!toExchange) return void response.writeHead(404).end();
-    this.keys.push(keyOf(request));
+    if (!this.director) this.keys.push(keyOf(request));
     const exchange = toExchange(JSON.parse(await text(request)));
     const reply = this.#replyTo(exchange.entries);
     await reply.after?.pass();
@@ -86,6 +88,7 @@ export class ScriptedModel {
 
   #replyTo(entries: Entry[]): Reply {
     if (entries.length === 0) return { say: '{"title":"Scripted"}' };
+    if (this.director) return this.director(entries);
     this.requests.push(entries);
     let replies: Reply[] = [];
     for (const { from, text } of entries) {

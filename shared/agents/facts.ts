@@ -5,7 +5,8 @@ import type { FailureKind, Outcome, QuestionItem, Usage, UsageLimit } from '../c
  * the ledger turns them into events that keep the contract's guarantees.
  */
 export type Fact =
-  | { type: 'turn-start'; turnId?: string; prompt: string; origin: 'human' | 'automatic' }
+  /** `prompt` is the user's words. `recorded` is the whole text, if the engine or an IDE may have added to them. */
+  | { type: 'turn-start'; turnId?: string; prompt: string; recorded?: string; origin: 'human' | 'automatic' }
   /** Without an outcome, the turn counts as completed if its last word was a final text. */
   | { type: 'turn-end'; outcome?: Outcome; turnId?: string; error?: string; failure?: FailureKind; limit?: UsageLimit }
   /** The engine keeps the turn open, and waits for a usage limit to end. */
@@ -13,7 +14,7 @@ export type Fact =
   /** The engine took a prompt that it will act on later. */
   | { type: 'prompt-accepted'; prompt: string }
   /** A prompt joined the running turn. */
-  | { type: 'steer'; prompt: string }
+  | { type: 'steer'; prompt: string; recorded?: string }
   | { type: 'text'; text: string; final: boolean }
   | { type: 'tool-start'; callId: string; tool: string; summary: string }
   /** The call got its permission, and now runs. */
@@ -23,7 +24,8 @@ export type Fact =
   /** A blocking question holds the turn. Any other is answered with a prompt, during the turn or after it. */
   | { type: 'question'; callId: string; items: QuestionItem[]; blocking: boolean }
   | { type: 'task-start'; taskId: string; subagent: boolean; description: string }
-  | { type: 'task-end'; taskId: string }
+  /** `usageId` is the `agentId` that its tokens came under, if that is not `taskId`. */
+  | { type: 'task-end'; taskId: string; usageId?: string }
   /** The totals so far for one model response. Repeats of a `messageId` replace the earlier figure. */
   | { type: 'usage'; messageId: string; model?: string; usage: Usage }
   /** Tokens that a sub-agent, or one that it started, has used. Each fact adds to the earlier ones. */

@@ -122,7 +122,7 @@ export class Ledger {
         this.#startTask(fact, time);
         break;
       case 'task-end':
-        this.#endTask(fact.taskId, time);
+        this.#endTask(fact.taskId, time, fact.usageId);
         break;
       case 'usage':
         countResponse(this.activity, this.activity.turn, fact);
@@ -248,11 +248,11 @@ export class Ledger {
       this.emit('session.subagent.started', time, { agentId: id, description: cut(description, LIMITS.summaryChars) });
   }
 
-  #endTask(id: string, time: string): void {
+  #endTask(id: string, time: string, usageId?: string): void {
     const task = this.activity.tasks.find((open) => open.id === id);
     this.activity.tasks = this.activity.tasks.filter((open) => open !== task);
     if (!task?.subagent) return;
-    const used = takeReport(this.activity, (agentId) => agentId === id);
+    const used = takeReport(this.activity, (agentId) => agentId === id || agentId === usageId);
     this.emit('session.subagent.ended', time, { agentId: id, ...(used.usageByModel.length > 0 && used) });
   }
 

@@ -11,7 +11,7 @@ export interface UsageCounts {
   counted: CountedResponse[];
   /** The model that the engine named last. It stands in when a usage record names none. */
   lastModel?: string;
-  /** What sub-agents have used that no event has reported yet. */
+  /** What no event has reported yet: the tokens of sub-agents, and of a compaction between turns. */
   unreported?: { agentId: string; usageByModel: ModelUsage[] }[];
 }
 
@@ -29,9 +29,11 @@ export interface UsageReport {
 export const UNKNOWN_MODEL = 'unknown';
 
 const FIELDS = ['input', 'cacheRead', 'cacheWrite', 'output'] as const;
-const COUNTED_RESPONSES = 16;
+const COUNTED_RESPONSES = 32;
 const MAX_MODEL_CHARS = 200;
 const MAX_UNREPORTED = 512;
+/** No sub-agent has this id, so tokens that are kept under it are reported at the next end of a turn. */
+const NO_AGENT = '';
 
 export function noUsage(): Usage {
   return { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
@@ -60,7 +62,7 @@ export function countOnce(counted: CountedResponse[], { messageId, usage }: Coun
   return added;
 }
 
-/** Adds one of the session's own responses to its totals, and to those of the open turn. */
+/** Adds one of the session's own responses to its totals, and to those of the open turn or else the next. */
 export function countResponse(
   counts: UsageCounts,
   turn: Pick<UsageCounts, 'usage' | 'usageByModel'> | null,
@@ -69,18 +71,22 @@ export function countResponse(
   const added = { model: fact.model || counts.lastModel, ...countOnce(counts.counted, fact, COUNTED_RESPONSES) };
   addTo(counts, added);
   if (turn) addTo(turn, added);
+  else keepUnreported(counts, NO_AGENT, added);
 }
 
 /** Adds a sub-agent's tokens to the session's totals, and keeps them for the event that will report them. */
 export function countSubagent(counts: UsageCounts, { agentId, model, usage }: Fact & { type: 'subagent-usage' }): void {
-  if (isUnused(usage)) return;
   addTo(counts, { model, ...usage });
+  keepUnreported(counts, agentId, { model, ...usage });
+}
+
+function keepUnreported(counts: UsageCounts, agentId: string, added: Added): void {
+  if (isUnused(added)) return;
   counts.unreported ??= [];
-  // No sub-agent has the empty id, so the overflow is reported with the turn.
-  const id = counts.unreported.length < MAX_UNREPORTED ? agentId : '';
+  const id = counts.unreported.length < MAX_UNREPORTED ? agentId : NO_AGENT;
   const entry = counts.unreported.find((candidate) => candidate.agentId === id) ?? { agentId: id, usageByModel: [] };
   if (!counts.unreported.includes(entry)) counts.unreported.push(entry);
-  addToModel(entry.usageByModel, { model, ...usage });
+  addToModel(entry.usageByModel, added);
 }
 
 /** Takes the unreported tokens of the sub-agents that `applies` picks, and returns their sum with `own`. */

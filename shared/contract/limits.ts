@@ -9,6 +9,7 @@ export const LIMITS = {
   eventTextChars: 16 * KIB,
   summaryChars: 2000,
   usageModels: 64,
+  countedSubagents: 10_000,
   transcriptLineBytes: 32 * MIB,
   requestBytes: 900 * KIB,
   replyBytes: 64 * MIB,

@@ -174,6 +174,10 @@ export interface TranscriptFormat<Memory = unknown> {
   read(record: Record<string, unknown>, memory: Memory): Fact[];
   /** A record's time in milliseconds, or NaN. By default, its `timestamp` in ISO 8601. */
   timeOf?(record: Record<string, unknown>): number;
+  /** Set if records have ids. One whose id has come before is skipped. */
+  idOf?(record: Record<string, unknown>): string | undefined;
+  /** Set if each sub-agent has a file of its own, in this format. Their tokens are counted for the conversation. */
+  subagentFiles?(transcript: string, search: SubagentSearch): SubagentFile[];
   /** What follows from there being no more records: for now, or (`final`) for good. */
   atRest?(memory: Memory, final: boolean): Fact[];
   /** What a hook says of the turn that no record will. It is not asked once there is a newer record. */
@@ -190,6 +194,20 @@ export interface TranscriptFormat<Memory = unknown> {
   importFrom?(from: string, place: TranscriptPlace): Promise<void>;
   /** The directory that the conversation ran in, if this record names it. */
   cwdOf(record: Record<string, unknown>): string | undefined;
+}
+
+export interface SubagentSearch {
+  /** The ids of some sub-agents that are or were at work. */
+  known: string[];
+  /** The time that the conversation has been read up to. */
+  nowMs: number;
+}
+
+export interface SubagentFile {
+  id: string;
+  path: string;
+  /** The sub-agent whose end reports these tokens: this one, or the outermost of those that it works for. */
+  readonly agentId: string;
 }
 
 /** Runs a SELECT with `?` for each value. All the queries of one call see the same state of the database. */

@@ -35,12 +35,17 @@ export async function* readTranscriptFile(file: TranscriptFile): AsyncGenerator<
   const ledger = new Ledger(newActivity(), (draft) => {
     batch.push(toEvent(draft, { id: `${session}-${++count}`, machine: 'local', subject: session }));
   });
-  const reader = new TranscriptReader(format, newProgress(format), {
-    facts(facts, time) {
-      for (const fact of facts) ledger.apply(fact, time);
+  const reader = new TranscriptReader(
+    format,
+    newProgress(format),
+    {
+      facts(facts, time) {
+        for (const fact of facts) ledger.apply(fact, time);
+      },
+      damaged: file.onDamage,
     },
-    damaged: file.onDamage,
-  });
+    { path: file.path, maxBytes: Number.POSITIVE_INFINITY },
+  );
   for await (const lines of all) {
     for (const line of lines) reader.read(line);
     yield batch.splice(0);

@@ -1,9 +1,9 @@
-import { ZodError } from 'zod';
 import type { Fact } from '#shared/agents/facts.ts';
 import type { Line } from '#shared/agents/lines.ts';
-import { describeIssues } from '#shared/contract/issues.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import type { TranscriptFormat } from '../engines/engine.ts';
+import { describeDamage, parseLine, SeenRecords, timeOfRecord } from './record.ts';
+import { newSubagentProgress, type SubagentProgress, SubagentUsage } from './subagent-usage.ts';
 
 /** How far a transcript has been read. Saved with the events that the reading gave. */
 export interface Progress {
@@ -14,6 +14,7 @@ export interface Progress {
   /** Records up to this time are history: already reported, or from before Overdeck was there. */
   historyUntil: string | null;
   memory: unknown;
+  subagents?: SubagentProgress;
 }
 
 export interface FactSink {
@@ -33,11 +34,33 @@ export function toLine(text: string): Line {
 
 /** Turns a transcript's lines into facts, moving `progress` along. A bad line is reported and skipped. */
 export class TranscriptReader {
+  readonly #seen: SeenRecords;
+  readonly #subagents?: SubagentUsage;
+
+  /** With `file`, it also counts the tokens of that transcript's sub-agents, reading about `maxBytes` of their files. */
   constructor(
     private readonly format: TranscriptFormat,
     private readonly progress: Progress,
     private readonly sink: FactSink,
-  ) {}
+    file?: { path: string; maxBytes: number },
+  ) {
+    this.#seen = new SeenRecords(format);
+    if (!file || !format.subagentFiles) return;
+    progress.subagents ??= newSubagentProgress(progress.time ?? progress.historyUntil);
+    this.#subagents = new SubagentUsage({
+      format,
+      transcript: file.path,
+      progress: progress.subagents,
+      seen: this.#seen,
+      maxBytes: file.maxBytes,
+      onDamage: (problem) => sink.damaged(problem),
+    });
+  }
+
+  /** The sub-agents' files have more than `maxBytes`, so another reader has to go on. */
+  get isBehind(): boolean {
+    return this.#subagents?.isBehind ?? false;
+  }
 
   read(line: Line): void {
     const at = this.progress.offset;
@@ -46,33 +69,25 @@ export class TranscriptReader {
     try {
       facts = this.#factsOf(line);
     } catch (error) {
-      // JSON.parse quotes the line in its message, and a transcript can hold secrets.
-      const problem =
-        error instanceof ZodError
-          ? describeIssues(error)
-          : error instanceof SyntaxError
-            ? 'it is not JSON'
-            : (error as Error).message;
-      this.sink.damaged(`skipped the line at byte ${at}: ${problem}`);
+      this.sink.damaged(`skipped the line at byte ${at}: ${describeDamage(error)}`);
       return;
     }
-    this.#report(facts);
+    // The event of an end reports the tokens that were used by then.
+    const hasEnd = facts.some(({ type }) => type === 'turn-end' || type === 'task-end');
+    this.#report(hasEnd ? [...this.#subagentFacts(facts, Date.parse(this.progress.time ?? '')), ...facts] : facts);
   }
 
   /** Call this on reaching the end of the file; `final` if nothing more will be written. */
   rest(final: boolean): void {
-    this.#report(this.format.atRest?.(this.progress.memory, final) ?? []);
+    const facts = this.format.atRest?.(this.progress.memory, final) ?? [];
+    this.#report([...this.#subagentFacts(facts, Number.POSITIVE_INFINITY), ...facts]);
   }
 
-  #factsOf({ text, bytes }: Line): Fact[] {
-    if (text === null) throw new Error(`it has ${bytes} bytes, and the limit is ${LIMITS.transcriptLineBytes}`);
-    const json = text.trim();
-    if (json === '') return [];
-    if (!json.startsWith('{')) throw new Error('it is not a JSON object');
-    const record: Record<string, unknown> = JSON.parse(json);
-
+  #factsOf(line: Line): Fact[] {
+    const record = parseLine(line);
+    if (!record || this.#seen.isRepeat(record)) return [];
     const { progress } = this;
-    const ms = (this.format.timeOf ?? timestampOf)(record);
+    const ms = timeOfRecord(this.format, record);
     if (!Number.isNaN(ms)) {
       const time = new Date(ms).toISOString();
       if (progress.historyUntil !== null && time <= progress.historyUntil) return [];
@@ -81,11 +96,12 @@ export class TranscriptReader {
     return this.format.read(record, progress.memory);
   }
 
+  #subagentFacts(facts: Fact[], untilMs: number): Fact[] {
+    const named = facts.flatMap((fact) => ('taskId' in fact ? fact.taskId : []));
+    return this.#subagents?.read({ nowMs: Date.parse(this.progress.time ?? ''), untilMs, named }) ?? [];
+  }
+
   #report(facts: Fact[]): void {
     if (facts.length > 0) this.sink.facts(facts, this.progress.time ?? new Date().toISOString());
   }
-}
-
-function timestampOf({ timestamp }: Record<string, unknown>): number {
-  return typeof timestamp === 'string' ? Date.parse(timestamp) : Number.NaN;
 }

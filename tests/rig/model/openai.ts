@@ -83,8 +83,10 @@ function toolCall(reply: Reply): object {
       { task_name: 'side_task', message: reply.delegate, fork_turns: 'none' },
       'collaboration',
     );
-  if ('call' in reply)
-    return call(reply.call, reply.input, reply.call.endsWith('_agent') ? 'collaboration' : undefined);
+  if ('call' in reply) {
+    const namespace = reply.namespace ?? (reply.call.endsWith('_agent') ? 'collaboration' : '');
+    return call(reply.call, reply.input, namespace || undefined);
+  }
   const asked = 'ask' in reply ? reply : { ask: [], blocking: false };
   if (!asked.blocking)
     return call('request_user_input_async', {

@@ -18,8 +18,8 @@ export type Reply = (
   | { run: string; harmless?: boolean; background?: boolean }
   | { ask: ScriptedQuestion[]; blocking?: boolean }
   | { delegate: string }
-  | { call: string; input: object }
-  /** With a `window`, the refusal has a subscription's headers. Claude heeds them only when it is signed in to one. */
+  | { call: string; input: object; namespace?: string }
+  /** With a `window`, the refusal has a subscription's headers. Claude heeds them only with `CLAUDE_CODE_OAUTH_TOKEN` as its key. */
   | ({ usageLimit: true } & ScriptedLimit)
   /** A request that the API rejects, and that is not worth a retry. */
   | { reject: string; status?: number; errorType?: string }

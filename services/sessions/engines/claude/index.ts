@@ -4,8 +4,9 @@ import { laterArguments } from './arguments.ts';
 import { holderOf, locateTranscript, readConfig, transcriptPath } from './home.ts';
 import { launch } from './launch.ts';
 import { pastes } from './pastes.ts';
-import { atRest, initialMemory, readRecord } from './records.ts';
+import { atRest, idOf, initialMemory, readRecord } from './records.ts';
 import { hidesDialog, readScreen } from './screen.ts';
+import { subagentFiles } from './subagents.ts';
 
 /** Claude Code. The quirks noted in this folder were seen in 2.1.358. */
 export const claude: Engine = {
@@ -27,6 +28,8 @@ export const claude: Engine = {
     initialMemory,
     read: readRecord,
     atRest,
+    idOf,
+    subagentFiles,
     locate: locateTranscript,
     pathFor: transcriptPath,
     cwdOf: (record) => (typeof record.cwd === 'string' ? record.cwd : undefined),

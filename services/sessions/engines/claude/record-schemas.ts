@@ -43,6 +43,10 @@ export const assistantSchema = z.object({
   timestamp: text,
   effort: text,
   error: text,
+  apiError: text,
+  apiErrorStatus: z.number().optional().catch(undefined),
+  apiErrorParams: z.object({ context_full: text }).optional().catch(undefined),
+  quotaLimits: z.object({ status: text, resetsAt: z.number() }).optional().catch(undefined),
   isApiErrorMessage: z.boolean().nullish(),
   isAbortedMidStream: z.boolean().nullish(),
   message: z.object({

@@ -1,6 +1,6 @@
 import type { Fact } from '#shared/agents/facts.ts';
 import { toolSummary } from '#shared/agents/tool-summary.ts';
-import { resetTime } from '../reset-time.ts';
+import { readApiError } from './failure.ts';
 import {
   type AssistantRecord,
   askSchema,
@@ -12,6 +12,7 @@ import {
   type UserRecord,
   userSchema,
 } from './record-schemas.ts';
+import { isNotification, isUnmarkedNote, ownText, textOf } from './user-text.ts';
 
 export interface Memory {
   /** Whether this is a sub-agent's own file. Older versions mixed a sub-agent's records into the parent's. */
@@ -29,8 +30,11 @@ export function initialMemory(): Memory {
 }
 
 export function readRecord(record: Record<string, unknown>, memory: Memory): Fact[] {
-  if (record.type === 'user' || record.type === 'assistant') memory.sidechain ??= record.isSidechain === true;
-  if (record.isSidechain === true && !memory.sidechain) return [];
+  // A parent's file can open with a sidechain too, but one without an id.
+  if (record.type === 'user' || record.type === 'assistant')
+    memory.sidechain ??= record.isSidechain === true && record.agentId !== undefined;
+  if (record.isSidechain === true && !memory.sidechain)
+    return record.type === 'assistant' ? readUsage(assistantSchema.parse(record)) : [];
   switch (record.type) {
     case 'user':
       return readUser(userSchema.parse(record), memory);
@@ -50,6 +54,12 @@ export function readRecord(record: Record<string, unknown>, memory: Memory): Fac
   }
 }
 
+/** A sub-agent's own file may repeat its parent's records. A sidechain in the parent's file is a thread of its own. */
+export function idOf({ uuid, isSidechain, agentId }: Record<string, unknown>): string | undefined {
+  if (typeof uuid !== 'string') return undefined;
+  return isSidechain === true && agentId === undefined ? `sidechain ${uuid}` : uuid;
+}
+
 export function atRest(memory: Memory, final: boolean): Fact[] {
   const over = memory.lastWord === 'certain' || (final && memory.lastWord === 'likely');
   return over && !memory.endsExplicitly ? [{ type: 'turn-end', outcome: 'completed' }] : [];
@@ -62,23 +72,25 @@ function readUser(record: UserRecord, memory: Memory): Fact[] {
     memory.lastWord = null;
     return results.flatMap((block) => readToolResult(block, record.toolUseResult));
   }
-  const text = textOf(content);
+  const own = ownText(content);
+  const text = own ?? textOf(content);
   if (!record.turnOrigin) {
-    if (record.isMeta || record.isCompactSummary) return [];
+    if (record.isMeta || record.isCompactSummary || own === null || isUnmarkedNote(text)) return [];
     if (text.startsWith('[Request interrupted by user')) return [{ type: 'turn-end', outcome: 'interrupted' }];
     if (/^<(local-command-|bash-std)/.test(text)) return settingsChangedBy(text);
     memory.command = typedCommand(text);
     if (memory.command !== null) return [];
   }
   const ended = endedTasks(text);
-  const automatic = record.turnOrigin ? record.turnOrigin !== 'human' : ended.length > 0;
+  const automatic = record.turnOrigin ? record.turnOrigin !== 'human' : isNotification(text);
   // After `!` and `/goal`, it is the command's output that starts the turn.
   const prompt = /^<(bash-std|local-command-)/.test(text)
     ? (memory.command ?? text)
     : (typedCommand(text) ?? unwrapPastes(text));
   Object.assign(memory, { endsExplicitly: Boolean(record.turnOrigin), lastWord: null, command: null });
+  const recorded = unwrapPastes(textOf(content));
   const origin = automatic ? 'automatic' : 'human';
-  return [{ type: 'turn-end' }, ...ended, { type: 'turn-start', turnId: record.uuid, prompt, origin }];
+  return [{ type: 'turn-end' }, ...ended, { type: 'turn-start', turnId: record.uuid, prompt, origin, recorded }];
 }
 
 function readToolResult(block: Block, details: unknown): Fact[] {
@@ -105,19 +117,14 @@ function backgroundedCall(block: Block): string | undefined {
 }
 
 function readAssistant(record: AssistantRecord, memory: Memory): Fact[] {
-  const { id, model, usage, content, stop_reason: stopReason } = record.message;
-  if (record.isApiErrorMessage) {
-    const error = textOf(content);
-    const limited = record.error === 'rate_limit' || /usage limit reached/i.test(error);
-    const limit = limited ? { message: error, resetsAt: resetTime(error, record.timestamp) } : undefined;
-    return [{ type: 'turn-end', outcome: 'failed', error, limit }];
-  }
+  const { model, content, stop_reason: stopReason } = record.message;
   // Written on resume to close what a killed process left open. No model said it.
-  if (model === '<synthetic>') return [];
+  if (model === '<synthetic>' && !record.isApiErrorMessage) return [];
 
   const facts: Fact[] = [];
   if (memory.command !== null) facts.push({ type: 'turn-start', prompt: memory.command, origin: 'human' });
   memory.command = null;
+  if (record.isApiErrorMessage) return [...facts, readApiError(record)];
   if (model) facts.push({ type: 'settings', model, effort: record.effort });
   for (const block of typeof content === 'string' ? [{ type: 'text', text: content }] : content) {
     memory.lastWord = block.type === 'text' && !record.isAbortedMidStream ? lastWord(stopReason, memory) : null;
@@ -125,11 +132,15 @@ function readAssistant(record: AssistantRecord, memory: Memory): Fact[] {
       facts.push({ type: 'text', text: block.text, final: memory.lastWord !== null });
     if (block.type === 'tool_use') facts.push(readToolUse(block));
   }
-  if (id && usage) {
-    const { input_tokens: input, cache_read_input_tokens: cacheRead, cache_creation_input_tokens: cacheWrite } = usage;
-    facts.push({ type: 'usage', messageId: id, usage: { input, cacheRead, cacheWrite, output: usage.output_tokens } });
-  }
-  return facts;
+  return [...facts, ...readUsage(record)];
+}
+
+function readUsage({ message: { id, model, usage } }: AssistantRecord): Fact[] {
+  if (!id || !usage) return [];
+  const { input_tokens: input, cache_read_input_tokens: cacheRead, cache_creation_input_tokens: cacheWrite } = usage;
+  return [
+    { type: 'usage', messageId: id, model, usage: { input, cacheRead, cacheWrite, output: usage.output_tokens } },
+  ];
 }
 
 function lastWord(stopReason: string | undefined, memory: Memory): Memory['lastWord'] {
@@ -154,9 +165,11 @@ function readToolUse({ id: callId = '', name: tool = '', input }: Block): Fact {
 function readAttachment(attachment: unknown): Fact[] {
   const queued = queuedCommandSchema.safeParse(attachment).data;
   if (!queued) return [];
-  const text = textOf(queued.prompt);
+  const text = ownText(queued.prompt) ?? textOf(queued.prompt);
   const ended = endedTasks(text);
-  return ended.length > 0 ? ended : [{ type: 'steer', prompt: unwrapPastes(text) }];
+  return ended.length > 0
+    ? ended
+    : [{ type: 'steer', prompt: unwrapPastes(text), recorded: unwrapPastes(textOf(queued.prompt)) }];
 }
 
 function endedTasks(text: string): Fact[] {
@@ -176,14 +189,10 @@ function typedCommand(text: string): string | null {
   const tag = (name: string): string | undefined => new RegExp(`<${name}>([^]*?)</${name}>`).exec(text)?.[1];
   const shellCommand = tag('bash-input');
   return shellCommand === undefined
-    ? `${tag('command-name') ?? ''} ${tag('command-args') ?? ''}`.trim()
+    ? `/${tag('command-name')?.replace(/^\//, '') ?? ''} ${tag('command-args') ?? ''}`.trim()
     : `!${shellCommand}`;
 }
 
 function unwrapPastes(text: string): string {
   return text.replace(/\n{0,2}<pasted_content id="\w+">\n|\n<\/pasted_content id="\w+">/g, '').trim();
-}
-
-function textOf(content: string | Block[]): string {
-  return typeof content === 'string' ? content : content.flatMap((block) => block.text ?? []).join('\n');
 }

@@ -4,8 +4,9 @@ import { answerChoice } from './answer.ts';
 import { laterArguments } from './arguments.ts';
 import { holderOf, locateTranscript, readConfig, transcriptPath } from './home.ts';
 import { launch } from './launch.ts';
-import { initialMemory, readRecord } from './records.ts';
+import { atRest, initialMemory, readRecord } from './records.ts';
 import { isScrolled, readScreen } from './screen.ts';
+import { subagentFiles } from './subagents.ts';
 
 /** OpenAI's Codex CLI. The quirks noted in this folder were seen in 0.177.3. */
 export const codex: Engine = {
@@ -25,6 +26,8 @@ export const codex: Engine = {
   transcript: {
     initialMemory,
     read: readRecord,
+    atRest,
+    subagentFiles,
     locate: locateTranscript,
     pathFor: transcriptPath,
     cwdOf: (record) => z.object({ cwd: z.string() }).safeParse(record.payload).data?.cwd,

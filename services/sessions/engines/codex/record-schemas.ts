@@ -4,18 +4,32 @@ import { z } from 'zod';
 
 const count = z.number().catch(0);
 const text = z.string().optional().catch(undefined);
+const optionalNumber = z.number().optional().catch(undefined);
 
-export const partsSchema = z.union([z.string(), z.array(z.object({ text }))]);
+const partsSchema = z.union([z.string(), z.array(z.object({ text }))]);
+
+export function textOf(parts: z.infer<typeof partsSchema>): string {
+  return typeof parts === 'string' ? parts : parts.map((part) => part.text ?? '').join('');
+}
+
+export const sessionMetaSchema = z.object({
+  id: text,
+  forked_from_id: text,
+  history_base: z.unknown().optional(),
+  subagent_history_start_ordinal: optionalNumber,
+});
 
 export const taskStartedSchema = z.object({
   turn_id: text,
   turn_attribution: z.object({ turn_trigger: text }).nullish(),
 });
 
-export const taskEndedSchema = z.object({
-  turn_id: text,
-  error: z.object({ message: z.string(), codex_error_info: z.unknown().optional() }).nullish(),
-});
+export const errorSchema = z.object({ message: z.string(), codex_error_info: z.unknown().optional() });
+export type TurnError = z.infer<typeof errorSchema>;
+
+export const errorDetailSchema = z.object({ http_status_code: optionalNumber });
+
+export const taskEndedSchema = z.object({ turn_id: text, error: errorSchema.nullish() });
 
 export const itemSchema = z.object({
   type: z.string(),
@@ -26,8 +40,45 @@ export const itemSchema = z.object({
   agent_path: text,
   questions: z.array(z.object({ title: z.string(), options: z.array(z.string()).catch([]) })).nullish(),
 });
+export type Item = z.infer<typeof itemSchema>;
+
+export const messageEventSchema = itemSchema.pick({ kind: true, questions: true }).extend({ message: z.string() });
 
 export const callSchema = z.object({ call_id: z.string(), name: z.string(), arguments: text, input: text });
+
+export const builtInCallSchema = z.object({
+  type: z.string(),
+  id: text,
+  call_id: text,
+  status: text,
+  action: z.unknown().optional(),
+  arguments: z.unknown().optional(),
+  revised_prompt: text,
+});
+
+export const argvSchema = z.object({ command: z.array(z.string()) });
+
+export const shellOutputSchema = z.object({ metadata: z.object({ exit_code: z.number() }) });
+
+export const callEndedSchema = z.object({
+  exit_code: z.number().optional().catch(undefined),
+  call_id: z.string(),
+  success: z.boolean().optional().catch(undefined),
+  result: z
+    .object({ Err: z.unknown().optional(), Ok: z.object({ isError: z.unknown().optional() }).optional() })
+    .optional()
+    .catch(undefined),
+});
+
+/** The arguments and results of the first sub-agent tools, and the notice of such a sub-agent's end. */
+export const agentReportSchema = z.object({
+  message: text,
+  target: text,
+  id: text,
+  agent_id: text,
+  agent_path: text,
+  status: z.record(z.string(), z.unknown()).optional().catch(undefined),
+});
 
 export const callOutputSchema = z.object({ call_id: text, output: partsSchema.catch('') });
 
@@ -49,16 +100,36 @@ export const pickerRepliesSchema = z.array(
   z.object({ question: z.string(), answer: z.string(), questionItemId: z.string() }),
 );
 
+const tokensSchema = z.object({
+  input_tokens: count,
+  cached_input_tokens: count,
+  cache_write_input_tokens: count,
+  output_tokens: count,
+});
+export type Tokens = z.infer<typeof tokensSchema>;
+
 export const usageRecordSchema = z.object({
   thread_id: text,
   response_id: z.string(),
-  usage: z.object({
-    input_tokens: count,
-    cached_input_tokens: count,
-    cache_write_input_tokens: count,
-    output_tokens: count,
-  }),
+  model: text,
+  usage: tokensSchema,
 });
+
+const windowSchema = z
+  .object({
+    used_percent: z.number(),
+    resets_at: z.union([z.number(), z.string()]).nullish(),
+    resets_in_seconds: optionalNumber,
+  })
+  .nullish()
+  .catch(null);
+
+export const tokenCountSchema = z.object({
+  info: z.object({ total_token_usage: tokensSchema, last_token_usage: tokensSchema.nullish() }).nullish(),
+  rate_limits: z.object({ primary: windowSchema, secondary: windowSchema }).nullish().catch(null),
+});
+export type TokenTotals = z.infer<typeof tokenCountSchema>['info'];
+export type RateLimits = z.infer<typeof tokenCountSchema>['rate_limits'];
 
 export const settingsSchema = z.object({ model: text, effort: text, reasoning_effort: text });
 

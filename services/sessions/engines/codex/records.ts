@@ -1,33 +1,55 @@
+import { createHash } from 'node:crypto';
 import type { Fact } from '#shared/agents/facts.ts';
-import { toolSummary } from '#shared/agents/tool-summary.ts';
 import { tryJson } from '#shared/contract/json.ts';
-import { resetTime } from '../reset-time.ts';
+import { type CallMemory, readAgentNotice, readBuiltInCall, readCall, readCallEnded, readCallOutput } from './calls.ts';
+import { blockedUntil, failedTurn } from './failure.ts';
 import {
-  blockingAnswersSchema,
-  blockingQuestionSchema,
-  callOutputSchema,
-  callSchema,
+  errorSchema,
   goalUpdatedSchema,
+  type Item,
   itemSchema,
-  type partsSchema,
+  messageEventSchema,
   pickerRepliesSchema,
   settingsSchema,
+  type TurnError,
   taskEndedSchema,
   taskStartedSchema,
-  usageRecordSchema,
+  textOf,
+  tokenCountSchema,
 } from './record-schemas.ts';
+import { type ReplayMemory, trackReplay } from './replay.ts';
+import { readTotals, readUsageRecord, type TokenMemory } from './tokens.ts';
 
-export interface Memory {
-  threadId: string | null;
+// Codex has written three generations of records. At first a file had `user_message`, `agent_message` and `token_count`
+// events and nothing that marked a turn. Then came `task_started` and `task_complete`. Current releases write
+// `item_completed` and `token_usage_record`, but go on with the earlier events in a file that began with them.
+
+export interface Memory extends CallMemory, ReplayMemory, TokenMemory {
   /** A turn that has started, but whose prompt is in a later record. */
   awaitingPrompt: { turnId?: string } | null;
-  /** The text of each item of the open blocking question, by the id that its answer will carry. */
-  askedTexts: Record<string, string>;
   /** A goal that was just set. It leaves no prompt in the record, and stands for that of its first turn. */
   newGoal?: string;
+  /** A `marked` turn began with `task_started`. An `unmarked` one began with its prompt, and no record will end it. */
+  turn?: 'marked' | 'unmarked';
+  /** What happened last in the open turn. */
+  step?: 'prompt' | 'request' | 'output' | 'text' | 'tool result';
+  /** The last message, which the other generation's record may repeat. */
+  said?: { digest: string; asEvent: boolean };
+  /** An error that was recorded ahead of the turn's end. */
+  error?: TurnError;
+  /** When the rate limits that this turn has used up reset. */
+  blocked?: string | null;
 }
 
 type Payload = Record<string, unknown>;
+
+const NO_REPLY = 'Codex recorded neither a reply nor an error.';
+/** These errors refuse a request of the user's, and the turn goes on. */
+const HARMLESS_ERROR = /thread_rollback_failed|active_turn_not_steerable/;
+/** The IDE extension and the desktop app put open files, selections and attachments under headings before the prompt. */
+const PREAMBLE =
+  /^\s*# (Context from my IDE|Files? (mentioned|pasted)|Selected text|In app browser|Response annotations|Diff comments|Review findings)/;
+const REQUEST_HEADING = /^## My request(?: for Codex)?:/m;
 
 export function initialMemory(): Memory {
   return { threadId: null, awaitingPrompt: null, askedTexts: {} };
@@ -35,20 +57,54 @@ export function initialMemory(): Memory {
 
 export function readRecord(record: Record<string, unknown>, memory: Memory): Fact[] {
   const payload = (record.payload ?? {}) as Payload;
+  trackReplay(record, payload, memory);
+  const facts = readPayload(record, payload, memory);
+  return memory.replay ? facts.filter(({ type }) => type !== 'usage') : facts;
+}
+
+/** A file without turn marks that ends in a reply ends its last turn. */
+export function atRest(memory: Memory, final: boolean): Fact[] {
+  return final && memory.turn === 'unmarked' && memory.step === 'text' ? [{ type: 'turn-end' }] : [];
+}
+
+function readPayload(record: Record<string, unknown>, payload: Payload, memory: Memory): Fact[] {
   switch (record.type) {
-    case 'session_meta':
-      memory.threadId ??= typeof payload.id === 'string' ? payload.id : null;
-      return [];
     case 'turn_context':
+      if (memory.step === 'tool result') memory.step = 'request';
       return readSettings(payload);
     case 'token_usage_record':
-      return readUsage(payload, memory);
+      return readUsageRecord(payload, memory);
     case 'event_msg':
       return readEvent(payload, memory, typeof record.timestamp === 'string' ? record.timestamp : undefined);
     case 'response_item':
-      if (payload.type === 'function_call' || payload.type === 'custom_tool_call')
-        return inTurn(readCall(payload, memory), memory);
-      return String(payload.type).endsWith('_call_output') ? readCallOutput(payload, memory) : [];
+      return readResponseItem(payload, memory);
+    default:
+      return [];
+  }
+}
+
+/** These are what the model is shown. Their messages repeat the events, and add AGENTS.md and the like as the user's. */
+function readResponseItem(payload: Payload, memory: Memory): Fact[] {
+  switch (payload.type) {
+    case 'function_call':
+    case 'custom_tool_call':
+      return output(readCall(payload, memory), memory);
+    case 'local_shell_call':
+    case 'web_search_call':
+    case 'tool_search_call':
+    case 'image_generation_call':
+      return output(readBuiltInCall(payload, memory), memory);
+    case 'function_call_output':
+    case 'custom_tool_call_output':
+    case 'local_shell_call_output':
+    case 'tool_search_output':
+      memory.step = 'tool result';
+      return readCallOutput(payload, memory);
+    case 'message':
+    case 'reasoning':
+      if (payload.role === 'user') return readAgentNotice(textOf(itemSchema.parse(payload).content));
+      if (payload.role !== 'developer' && memory.step === 'prompt') memory.step = 'output';
+      return [];
     default:
       return [];
   }
@@ -56,36 +112,47 @@ export function readRecord(record: Record<string, unknown>, memory: Memory): Fac
 
 function readEvent(payload: Payload, memory: Memory, recordedAt: string | undefined): Fact[] {
   switch (payload.type) {
-    case 'task_started': {
-      const { turn_id: turnId, turn_attribution: attribution } = taskStartedSchema.parse(payload);
-      const typed = ['user', 'queue'].includes(attribution?.turn_trigger ?? 'user');
-      memory.awaitingPrompt = typed ? { turnId } : null;
-      if (typed) return [];
-      const goal = memory.newGoal;
-      memory.newGoal = undefined;
-      return [
-        { type: 'turn-start', turnId, prompt: goal ? `/goal ${goal}` : '', origin: goal ? 'human' : 'automatic' },
-      ];
-    }
+    case 'task_started':
+      return startTask(payload, memory);
     case 'thread_goal_updated': {
       const goal = goalUpdatedSchema.safeParse(payload).data?.goal;
       memory.newGoal = goal?.status === 'active' && goal.tokensUsed === 0 ? goal.objective : undefined;
       return [];
     }
     case 'task_complete':
-    case 'turn_aborted': {
-      const { turn_id: turnId, error } = taskEndedSchema.parse(payload);
-      if (error) {
-        const limited = error.codex_error_info === 'usage_limit_exceeded';
-        const limit = limited ? { message: error.message, resetsAt: resetTime(error.message, recordedAt) } : undefined;
-        return inTurn([{ type: 'turn-end', outcome: 'failed', turnId, error: error.message, limit }], memory);
-      }
-      // A task with neither prompt nor output, such as /compact, was no turn.
-      memory.awaitingPrompt = null;
-      return [{ type: 'turn-end', outcome: payload.type === 'turn_aborted' ? 'interrupted' : 'completed', turnId }];
+    case 'turn_aborted':
+      return endTask(payload, memory, recordedAt);
+    case 'error': {
+      const error = errorSchema.parse(payload);
+      if (HARMLESS_ERROR.test(JSON.stringify(error.codex_error_info ?? ''))) return [];
+      if (memory.turn === 'unmarked') return endTask({ error }, memory, recordedAt);
+      memory.error = error;
+      return [];
     }
     case 'item_completed':
-      return readItem(payload.item, memory);
+      return readItem(itemSchema.parse(payload.item), memory, { asEvent: false });
+    case 'user_message':
+    case 'agent_message': {
+      const { message: content, ...rest } = messageEventSchema.parse(payload);
+      // The first releases recorded their own additions as events too.
+      if (rest.kind !== undefined && rest.kind !== 'plain') return [];
+      if (memory.turn !== 'marked' && content === 'Compact task completed') return [];
+      const type = payload.type === 'user_message' ? 'UserMessage' : 'AgentMessage';
+      return readItem({ ...rest, type, content }, memory, { asEvent: true });
+    }
+    case 'sub_agent_activity':
+      return readSubagentActivity(itemSchema.parse(payload));
+    case 'exec_command_end':
+    case 'patch_apply_end':
+    case 'mcp_tool_call_end':
+      return readCallEnded(payload);
+    case 'token_count': {
+      const { info, rate_limits: limits } = tokenCountSchema.parse(payload);
+      memory.blocked = blockedUntil(limits, Date.parse(recordedAt ?? ''));
+      // Without turn marks, a response's tokens can come before its output.
+      const mayBeNew = memory.turn === 'unmarked' || (memory.turn === 'marked' && memory.step !== 'prompt');
+      return readTotals(info, memory, { mayBeNew, recordedAt });
+    }
     case 'thread_settings_applied':
       return readSettings(payload.thread_settings);
     default:
@@ -93,38 +160,89 @@ function readEvent(payload: Payload, memory: Memory, recordedAt: string | undefi
   }
 }
 
+function startTask(payload: Payload, memory: Memory): Fact[] {
+  const { turn_id: turnId, turn_attribution: attribution } = taskStartedSchema.parse(payload);
+  const before: Fact[] = memory.turn === 'unmarked' ? [{ type: 'turn-end' }] : [];
+  const typed = ['user', 'queue'].includes(attribution?.turn_trigger ?? 'user');
+  openTurn(memory, 'marked');
+  memory.awaitingPrompt = typed ? { turnId } : null;
+  if (typed) return before;
+  const goal = memory.newGoal;
+  memory.newGoal = undefined;
+  return [{ type: 'turn-start', turnId, prompt: goal ? `/goal ${goal}` : '', origin: goal ? 'human' : 'automatic' }];
+}
+
+function openTurn(memory: Memory, turn: Memory['turn']): void {
+  Object.assign(memory, { turn, step: 'prompt', said: undefined, error: undefined, blocked: null });
+  memory.hasUsageRecords = false;
+}
+
+function endTask(payload: Payload, memory: Memory, recordedAt: string | undefined): Fact[] {
+  const { turn_id: turnId, error: recorded } = taskEndedSchema.parse(payload);
+  const isAborted = payload.type === 'turn_aborted';
+  // Releases that wrote these events did not record an error at first, so a failed turn just ends unanswered.
+  const isUnanswered = memory.said?.asEvent && memory.step === 'prompt' && payload.last_agent_message === null;
+  const error = recorded ?? (isAborted ? undefined : (memory.error ?? (isUnanswered && { message: NO_REPLY })));
+  const end: Fact = error
+    ? { ...failedTurn(error, { blocked: memory.blocked, recordedAt }), turnId }
+    : { type: 'turn-end', outcome: isAborted ? 'interrupted' : 'completed', turnId };
+  // A task with neither prompt nor output nor error, such as /compact, was no turn.
+  const facts = error ? output([end], memory) : [end];
+  Object.assign(memory, { awaitingPrompt: null, turn: undefined, step: undefined, error: undefined });
+  return facts;
+}
+
 /** Output proves that a turn is under way, even if no prompt ever came. */
-function inTurn(facts: Fact[], memory: Memory): Fact[] {
+function output(facts: Fact[], memory: Memory, step: Memory['step'] = 'output'): Fact[] {
   const started = memory.awaitingPrompt;
-  memory.awaitingPrompt = null;
+  Object.assign(memory, { awaitingPrompt: null, step });
   return started ? [{ type: 'turn-start', ...started, prompt: '', origin: 'automatic' }, ...facts] : facts;
 }
 
-function readItem(value: unknown, memory: Memory): Fact[] {
-  const item = itemSchema.parse(value);
+function readItem(item: Item, memory: Memory, { asEvent }: { asEvent: boolean }): Fact[] {
+  if (item.type === 'SubAgentActivity') return readSubagentActivity(item);
+  if (item.type !== 'UserMessage' && item.type !== 'AgentMessage') return [];
   const text = textOf(item.content);
-  if (item.type === 'UserMessage') {
-    const started = memory.awaitingPrompt;
-    memory.awaitingPrompt = null;
-    const replies = readPickerReplies(text);
-    if (started) return [...replies, { type: 'turn-start', ...started, prompt: text, origin: 'human' }];
-    return replies.length > 0 ? replies : [{ type: 'steer', prompt: text }];
+  const digest = createHash('sha1').update(`${item.type} ${text}`).digest('base64');
+  if (memory.said?.digest === digest && memory.said.asEvent !== asEvent) {
+    memory.said = undefined;
+    return [];
   }
-  if (item.type === 'AgentMessage') {
-    if (!item.questions?.length) return inTurn([{ type: 'text', text, final: false }], memory);
-    const items = item.questions.map(({ title, options }) => ({
-      text: title,
-      options,
-      multiple: false,
-      freeText: true,
-    }));
-    return inTurn([{ type: 'question', callId: asyncQuestionId(item.id), items, blocking: false }], memory);
+  const facts = item.type === 'UserMessage' ? readPrompt(text, memory, asEvent) : readReply(item, text, memory);
+  memory.said = { digest, asEvent };
+  return facts;
+}
+
+function readPrompt(text: string, memory: Memory, asEvent: boolean): Fact[] {
+  const heading = PREAMBLE.test(text) || text.startsWith('## My request') ? REQUEST_HEADING.exec(text) : null;
+  const prompt = heading ? text.slice(heading.index + heading[0].length).trim() : text;
+  const started = memory.awaitingPrompt;
+  memory.awaitingPrompt = null;
+  const replies = readPickerReplies(text);
+  if (started) return [...replies, { type: 'turn-start', ...started, prompt, recorded: text, origin: 'human' }];
+  // Without turn marks, a prompt has joined the turn only if it stands between a tool's result and the next request.
+  const hasJoined = memory.turn === 'marked' || (memory.turn === 'unmarked' && memory.step === 'tool result');
+  if (asEvent && !hasJoined) {
+    openTurn(memory, 'unmarked');
+    return [{ type: 'turn-start', prompt, origin: 'human' }];
   }
-  if (item.type !== 'SubAgentActivity' || !item.agent_thread_id) return [];
-  const taskId = item.agent_thread_id;
-  if (item.kind === 'started')
-    return [{ type: 'task-start', taskId, subagent: true, description: item.agent_path ?? '' }];
-  return item.kind === 'interacted' ? [] : [{ type: 'task-end', taskId }];
+  return replies.length > 0 ? replies : [{ type: 'steer', prompt, recorded: text }];
+}
+
+function readReply({ id, questions }: Item, text: string, memory: Memory): Fact[] {
+  if (!questions?.length) return output([{ type: 'text', text, final: memory.turn === 'unmarked' }], memory, 'text');
+  const items = questions.map(({ title, options }) => ({ text: title, options, multiple: false, freeText: true }));
+  return output(
+    [{ type: 'question', callId: asyncQuestionId(id ?? memory.askingCall), items, blocking: false }],
+    memory,
+  );
+}
+
+function readSubagentActivity({ kind, agent_thread_id: taskId, agent_path: description = '' }: Item): Fact[] {
+  if (!taskId || kind === 'interacted') return [];
+  return [
+    kind === 'started' ? { type: 'task-start', taskId, subagent: true, description } : { type: 'task-end', taskId },
+  ];
 }
 
 /** The call that asks returns at once, so the question gets an id that this output does not close. */
@@ -142,60 +260,7 @@ function readPickerReplies(text: string): Fact[] {
   });
 }
 
-function readCall(payload: Payload, memory: Memory): Fact[] {
-  const { call_id: callId, name: tool, arguments: json, input: script } = callSchema.parse(payload);
-  if (tool === 'request_user_input_async') return [];
-  const input = json === undefined ? undefined : tryJson(json);
-  const asked = tool === 'request_user_input' ? blockingQuestionSchema.safeParse(input).data : undefined;
-  if (!asked)
-    return [{ type: 'tool-start', callId, tool, summary: script ? scriptSummary(script) : toolSummary(input) }];
-  memory.askedTexts = Object.fromEntries(asked.questions.map(({ id, question }) => [id, question]));
-  const items = asked.questions.map(({ question, options }) => ({
-    text: question,
-    options: options.map(({ label }) => label),
-    descriptions: options.map(({ description }) => description),
-    multiple: false,
-    freeText: true,
-  }));
-  return [{ type: 'question', callId, items, blocking: true }];
-}
-
-/** Current models reach the shell through a JavaScript program. Its command says more than its source does. */
-function scriptSummary(script: string): string {
-  const literal = /\bcmd"?\s*:\s*("(?:[^"\\]|\\.){0,4000}")/.exec(script)?.[1];
-  return toolSummary((literal && tryJson(literal)) ?? script);
-}
-
-function readCallOutput(payload: Payload, memory: Memory): Fact[] {
-  const { call_id: callId, output } = callOutputSchema.parse(payload);
-  if (!callId) return [];
-  const text = textOf(output);
-  const failed = /^(Script failed|aborted)|"exit_code":-?[1-9]|^Process exited with code -?[1-9]/m.test(
-    text.slice(0, 400),
-  );
-  const given = text.startsWith('{"answers"') ? blockingAnswersSchema.safeParse(tryJson(text)).data : undefined;
-  if (!given) return [{ type: 'tool-end', callId, ok: !failed }];
-  const answers = Object.entries(given.answers).map(([id, { answers: parts }]) => {
-    const words = parts.filter((part) => parts.length === 1 || part !== 'None of the above');
-    return [memory.askedTexts[id] ?? id, words.map((part) => part.replace(/^user_note: /, '')).join(', ')];
-  });
-  return [{ type: 'tool-end', callId, ok: true, answers: Object.fromEntries(answers) }];
-}
-
-/** `token_count` repeats running totals, and a fork replays its parent's records: neither is counted. */
-function readUsage(payload: Payload, memory: Memory): Fact[] {
-  const { thread_id: threadId, response_id: messageId, usage } = usageRecordSchema.parse(payload);
-  if (threadId && memory.threadId && threadId !== memory.threadId) return [];
-  const { cached_input_tokens: cacheRead, cache_write_input_tokens: cacheWrite, output_tokens: output } = usage;
-  const input = Math.max(0, usage.input_tokens - cacheRead - cacheWrite);
-  return [{ type: 'usage', messageId, usage: { input, cacheRead, cacheWrite, output } }];
-}
-
 function readSettings(value: unknown): Fact[] {
   const { model, effort, reasoning_effort: reasoningEffort } = settingsSchema.parse(value);
   return [{ type: 'settings', model, effort: effort ?? reasoningEffort ?? null }];
-}
-
-function textOf(parts: ReturnType<typeof partsSchema.parse>): string {
-  return typeof parts === 'string' ? parts : parts.map((part) => part.text ?? '').join('');
 }

@@ -46,7 +46,7 @@ export function readRecord(record: Record<string, unknown>, memory: Memory): Fac
     case 'user':
       return readUser(message, memory);
     case 'assistant':
-      return memory.subagents.length > 0 ? [] : readAssistant(message, memory);
+      return memory.subagents.length > 0 ? readUsage(message) : readAssistant(message, memory);
     case 'tool':
       return readResult(message, memory);
     default:
@@ -61,7 +61,8 @@ function readUser({ content, metadata }: Message, memory: Memory): Fact[] {
   return [...cutOff(memory), { type: 'turn-start', prompt: content ?? '', origin: 'human' }];
 }
 
-function readAssistant({ message_id: messageId, content, tool_calls, metadata }: Message, memory: Memory): Fact[] {
+function readAssistant(message: Message, memory: Memory): Fact[] {
+  const { content, tool_calls, metadata } = message;
   const calls = tool_calls ?? [];
   const facts: Fact[] = content?.trim() ? [{ type: 'text', text: content, final: calls.length === 0 }] : [];
   for (const { id, name, arguments: input } of calls) {
@@ -71,14 +72,18 @@ function readAssistant({ message_id: messageId, content, tool_calls, metadata }:
     memory.subagents.push(id);
     facts.push({ type: 'task-start', taskId: id, subagent: true, description: summary });
   }
-  if (metadata?.metrics) {
-    const { input_tokens: input, output_tokens: output, ...cache } = metadata.metrics;
-    const usage = { input, output, cacheRead: cache.cache_read_tokens, cacheWrite: cache.cache_creation_tokens };
-    facts.push({ type: 'usage', messageId, usage });
-  }
+  facts.push(...readUsage(message));
   const reason = metadata?.finish_reason;
   const isLast = calls.length === 0 && reason && reason !== 'tool_calls';
   return isLast ? [...facts, { type: 'turn-end', outcome: 'completed' }] : facts;
+}
+
+/** A row does not say which sub-agent wrote it, so their tokens count as the turn's. */
+function readUsage({ message_id: messageId, metadata }: Message): Fact[] {
+  if (!metadata?.metrics) return [];
+  const { input_tokens: input, output_tokens: output, ...cache } = metadata.metrics;
+  const usage = { input, output, cacheRead: cache.cache_read_tokens, cacheWrite: cache.cache_creation_tokens };
+  return [{ type: 'usage', messageId, usage }];
 }
 
 function readResult({ tool_call_id: callId, content }: Message, memory: Memory): Fact[] {

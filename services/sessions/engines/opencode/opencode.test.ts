@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { OPENCODE_FAMILY } from '#tests/rig/agents.ts';
 import { scratchFolder } from '#tests/rig/bus.ts';
 import { Subject } from '#tests/rig/conformance.ts';
+import { REPLY_USAGE } from '#tests/rig/model/script.ts';
 import { restoreDatabase } from '#tests/rig/opencode-database.ts';
 import { outline } from '#tests/rig/outline.ts';
 import { Replay, type Stored } from '#tests/rig/replay.ts';
@@ -83,7 +84,8 @@ describe('rows', () => {
       const looks = fc.array(fc.boolean(), { minLength: writes.length, maxLength: writes.length });
       fc.assert(
         fc.property(looks, (looksAfter) => {
-          sqlite.exec('DELETE FROM part; DELETE FROM message');
+          for (const table of ['part', 'message'])
+            sqlite.prepare(`DELETE FROM ${table} WHERE session_id = ?`).run(stored.id);
           const replay = new Replay(engine);
           for (const [at, write] of writes.entries()) {
             write();
@@ -95,6 +97,29 @@ describe('rows', () => {
         }),
         { numRuns: 3, examples: [[writes.map(() => true)]] },
       );
+    }
+  });
+
+  test.each(OPENCODE_FAMILY)("%s: a sub-agent's tokens count once, with those of its own sub-agents", (engine) => {
+    const { stored, sqlite } = writable(engine, 'subagent');
+    const child = sqlite.prepare('SELECT * FROM session WHERE parent_id = ?').get(stored.id);
+    const reply = sqlite
+      .prepare("SELECT * FROM message WHERE session_id = ? AND data ->> 'role' = 'assistant'")
+      .get(child.id);
+    const insert = (table: string, row: object) =>
+      sqlite.prepare(`INSERT INTO ${table} VALUES (${Object.keys(row).map(() => '?')})`).run(Object.values(row));
+    insert('session', { ...child, id: 'ses_nested', parent_id: child.id });
+    const data = JSON.stringify({ ...JSON.parse(reply.data), modelID: 'small' });
+    insert('message', { ...reply, id: 'msg_nested', session_id: 'ses_nested', data });
+
+    for (const steps of [[1], [1000]]) {
+      const { events, activity } = new Replay(engine).read(stored, steps).read(stored);
+      const { usageByModel } = events.find(({ type }) => type === 'session.subagent.ended').data;
+      expect(usageByModel.toSorted((one, other) => one.model.localeCompare(other.model))).toEqual([
+        { model: 'anthropic/claude-sonnet-4-5', ...REPLY_USAGE },
+        { model: 'anthropic/small', ...REPLY_USAGE },
+      ]);
+      expect(activity.usage.output).toBe(4 * REPLY_USAGE.output);
     }
   });
 

@@ -18,6 +18,7 @@ export const replySchema = z.object({
   modelID: z.string(),
   variant: z.string().optional(),
   finish: z.string().optional(),
+  time: z.object({ completed: z.number().optional() }).optional().catch(undefined),
   tokens: z.object({
     input: tokens,
     output: tokens,
@@ -32,6 +33,8 @@ export const replySchema = z.object({
     .optional(),
 });
 export type Reply = z.infer<typeof replySchema>;
+
+export const childReplySchema = z.object({ childId: z.string(), data: replySchema });
 
 export const textSchema = z.object({ text: z.string() });
 

@@ -2,10 +2,13 @@ import { z } from 'zod';
 import type { Fact } from '#shared/agents/facts.ts';
 import { toolSummary } from '#shared/agents/tool-summary.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
-import type { QuestionItem } from '#shared/contract/session.ts';
+import type { FailureKind, QuestionItem, Usage } from '#shared/contract/session.ts';
 import { cut } from '#shared/contract/text.ts';
 import type { Hook } from '../../hooks/spool.ts';
+import { apiFailure } from '../failure.ts';
+import { resetTime } from '../reset-time.ts';
 import {
+  childReplySchema,
   promptPartsSchema,
   questionsSchema,
   type Reply,
@@ -40,6 +43,10 @@ const LIMIT_WAIT_MS = 60_000;
 /** These end the turn. A refusal that comes with advice has more words, and does not. */
 const REFUSAL = /^The user (rejected permission to use this specific tool call\.|dismissed this question)$/;
 const TASK_REPORT = /^<task id="([^"]+)" state="(?!running)/;
+const FAILURES = new Map<string, FailureKind>([
+  ['ProviderAuthError', 'authentication'],
+  ['ContextOverflowError', 'context_overflow'],
+]);
 
 const envelopeSchema = z.object({
   messageId: z.string(),
@@ -60,6 +67,7 @@ export function cutOff(memory: Memory): Fact[] {
 /** Reads the records that rows.ts makes. */
 export function readRecord(record: Record<string, unknown>, memory: Memory): Fact[] {
   if (record.kind === 'session') return [];
+  if (record.kind === 'child-reply') return readChildReply(record, memory);
   const { messageId, role, isSummary, data } = envelopeSchema.parse(record);
   if (role === 'user') return record.kind === 'message-begun' ? readPrompt(messageId, record.parts, memory) : [];
   if (record.kind === 'message-begun') memory.replyId = messageId;
@@ -82,7 +90,7 @@ export function readHook(
     return [{ type: 'limit', limit: { message: error ?? '', resetsAt: new Date(retryAtMs).toISOString() } }];
   if (event !== 'Idle') return [];
   Object.assign(memory, { phase: 'idle', queued: [] });
-  return [error ? { type: 'turn-end', outcome: 'failed', error } : { type: 'turn-end' }];
+  return [error ? { type: 'turn-end', outcome: 'failed', error, failure: apiFailure(error) } : { type: 'turn-end' }];
 }
 
 function readPrompt(id: string, rows: unknown, memory: Memory): Fact[] {
@@ -123,10 +131,22 @@ function beginReply({ parentID, providerID, modelID, variant }: Reply, memory: M
   ];
 }
 
-function endReply(messageId: string, { tokens, finish, error }: Reply, isSummary: boolean, memory: Memory): Fact[] {
+function usageOf({ tokens, providerID, modelID }: Reply): { model: string; usage: Usage } {
   const { input, output, reasoning, cache } = tokens;
   const usage = { input, output: output + reasoning, cacheRead: cache.read, cacheWrite: cache.write };
-  const counted: Fact = { type: 'usage', messageId, usage };
+  return { model: `${providerID}/${modelID}`, usage };
+}
+
+function readChildReply(record: Record<string, unknown>, { background }: Memory): Fact[] {
+  const { childId, data } = childReplySchema.parse(record);
+  const agentId = background.find(({ conversationId }) => conversationId === childId)?.taskId ?? childId;
+  return [{ type: 'subagent-usage', agentId, ...usageOf(data) }];
+}
+
+function endReply(messageId: string, reply: Reply, isSummary: boolean, memory: Memory): Fact[] {
+  const { finish, error, time } = reply;
+  const endedAt = new Date(time?.completed ?? Number.NaN).toJSON();
+  const counted: Fact = { type: 'usage', messageId, ...usageOf(reply) };
   if (isSummary && !error) return [counted];
 
   if (error || memory.calls === 'refused') {
@@ -134,8 +154,9 @@ function endReply(messageId: string, { tokens, finish, error }: Reply, isSummary
     memory.phase = 'idle';
     if (!error || error.name === 'MessageAbortedError') return [counted, { type: 'turn-end', outcome: 'interrupted' }];
     const message = error.data?.message ?? error.name;
-    const limit = error.data?.statusCode === 429 ? { message, resetsAt: null } : undefined;
-    return [counted, { type: 'turn-end', outcome: 'failed', error: message, limit }];
+    const limit = error.data?.statusCode === 429 ? { message, resetsAt: resetTime(message, endedAt) } : undefined;
+    const failure = FAILURES.get(error.name) ?? apiFailure(message, error.data?.statusCode);
+    return [counted, { type: 'turn-end', outcome: 'failed', error: message, failure, limit }];
   }
 
   // An overflow, which a compaction follows, or an interrupt between two retries. The user's own shell command has a call.
@@ -171,7 +192,8 @@ function endCall({ tool, callID: callId, state }: Tool, memory: Memory): Fact[] 
   const ok = status === 'completed' && !metadata.exit;
   const end: Fact = { type: 'tool-end', callId, ok, answers: pairs && Object.fromEntries(pairs) };
   if (tool !== 'task') return [end];
-  if (!ok || !metadata.background || !metadata.sessionId) return [{ type: 'task-end', taskId: callId }, end];
+  if (!ok || !metadata.background || !metadata.sessionId)
+    return [{ type: 'task-end', taskId: callId, usageId: metadata.sessionId }, end];
   const task = { conversationId: metadata.sessionId, taskId: callId };
   memory.background = [...memory.background, task].slice(-MAX_REMEMBERED);
   return [end];

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { DatabaseFormat, Query, RowBatch, RowRequest } from '../engine.ts';
 import { parseIfJson } from '../tool-result.ts';
+import { type ChildCursor, withChildReplies } from './children.ts';
 
 /**
  * Rows change in place, and no index orders the changes. So the cursor is the newest message that was seen, with the
@@ -14,6 +15,7 @@ export interface Cursor {
   seen?: Place[];
   /** The newest compaction's part as it was last told. It gains `tail_start_id` after its summary is written. */
   compaction?: { messageId: string; id: string; data: unknown };
+  children?: ChildCursor[];
 }
 
 interface Place {
@@ -73,7 +75,7 @@ export const database: DatabaseFormat<Cursor> = {
     part: ['id', 'message_id', 'time_created', 'data'],
   },
   initialCursor: () => ({ newest: null, open: [] }),
-  readRows,
+  readRows: (query, from) => withChildReplies(query, from, readRows(query, from)),
   holds: (query, id) => query('SELECT 1 FROM session WHERE id = ?', id).length > 0,
   conversations: (query, limit) =>
     query('SELECT id, title FROM session WHERE parent_id IS NULL ORDER BY time_updated DESC LIMIT ?', limit),

@@ -1,0 +1,106 @@
+import { describe, expect, test } from 'vitest';
+import { outline } from '#tests/rig/outline.ts';
+import { eventsIn, promptsIn, usageIn, usageOfReplies } from '#tests/rig/transcripts.ts';
+
+const timestamp = '2026-07-01T10:00:00.000Z';
+const usage = { input_tokens: 100, cache_read_input_tokens: 40, output_tokens: 7 };
+const text = (words: string) => ({ type: 'text', text: words });
+const user = (content: unknown, rest = {}) => ({ type: 'user', timestamp, message: { content }, ...rest });
+const reply = (id: string, rest = {}) => {
+  const message = { id, model: 'large', stop_reason: 'end_turn', content: [text('Done.')], usage };
+  return { type: 'assistant', timestamp, uuid: id, message, ...rest };
+};
+const apiError = (words: string, rest = {}) => {
+  return {
+    type: 'assistant',
+    timestamp,
+    isApiErrorMessage: true,
+    message: { model: '<synthetic>', content: [text(words)] },
+    ...rest,
+  };
+};
+const read = (records: object[]) => eventsIn('claude', records);
+
+test.each([
+  [[text('<ide_opened_file>The user opened a.ts.</ide_opened_file>'), text('fix it')], 'fix it'],
+  [[text('fix it'), text('<ide_selection>Lines 1 to 2:\nlet a;</ide_selection>')], 'fix it'],
+  ['<system-reminder>\nOne.\n</system-reminder>\n<system-reminder>Two.</system-reminder>\n\nfix it', 'fix it'],
+  ['fix it\n\n<system-reminder>\nOne.\n</system-reminder>\n', 'fix it'],
+  [[{ type: 'image' }, text('what is this?')], 'what is this?'],
+  [[text('<ide_opened_file>a.ts</ide_opened_file>'), { type: 'image' }], ''],
+  ['what does <system-reminder>x</system-reminder> mean?', 'what does <system-reminder>x</system-reminder> mean?'],
+  ['<ide_selection> is never closed', '<ide_selection> is never closed'],
+  ['<use-effect-hook>is my own tag</use-effect-hook>', '<use-effect-hook>is my own tag</use-effect-hook>'],
+  ['<command-message>init is analyzing</command-message>\n<command-name>init</command-name>', '/init'],
+])("the prompt in %j is the user's words", async (content, words) => {
+  for (const origin of [{}, { turnOrigin: 'human' }])
+    expect(promptsIn(await read([user(content, origin), reply('m')]))).toEqual([words]);
+});
+
+test.each([
+  '<system-reminder>The user named this session.</system-reminder>',
+  '<user-prompt-submit-hook>Checked.</user-prompt-submit-hook>',
+  '<session-start-hook>On main.</session-start-hook>',
+  '<user-memory-input>use tabs</user-memory-input>',
+  'Stop hook feedback:\n- Run the tests.',
+])('%j starts no turn', async (note) => {
+  expect(outline(await read([user('go'), user(note), reply('m')]))).toEqual([
+    'turn human',
+    'text Done.',
+    'end completed',
+  ]);
+});
+
+test("another agent's message starts a turn that is not the user's", async () => {
+  const events = await read([user('<teammate-message teammate_id="a">Ready.</teammate-message>'), reply('m')]);
+  expect(outline(events)[0]).toBe('turn automatic');
+});
+
+test('a file that opens with a warm-up sidechain gives its tokens, and no turn for it', async () => {
+  const isSidechain = true;
+  const events = await read([user('Warmup', { isSidechain }), reply('w', { isSidechain }), user('go'), reply('m')]);
+  expect([promptsIn(events), usageIn(events)]).toEqual([['go'], usageOfReplies(2)]);
+});
+
+test('a history that a resume wrote again is given once', async () => {
+  const history = Array.from({ length: 50 }, (_, at) => [user(`go ${at}`, { uuid: `u${at}` }), reply(`m${at}`)]).flat();
+  const events = await read([...history, ...history, user('more'), reply('last')]);
+  expect([promptsIn(events).length, usageIn(events)]).toEqual([51, usageOfReplies(51)]);
+});
+
+describe('a failed turn', () => {
+  const endOf = async (...error: [string, object?]) => (await read([user('go'), apiError(...error)])).at(-1).data;
+
+  test.each([
+    [
+      'Too long',
+      { error: 'invalid_request', apiErrorStatus: 400, apiErrorParams: { context_full: 'single_exchange' } },
+      'context_overflow',
+    ],
+    ['Prompt is too long', {}, 'context_overflow'],
+    ['Add funds', { error: 'billing_error', apiErrorStatus: 400 }, 'billing'],
+    ['Not logged in', { error: 'authentication_failed' }, 'authentication'],
+    ['Invalid API key · Please run /login', {}, 'authentication'],
+    ['Busy', { error: 'server_error', apiErrorStatus: 529 }, 'overloaded'],
+    ['API Error: Request rejected (429) · Rate limit reached', { error: 'rate_limit' }, 'rate_limit'],
+    ['API Error: Rate limit reached', { error: 'rate_limit' }, 'rate_limit'],
+    ['5-hour limit reached ∙ resets 3pm', {}, 'usage_limit'],
+    ['API Error: 400 {}', {}, 'invalid_request'],
+    ['API Error: Connection error.', { error: 'unknown' }, 'network'],
+    ['API Error: 500', { error: 'server_error', apiErrorStatus: 500 }, 'other'],
+  ])('with %j %j is of the kind %s', async (words, fields, failure) => {
+    expect(await endOf(words, fields)).toMatchObject({ outcome: 'failed', failure });
+  });
+
+  test('at a limit takes the reset time from its field, or else from its words', async () => {
+    const words = "You've hit your weekly limit · resets Mon 12:00am (UTC)";
+    const quotaLimits = { status: 'rejected', resetsAt: Date.parse('2026-07-06T00:00:31Z') / 1000 };
+    expect((await endOf(words, { error: 'rate_limit', quotaLimits })).limit.resetsAt).toBe('2026-07-06T00:00:31.000Z');
+    expect((await endOf(words, { error: 'rate_limit' })).limit.resetsAt).toBe('2026-07-06T00:00:00.000Z');
+  });
+
+  test('that a slash command began is not lost', async () => {
+    const events = await read([user('<command-name>/init</command-name>'), apiError('API Error: 500')]);
+    expect([promptsIn(events), outline(events)]).toEqual([['/init'], ['turn human', 'end failed']]);
+  });
+});

@@ -18,7 +18,7 @@ import { Resident, type ResidentParts } from './resident.ts';
 import { Session } from './session.ts';
 import type { Registry } from './store/registry.ts';
 import type { Binding, LaunchOptions, SessionRecord } from './store/schema.ts';
-import { installTranscript, pastEvents, requireMovable } from './travel.ts';
+import { installConversation, pastEvents, requireMovable } from './travel.ts';
 import { addWorktree, undoWorktree } from './worktrees.ts';
 
 export interface StartOptions extends LaunchOptions {
@@ -33,7 +33,7 @@ export interface StartOptions extends LaunchOptions {
 export interface Admission {
   traveller: Traveller;
   cwd: string;
-  /** A file that holds the conversation. */
+  /** A file that holds the conversation, with its related files in a folder beside it. */
   transcript: string | null;
   env: Record<string, string>;
   lease?: Lease;
@@ -133,9 +133,9 @@ export class Roster {
     let past: OverdeckEvent[] = [];
     if (conversation && transcript && engine.transcript) {
       await requireNotOpen(engine, conversation.id, fullEnv);
-      await installTranscript(engine.transcript, conversation, { from: transcript, cwd, env: fullEnv });
+      const active = await installConversation(engine.transcript, conversation, { transcript, cwd, env: fullEnv });
       ({ binding } = await adoptConversation(engine, conversation.id, fullEnv));
-      past = await pastEvents(traveller, transcript);
+      past = await pastEvents(traveller, active);
     }
     for (const taken of [name, id]) this.requireRoomFor(taken, conversation?.id);
     const record = newRecord({ id, name, engine: engine.name, cwd, launch: { model, effort, args, env, lease } });

@@ -26,9 +26,9 @@ export function travelProcedures({ roster, registry, machine, requireAgents }: T
   const admin = procedure('admin');
 
   return {
-    whereabouts: admin.input(target.partial()).query(({ input }) => {
+    whereabouts: admin.input(target.partial().extend({ withFiles: z.boolean().default(false) })).query(({ input }) => {
       const residents = input.session === undefined ? roster.all() : [roster.find(input.session)];
-      return residents.map(({ session }) => whereaboutsOf(session));
+      return residents.map(({ session }) => whereaboutsOf(session, input));
     }),
 
     /** Throws if `admit` would be sure to. */

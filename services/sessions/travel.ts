@@ -1,8 +1,10 @@
-import { copyFileSync, createReadStream, existsSync, mkdirSync, renameSync, truncateSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { createWriteStream } from 'node:fs';
+import { basename } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { OverdeckEvent } from '#shared/contract/events.ts';
-import type { Traveller, Whereabouts } from '#shared/contract/traveller.ts';
+import { relatedFolderOf, type Traveller, type Whereabouts } from '#shared/contract/traveller.ts';
+import { keepWholeLines } from './engines/carried-files.ts';
 import type { Engine, TranscriptFormat } from './engines/engine.ts';
 import type { Session } from './session.ts';
 import type { SessionRecord } from './store/schema.ts';
@@ -16,11 +18,13 @@ export function isRunning({ lifecycle }: SessionRecord): boolean {
   return lifecycle === 'running' || lifecycle === 'restoring';
 }
 
-export function whereaboutsOf({ record }: Session): Whereabouts {
+export function whereaboutsOf(session: Session, { withFiles }: { withFiles: boolean }): Whereabouts {
+  const { record } = session;
   const { id, name, engine, createdAt, epoch, launch, binding, activity, cwd } = record;
   const { model, effort, args, env, lease } = launch;
+  const { transcript = binding?.path ?? null, related } = withFiles ? filesOf(session) : {};
   const conversation =
-    binding?.begun && binding.path ? { id: binding.conversationId, fileName: basename(binding.path) } : null;
+    binding?.begun && transcript ? { id: binding.conversationId, fileName: basename(transcript) } : null;
   const { turnCount, usage, usageByModel } = activity;
   const traveller: Traveller = {
     id,
@@ -41,37 +45,47 @@ export function whereaboutsOf({ record }: Session): Whereabouts {
   return {
     traveller,
     cwd,
-    transcript: binding?.path ?? null,
+    transcript,
+    related,
     isRunning: isRunning(record),
   };
 }
 
+/** Asks the engine, since no hook tells of a rewind before the next prompt, and a stopped session's files may move too. */
+function filesOf({ engine, env, record: { binding } }: Session): Partial<Pick<Whereabouts, 'transcript' | 'related'>> {
+  const format = engine.transcript;
+  if (!binding?.begun || !format?.chain) return {};
+  const transcript = format.locate(binding.conversationId, env) ?? binding.path;
+  return transcript ? { transcript, related: format.chain.relatedTo(transcript, env) } : {};
+}
+
 /** Throws if the engine has no way to take in a conversation from another machine. */
 export function requireMovable({ name, transcript }: Engine, { conversation }: Traveller): void {
-  if (!conversation || !transcript || transcript.pathFor || transcript.importFrom) return;
+  if (!conversation || !transcript || transcript.chain || transcript.importFrom) return;
   throw new OverdeckError(
     'INVALID',
     `${name} has no way to take in a conversation from another machine. Restore the files with \`odctl wip restore\`, and start a new session.`,
   );
 }
 
-/** Puts a transcript where its engine looks for it. A file that an earlier stay left here is set aside, and never deleted. */
-export async function installTranscript(
+/** Puts a conversation's files where its engine looks for them, and returns the file to rebuild its timeline from. */
+export async function installConversation(
   format: TranscriptFormat,
   { id, fileName }: NonNullable<Traveller['conversation']>,
-  { from, cwd, env }: { from: string; cwd: string; env: NodeJS.ProcessEnv },
-): Promise<void> {
-  // The copy may have been made in the middle of a line.
-  truncateSync(from, await wholeLinesBytes(from));
+  { transcript, cwd, env }: { transcript: string; cwd: string; env: NodeJS.ProcessEnv },
+): Promise<string> {
+  await keepWholeLines(transcript);
   const place = { conversationId: id, fileName, cwd, env };
-  const path = format.pathFor?.(place);
-  if (path === undefined) return format.importFrom?.(from, place);
-  for (const earlier of new Set([format.locate(id, env), path]))
-    if (earlier && existsSync(earlier)) renameSync(earlier, `${earlier}.until-${Date.now()}`);
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  copyFileSync(from, path);
-  if (format.locate(id, env) !== path)
-    throw new OverdeckError('FAILED', `${fileName} is not the transcript of conversation ${id}.`);
+  if (!format.chain) {
+    await format.importFrom?.(transcript, place);
+    return transcript;
+  }
+  await format.chain.install({ transcript, related: relatedFolderOf(transcript) }, place);
+  const installed = format.locate(id, env);
+  if (!installed) throw new OverdeckError('FAILED', `${fileName} is not the transcript of conversation ${id}.`);
+  const active = `${transcript}.active`;
+  await pipeline(format.chain.activeLines(installed, env), createWriteStream(active, { mode: 0o600 }));
+  return active;
 }
 
 /** The events that the transcript gives, for a timeline that does not begin at the move. */
@@ -80,14 +94,4 @@ export async function pastEvents({ id, engine }: Traveller, path: string): Promi
   for await (const batch of readTranscriptFile({ engine, path, session: id, onDamage: () => {} }))
     events = [...events, ...batch].slice(-REBUILT_EVENTS);
   return events;
-}
-
-async function wholeLinesBytes(path: string): Promise<number> {
-  let [bytes, whole] = [0, 0];
-  for await (const chunk of createReadStream(path)) {
-    const at = chunk.lastIndexOf('\n');
-    if (at !== -1) whole = bytes + at + 1;
-    bytes += chunk.length;
-  }
-  return whole;
 }

@@ -26,10 +26,26 @@ export const travellerSchema = z.object({
 });
 export type Traveller = z.infer<typeof travellerSchema>;
 
+/** A file that belongs to a conversation, besides its transcript. */
+export interface RelatedFile {
+  /** A relative path, by which the engine knows it on another machine. */
+  name: string;
+  path: string;
+  /** Set if only this much of its start belongs. */
+  bytes?: number;
+}
+
+/** The folder in which the related files of an arriving transcript lie, by name. */
+export function relatedFolderOf(transcript: string): string {
+  return `${transcript}.related`;
+}
+
 /** A session as the rescue service on its own machine needs it. */
 export interface Whereabouts {
   traveller: Traveller;
   cwd: string;
   transcript: string | null;
+  /** Only if asked for, since finding them takes a look at the disk. */
+  related?: RelatedFile[];
   isRunning: boolean;
 }

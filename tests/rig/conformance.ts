@@ -230,7 +230,7 @@ export const CHECKS: Record<string, Check> = {
     return 'yes';
   },
 
-  '`session move`': ({ engine }) => (engine.transcript.pathFor || engine.transcript.importFrom ? 'yes' : 'no'),
+  '`session move`': ({ engine }) => (engine.transcript.chain || engine.transcript.importFrom ? 'yes' : 'no'),
 };
 
 function expectScreenEndsTurns(subject: Subject): void {

@@ -12,7 +12,7 @@ import { formatOf } from '../git/objects.ts';
 import type { Peers } from '../peers.ts';
 import { isFree, requireFree, restoreAnew, restoreInPlace, type Stored } from '../restore/restore.ts';
 import { readSnapshot } from '../snapshot/format.ts';
-import { type ConversationCopy, extractTranscript } from '../vault/conversation.ts';
+import { type ConversationCopy, extractConversation } from '../vault/conversation.ts';
 import { Repository } from '../vault/repository.ts';
 import type { Keeper } from './keeper.ts';
 import { Transfers } from './transfers.ts';
@@ -110,7 +110,7 @@ export class Arrivals {
       await restoreAnew({ vault: repository, commit: snapshot }, folder);
       try {
         const transcript = copy.transcript && join(repository.folder, 'transcript');
-        if (transcript) await extractTranscript(repository, commit, transcript);
+        if (transcript) await extractConversation(repository, commit, transcript);
         // Git keeps no empty folder, and the session may have worked in one.
         await mkdir(join(folder, copy.subfolder), { recursive: true });
         await sessions.admit.mutate({ traveller, cwd: join(folder, copy.subfolder), transcript, env, lease });

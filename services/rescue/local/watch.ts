@@ -161,8 +161,11 @@ export class Watch {
 
   async #keepConversation(
     { checkout, snapshot, mayCopyTranscripts }: Saved,
-    { traveller, cwd, transcript }: Whereabouts,
+    { traveller: { id } }: Whereabouts,
   ): Promise<void> {
+    const [{ traveller, cwd, transcript, related }] = (await this.peers
+      .sessions()
+      .whereabouts.query({ session: id, withFiles: true })) as [Whereabouts];
     const { vault, origin } = this.keeper;
     const { catalog } = vault;
     const { repository, worktreeId } = snapshot;
@@ -181,7 +184,7 @@ export class Watch {
       const stored = await storeConversation(
         vault.repository(repository),
         about,
-        traveller.conversation && transcript,
+        { transcript: traveller.conversation && transcript, related },
         previous,
       );
       if (!stored) return;

@@ -1,16 +1,12 @@
 import { createHash } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
-import { type FileHandle, open } from 'node:fs/promises';
-import { pipeline } from 'node:stream/promises';
+import { mkdir, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { z } from 'zod';
-import { travellerSchema } from '#shared/contract/traveller.ts';
+import { OverdeckError } from '#shared/contract/errors.ts';
+import { type RelatedFile, relatedFolderOf, travellerSchema } from '#shared/contract/traveller.ts';
 import { WORKTREE_ID } from '#shared/contract/wip.ts';
-import { items } from '../git/raw.ts';
+import { type Extent, extentOf, extentSchema, joinParts, objectsIn, partsOf } from './file-parts.ts';
 import type { Entry, Repository } from './repository.ts';
-
-/** A transcript is kept in parts of this size, so that only its last part is stored and sent again as it grows. */
-const PART_BYTES = 1024 * 1024;
-const ANCHOR_BYTES = 4096;
 
 export const CONVERSATION_REF = /^refs\/conversations\/([a-z0-9_-]{1,64})$/;
 
@@ -28,70 +24,105 @@ export const conversationCopySchema = z.object({
   /** The session's directory within the worktree, and the worktree within the user's home if it lies there. */
   subfolder: relativePath,
   fromHome: relativePath.nullable(),
-  /** `anchor` is a hash of the last bytes, which shows whether the file has only grown since. */
-  transcript: z.object({ bytes: z.number(), anchor: z.string() }).nullable(),
+  transcript: extentSchema.nullable(),
+  /** A hash of the names, sizes and times of the related files. Absent if there are none. */
+  related: z.string().optional(),
 });
 export type ConversationCopy = z.infer<typeof conversationCopySchema>;
 
-/** Stores a session with its transcript, reading only what is new. Null if nothing is. */
+/** `related.json`, which lists the related files. `folder` has a file's parts, and `stamp` changes when the file does. */
+const relatedSchema = z.array(
+  extentSchema.extend({ name: relativePath.refine(Boolean), folder: z.string(), stamp: z.string() }),
+);
+type StoredFile = z.infer<typeof relatedSchema>[number];
+
+interface StoredConversation {
+  commit: string;
+  copy: ConversationCopy;
+}
+
+/** Stores a session with its conversation's files, reading only what is new. Null if nothing is. */
 export async function storeConversation(
   vault: Repository,
-  about: Omit<ConversationCopy, 'transcript'>,
-  path: string | null,
-  previous?: { commit: string; copy: ConversationCopy },
-): Promise<{ commit: string; copy: ConversationCopy } | null> {
-  const file = path === null ? null : await open(path);
-  try {
-    const bytes = file ? (await file.stat()).size : 0;
-    const copy = { ...about, transcript: file && { bytes, anchor: await anchorAt(file, bytes) } };
-    if (JSON.stringify(copy) === JSON.stringify(previous?.copy)) return null;
-    const before = previous?.copy.transcript;
-    const hasOnlyGrown =
-      file &&
-      before &&
-      before.bytes > 0 &&
-      before.bytes <= bytes &&
-      before.anchor === (await anchorAt(file, before.bytes));
-
-    async function* entries(): AsyncGenerator<Entry> {
-      yield { path: 'session.json', content: Buffer.from(JSON.stringify(copy, null, 1)) };
-      if (hasOnlyGrown)
-        yield { path: 'transcript', tree: await vault.git.word(['rev-parse', `${previous?.commit}:transcript`]) };
-      for (
-        let part = hasOnlyGrown ? Math.floor(before.bytes / PART_BYTES) : 0;
-        file && part * PART_BYTES < bytes;
-        part++
-      ) {
-        const content = await readAt(file, part * PART_BYTES, Math.min(PART_BYTES, bytes - part * PART_BYTES));
-        yield { path: `transcript/${String(part).padStart(6, '0')}`, content };
-      }
-    }
-    const { id, name } = about.traveller;
-    return { copy, commit: await vault.commit(conversationRef(id), { message: `${name}\n`, parents: [] }, entries()) };
-  } finally {
-    await file?.close();
-  }
-}
-
-export async function extractTranscript(vault: Repository, commit: string, path: string): Promise<void> {
-  const parts = items(await vault.git.run(['ls-tree', commit, 'transcript/']), '\n').map(
-    (line) => line.split(/\s/)[2] ?? '',
+  about: Omit<ConversationCopy, 'transcript' | 'related'>,
+  { transcript, related = [] }: { transcript: string | null; related?: RelatedFile[] },
+  previous?: StoredConversation,
+): Promise<StoredConversation | null> {
+  const files = await Promise.all(related.map(async (file) => ({ ...file, stamp: await stampOf(file) })));
+  const copy: ConversationCopy = {
+    ...about,
+    transcript: transcript === null ? null : await extentOf(transcript),
+    ...(files.length > 0 && { related: digest(JSON.stringify(files.map(({ name, stamp }) => [name, stamp]))) }),
+  };
+  if (JSON.stringify(copy) === JSON.stringify(previous?.copy)) return null;
+  const trees = previous ? await objectsIn(vault, previous.commit, 'tree') : new Map<string, string>();
+  const stored = new Map(
+    (previous?.copy.related ? await readRelated(vault, previous.commit).catch(() => []) : []).map((file) => [
+      file.name,
+      file,
+    ]),
   );
-  async function* content(): AsyncGenerator<Buffer> {
-    for (const part of parts) yield* await vault.git.stream(['cat-file', 'blob', part]);
+  const withTree = (extent: Extent | null | undefined, folder: string): (Extent & { tree: string }) | undefined => {
+    const tree = trees.get(folder);
+    return extent && tree ? { ...extent, tree } : undefined;
+  };
+
+  async function* entries(): AsyncGenerator<Entry> {
+    yield { path: 'session.json', content: Buffer.from(JSON.stringify(copy, null, 1)) };
+    if (transcript && copy.transcript)
+      yield* partsOf(
+        { path: transcript, ...copy.transcript },
+        'transcript',
+        withTree(previous?.copy.transcript, 'transcript'),
+      );
+    const listed: StoredFile[] = [];
+    for (const { name, path, bytes, stamp } of files) {
+      const folder = `related/${digest(name)}`;
+      const known = stored.get(name);
+      const before = withTree(known, folder);
+      if (before && known?.stamp === stamp) {
+        listed.push(known);
+        yield { path: folder, tree: before.tree };
+        continue;
+      }
+      const extent = await extentOf(path, bytes);
+      listed.push({ name, folder, stamp, ...extent });
+      yield* partsOf({ path, ...extent }, folder, before);
+    }
+    if (listed.length > 0) yield { path: 'related.json', content: Buffer.from(JSON.stringify(listed, null, 1)) };
   }
-  await pipeline(content, createWriteStream(path, { mode: 0o600 }));
+  const { id, name } = about.traveller;
+  return { copy, commit: await vault.commit(conversationRef(id), { message: `${name}\n`, parents: [] }, entries()) };
 }
 
-async function anchorAt(file: FileHandle, end: number): Promise<string> {
-  const length = Math.min(ANCHOR_BYTES, end);
-  return createHash('sha256')
-    .update(await readAt(file, end - length, length))
-    .digest('hex');
+/** Writes the transcript to `path`, and the related files to the folder beside it. */
+export async function extractConversation(vault: Repository, commit: string, path: string): Promise<void> {
+  const blobs = await objectsIn(vault, commit, 'blob');
+  await joinParts(vault, blobs, 'transcript', path);
+  for (const { name, folder } of blobs.has('related.json') ? await readRelated(vault, commit) : []) {
+    const target = join(relatedFolderOf(path), name);
+    await mkdir(dirname(target), { recursive: true, mode: 0o700 });
+    await joinParts(vault, blobs, folder, target);
+  }
 }
 
-async function readAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
-  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, position);
-  if (bytesRead < length) throw new Error('the transcript was cut short while it was being copied');
-  return buffer;
+async function readRelated(vault: Repository, commit: string): Promise<StoredFile[]> {
+  const [text] = await vault.read([`${commit}:related.json`]);
+  try {
+    return relatedSchema.parse(JSON.parse(text ?? ''));
+  } catch (error) {
+    throw new OverdeckError('FAILED', `the list of files in the conversation's copy ${commit} is damaged.`, {
+      cause: error,
+    });
+  }
+}
+
+/** The start of a file that only grows does not change. */
+async function stampOf({ path, bytes }: RelatedFile): Promise<string> {
+  const { size, mtimeMs } = await stat(path);
+  return bytes !== undefined && bytes <= size ? `${bytes}` : `${size} ${mtimeMs}`;
+}
+
+function digest(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 32);
 }

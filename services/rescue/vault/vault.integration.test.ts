@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
@@ -15,7 +15,7 @@ import { snapshotRef } from '../snapshot/format.ts';
 import { Snapshotter } from '../snapshot/snapshotter.ts';
 import { Catalog } from '../store/catalog.ts';
 import { MIGRATIONS } from '../store/schema.ts';
-import { extractTranscript, storeConversation } from './conversation.ts';
+import { extractConversation, storeConversation } from './conversation.ts';
 import { Repository } from './repository.ts';
 import { type Offer, Vault } from './vault.ts';
 
@@ -109,14 +109,15 @@ test('a transcript that grows is sent from where it stopped, and one that is rew
   await vault.create('sha1');
   const about = { traveller: { id: 's1', name: 'agent' }, machine: 'gpu' };
   writeFileSync(path, randomBytes(2_500_000));
-  let previous = await storeConversation(vault, about, path);
-  expect(await storeConversation(vault, about, path, previous)).toBeNull();
+  let previous = await storeConversation(vault, about, { transcript: path });
+  expect(await storeConversation(vault, about, { transcript: path }, previous)).toBeNull();
 
   const sentAfter = async (change: () => void): Promise<number> => {
     change();
     const holdings = await vault.holdings();
-    previous = await storeConversation(vault, about, path, previous);
-    await extractTranscript(vault, previous.commit, copy);
+    previous = await storeConversation(vault, about, { transcript: path }, previous);
+    rmSync(copy, { force: true });
+    await extractConversation(vault, previous.commit, copy);
     expect(readFileSync(copy).equals(readFileSync(path))).toBe(true);
     return (await buffer((await vault.pack([previous.commit], holdings)).bytes)).length;
   };

@@ -1,6 +1,7 @@
 import type { AnsweredItem } from '#shared/agents/answers.ts';
 import type { Fact } from '#shared/agents/facts.ts';
 import type { Lease } from '#shared/contract/authority.ts';
+import type { RelatedFile } from '#shared/contract/traveller.ts';
 import type { Hook } from '../hooks/spool.ts';
 import type { UserHook } from '../hooks/user-hook.ts';
 import type { Dialog } from '../terminal/dialog.ts';
@@ -167,6 +168,19 @@ export interface TranscriptPlace {
   env: NodeJS.ProcessEnv;
 }
 
+/** The files of one conversation: the transcript that the engine appends to, and those that it needs beside it. */
+export interface FileChain {
+  /** The files that the transcript continues, those of its sub-agents, and so on. */
+  relatedTo(transcript: string, env: NodeJS.ProcessEnv): RelatedFile[];
+  /**
+   * Puts files from another machine where the engine will resume them. The folder `related` has those of `relatedTo`, by
+   * name. Names and contents are untrusted. What is here already is set aside or extended, and never lost.
+   */
+  install(incoming: { transcript: string; related: string }, place: TranscriptPlace): Promise<void>;
+  /** The lines that the conversation goes on from, oldest first: with those of earlier files, and without rewound turns. */
+  activeLines(transcript: string, env: NodeJS.ProcessEnv): AsyncIterable<string>;
+}
+
 /** `Memory` is what the reader carries from one record to the next. It is stored as JSON. */
 export interface TranscriptFormat<Memory = unknown> {
   initialMemory(): Memory;
@@ -184,13 +198,13 @@ export interface TranscriptFormat<Memory = unknown> {
   readHook?(hook: Hook, memory: Memory): Fact[];
   /** The turn is over with no record of it, as the screen or the process's end shows. Gives what ends with it. */
   cutOff?(memory: Memory): Fact[];
-  /** The file that holds a conversation: with `database`, the SQLite file, which `locateDatabase` finds. */
+  /** The file that the engine would continue a conversation in: with `database`, the SQLite file, which `locateDatabase` finds. */
   locate(conversationId: string, env: NodeJS.ProcessEnv): string | null;
   /** Set if the engine keeps its history in SQLite. The records for `read` are then made from its rows. */
   database?: DatabaseFormat;
-  /** Where to put a transcript from another machine, so that the engine resumes it in `cwd`. */
-  pathFor?(place: TranscriptPlace): string;
-  /** Has the engine take in the records in the file `from`. A session cannot move if its engine has neither this nor `pathFor`. */
+  /** Set if a conversation is made of files that can be carried to another machine. */
+  chain?: FileChain;
+  /** Has the engine take in the records in the file `from`. A session cannot move if its engine has neither this nor `chain`. */
   importFrom?(from: string, place: TranscriptPlace): Promise<void>;
   /** The directory that the conversation ran in, if this record names it. */
   cwdOf(record: Record<string, unknown>): string | undefined;

@@ -16,10 +16,12 @@ export class DatabaseUnreadable extends OverdeckError {
   }
 }
 
+type Schema = Pick<DatabaseFormat, 'columns'>;
+
 interface Connection {
   sqlite: Database.Database;
   query: Query;
-  checked: Set<DatabaseFormat>;
+  checked: Set<Schema>;
 }
 
 /** Sessions that are woken together share a connection. None is kept longer, since it would hold a lock on the file. */
@@ -29,7 +31,7 @@ const connections = new Map<string, Connection>();
  * Runs `read` on one consistent state of another program's database, opened read-only and in place: a copy would miss
  * what is still in the write-ahead log. It never waits for a lock, and throws `DatabaseUnreadable` for any failure.
  */
-export function readDatabase<T>(path: string, format: DatabaseFormat, read: (query: Query) => T): T {
+export function readDatabase<T>(path: string, format: Schema, read: (query: Query) => T): T {
   try {
     const { sqlite, query, checked } = connections.get(path) ?? connect(path);
     return sqlite.transaction(() => {
@@ -80,7 +82,7 @@ function connect(path: string): Connection {
     statements.set(sql, statement);
     return statement.all(...values) as Row[];
   };
-  const connection = { sqlite, query, checked: new Set<DatabaseFormat>() };
+  const connection = { sqlite, query, checked: new Set<Schema>() };
   connections.set(path, connection);
   queueMicrotask(() => {
     connections.delete(path);
@@ -89,7 +91,7 @@ function connect(path: string): Connection {
   return connection;
 }
 
-function requireColumns(path: string, { columns }: DatabaseFormat, query: Query): void {
+function requireColumns(path: string, { columns }: Schema, query: Query): void {
   for (const [table, needed] of Object.entries(columns)) {
     const present = query<{ name: string }>('SELECT name FROM pragma_table_info(?)', table).map(({ name }) => name);
     const missing = needed.find((column) => !present.includes(column));

@@ -15,3 +15,29 @@ export async function* linesOf(path: string): AsyncGenerator<Iterable<Line>> {
   }
   yield [splitter.end()];
 }
+
+export interface ParsedLine {
+  text: string;
+  /** Empty for a line that is no JSON object. */
+  record: Record<string, unknown>;
+}
+
+/** The lines that lie wholly within the first `maxBytes` of a file. */
+export async function* recordsOf(path: string, maxBytes = Number.POSITIVE_INFINITY): AsyncGenerator<ParsedLine> {
+  let offset = 0;
+  for await (const lines of linesOf(path)) {
+    for (const { text, bytes } of lines) {
+      offset += bytes;
+      if (offset > maxBytes) return;
+      if (text) yield { text, record: parseRecord(text) };
+    }
+  }
+}
+
+export function parseRecord(text: string): Record<string, unknown> {
+  try {
+    return { ...JSON.parse(text.trim()) };
+  } catch {
+    return {};
+  }
+}

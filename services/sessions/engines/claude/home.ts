@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -10,11 +10,17 @@ function claudeHome(env: NodeJS.ProcessEnv): string {
   return env.CLAUDE_CONFIG_DIR || join(env.HOME ?? homedir(), '.claude');
 }
 
-export function locateTranscript(conversationId: string, env: NodeJS.ProcessEnv): string | null {
+/** Claude moves a transcript when it changes folder, so it may be under any project. The newest comes first. */
+export function transcriptsOf(conversationId: string, env: NodeJS.ProcessEnv): string[] {
   const projects = join(claudeHome(env), 'projects');
-  if (!existsSync(projects)) return null;
-  const candidates = readdirSync(projects).map((project) => join(projects, project, `${conversationId}.jsonl`));
-  return candidates.find((path) => existsSync(path)) ?? null;
+  return namesIn(projects)
+    .map((project) => join(projects, project, `${conversationId}.jsonl`))
+    .filter((path) => existsSync(path))
+    .sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
+}
+
+export function locateTranscript(conversationId: string, env: NodeJS.ProcessEnv): string | null {
+  return transcriptsOf(conversationId, env)[0] ?? null;
 }
 
 export function transcriptPath({ conversationId, cwd, env }: TranscriptPlace): string {

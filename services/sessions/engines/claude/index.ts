@@ -1,7 +1,8 @@
 import type { Engine } from '../engine.ts';
 import { answerChoice } from './answer.ts';
 import { laterArguments } from './arguments.ts';
-import { holderOf, locateTranscript, readConfig, transcriptPath } from './home.ts';
+import { chain } from './chain.ts';
+import { holderOf, locateTranscript, readConfig } from './home.ts';
 import { launch } from './launch.ts';
 import { pastes } from './pastes.ts';
 import { atRest, idOf, initialMemory, readRecord } from './records.ts';
@@ -31,7 +32,7 @@ export const claude: Engine = {
     idOf,
     subagentFiles,
     locate: locateTranscript,
-    pathFor: transcriptPath,
+    chain,
     cwdOf: (record) => (typeof record.cwd === 'string' ? record.cwd : undefined),
   },
 };

@@ -1,27 +1,12 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { z } from 'zod';
-import { findFileHolder } from '#shared/exec/open-files.ts';
 import { readTextIfPresent } from '#shared/home/files.ts';
-import type { ModelSettings, TranscriptPlace } from '../engine.ts';
+import type { ModelSettings } from '../engine.ts';
 
-function codexHome(env: NodeJS.ProcessEnv): string {
+export function codexHome(env: NodeJS.ProcessEnv): string {
   return env.CODEX_HOME || join(env.HOME ?? homedir(), '.codex');
-}
-
-export function locateTranscript(conversationId: string, env: NodeJS.ProcessEnv): string | null {
-  const sessions = join(codexHome(env), 'sessions');
-  if (!existsSync(sessions)) return null;
-  const files = readdirSync(sessions, { recursive: true, encoding: 'utf8' });
-  const file = files.find((name) => name.endsWith(`-${conversationId}.jsonl`));
-  return file ? join(sessions, file) : null;
-}
-
-/** Under the day that its name holds. */
-export function transcriptPath({ fileName, env }: TranscriptPlace): string {
-  return join(codexHome(env), 'sessions', ...(/(\d{4})-(\d\d)-(\d\d)/.exec(fileName)?.slice(1) ?? []), fileName);
 }
 
 const configSchema = z.object({ model: z.string().optional(), model_reasoning_effort: z.string().optional() });
@@ -31,8 +16,9 @@ export function readConfig({ env }: { env: NodeJS.ProcessEnv }): ModelSettings {
   return { model: config.model, effort: config.model_reasoning_effort };
 }
 
-/** Codex keeps a thread's rollout open while it has the thread, and newer versions a lock file too. */
-export function holderOf(conversationId: string, env: NodeJS.ProcessEnv): Promise<number | null> {
-  const lock = join(codexHome(env), 'thread-writer-locks', `${conversationId}.lock`);
-  return findFileHolder('codex', [lock, locateTranscript(conversationId, env) ?? lock]);
+/** The folder of Codex's databases. */
+export function databaseFolder(env: NodeJS.ProcessEnv): string {
+  const setting = /^\s*sqlite_home\s*=.*$/m.exec(readTextIfPresent(join(codexHome(env), 'config.toml')) ?? '')?.[0];
+  const named = String(parseToml(setting ?? '').sqlite_home ?? env.CODEX_SQLITE_HOME ?? '');
+  return resolve(codexHome(env), named.replace(/^~(?=\/|$)/, env.HOME ?? homedir()));
 }

@@ -2,9 +2,11 @@ import { z } from 'zod';
 import type { Engine } from '../engine.ts';
 import { answerChoice } from './answer.ts';
 import { laterArguments } from './arguments.ts';
-import { holderOf, locateTranscript, readConfig, transcriptPath } from './home.ts';
+import { chain } from './chain.ts';
+import { readConfig } from './home.ts';
 import { launch } from './launch.ts';
 import { atRest, initialMemory, readRecord } from './records.ts';
+import { holderOf, locateTranscript } from './rollouts.ts';
 import { isScrolled, readScreen } from './screen.ts';
 import { subagentFiles } from './subagents.ts';
 
@@ -29,7 +31,7 @@ export const codex: Engine = {
     atRest,
     subagentFiles,
     locate: locateTranscript,
-    pathFor: transcriptPath,
+    chain,
     cwdOf: (record) => z.object({ cwd: z.string() }).safeParse(record.payload).data?.cwd,
   },
 };

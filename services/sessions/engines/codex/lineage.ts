@@ -1,0 +1,47 @@
+import { headerOf, type Rollout } from './rollouts.ts';
+
+const MAX_REMEMBERED = 50_000;
+
+/** By path, the thread that started a rollout's. It never changes, and each save would otherwise read every recent rollout. */
+const parents = new Map<string, string | null>();
+
+export interface Bases {
+  /** The nearest first, each with the length of the part that is continued. */
+  found: (Rollout & { bytes: number })[];
+  /** The id of the rollout at which the chain breaks off. */
+  missing: string | null;
+}
+
+/** The rollouts that the one at `path` continues. */
+export function basesOf(path: string, candidates: () => Iterable<Rollout>): Bases {
+  const found: Bases['found'] = [];
+  for (let base = headerOf(path)?.base; base; ) {
+    const { id, bytes } = base;
+    const rollout = found.some((seen) => seen.id === id) ? null : withId(id, candidates());
+    if (!rollout) return { found, missing: id };
+    found.push({ ...rollout, bytes });
+    base = headerOf(rollout.path)?.base;
+  }
+  return { found, missing: null };
+}
+
+/** The rollouts of the sub-agents that a thread started, and of those that they started. */
+export function subagentsOf(threadId: string, candidates: Rollout[]): Rollout[] {
+  const threads = new Set([threadId]);
+  for (const parent of threads)
+    for (const rollout of candidates) if (parentOf(rollout.path) === parent) threads.add(rollout.threadId);
+  return candidates.filter((rollout) => rollout.threadId !== threadId && threads.has(parentOf(rollout.path) ?? ''));
+}
+
+function withId(id: string, rollouts: Iterable<Rollout>): Rollout | null {
+  for (const rollout of rollouts) if (rollout.id === id) return rollout;
+  return null;
+}
+
+function parentOf(path: string): string | null {
+  if (parents.size > MAX_REMEMBERED) parents.clear();
+  // A file that has no header yet is read again.
+  const header = parents.has(path) ? null : headerOf(path);
+  if (header) parents.set(path, header.parentThreadId);
+  return parents.get(path) ?? null;
+}

@@ -43,6 +43,12 @@ export function isUnused(usage: Usage): boolean {
   return FIELDS.every((field) => usage[field] === 0);
 }
 
+export function sum(one: Usage, other: Usage): Usage {
+  const total = { ...one };
+  add(total, other);
+  return total;
+}
+
 /** How much larger `usage` is than `before`, field by field. It is never negative. */
 export function growth(usage: Usage, before: Usage): Usage {
   const added = noUsage();

@@ -95,6 +95,14 @@ describe('Claude', () => {
     );
   });
 
+  test("a fork does not count the parent's reply that started it", () => {
+    const live = conversation();
+    const records = [reply(1, 'parent', { output: 1000 }), user(1, 'side work'), reply(2, 'own')];
+    writeRecords(live.child('agent-a.jsonl'), [{ type: 'fork-context-ref' }, ...ofChild(records)]);
+    live.read();
+    expect(live.state.output).toBe(7);
+  });
+
   test("an adopted conversation's past gives none, also in a file that goes on", () => {
     const live = conversation(at(5));
     writeRecords(live.child('agent-old.jsonl'), ofChild([reply(1, 'past')]));

@@ -38,8 +38,8 @@ export interface SubagentUsageDeps {
 
 /** More than an engine runs at once. */
 const MAX_RECENT = 64;
-/** A sub-agent has one response under way at a time, and only that one is repeated. */
-const COUNTED_RESPONSES = 1;
+/** A sub-agent has one response under way at a time, and only that one is repeated. It counts once for each of its models. */
+const COUNTED_RESPONSES = 4;
 const MAX_WARNINGS = 8;
 
 const chunk = Buffer.allocUnsafe(256 * 1024);

@@ -19,7 +19,11 @@ export type Block = z.infer<typeof block>;
 
 export const contentSchema = z.union([z.array(block), z.string()]);
 
+/** Who a message is from. Releases before `turnOrigin` had only this, and the first ones neither. */
+const origin = z.object({ kind: z.string() }).optional().catch(undefined);
+
 export const userSchema = z.object({
+  origin,
   uuid: text,
   turnOrigin: text,
   isMeta: z.boolean().nullish(),
@@ -39,7 +43,16 @@ export const toolResultSchema = z.object({
   answers: z.record(z.string(), z.coerce.string()).optional().catch(undefined),
 });
 
+const tokens = z.object({
+  input_tokens: count,
+  cache_read_input_tokens: count,
+  cache_creation_input_tokens: count,
+  output_tokens: count,
+});
+export type Tokens = z.infer<typeof tokens>;
+
 export const assistantSchema = z.object({
+  advisorModel: text,
   timestamp: text,
   effort: text,
   error: text,
@@ -54,14 +67,7 @@ export const assistantSchema = z.object({
     model: text,
     stop_reason: text,
     content: contentSchema,
-    usage: z
-      .object({
-        input_tokens: count,
-        cache_read_input_tokens: count,
-        cache_creation_input_tokens: count,
-        output_tokens: count,
-      })
-      .nullish(),
+    usage: tokens.extend({ iterations: z.array(tokens.extend({ type: z.string(), model: text })).catch([]) }).nullish(),
   }),
 });
 export type AssistantRecord = z.infer<typeof assistantSchema>;
@@ -76,4 +82,4 @@ export const askSchema = z.object({
   ),
 });
 
-export const queuedCommandSchema = z.object({ type: z.literal('queued_command'), prompt: contentSchema });
+export const queuedCommandSchema = z.object({ type: z.literal('queued_command'), prompt: contentSchema, origin });

@@ -26,6 +26,10 @@ test.each([
   [[text('fix it'), text('<ide_selection>Lines 1 to 2:\nlet a;</ide_selection>')], 'fix it'],
   ['<system-reminder>\nOne.\n</system-reminder>\n<system-reminder>Two.</system-reminder>\n\nfix it', 'fix it'],
   ['fix it\n\n<system-reminder>\nOne.\n</system-reminder>\n', 'fix it'],
+  ['<browser_instruction># Browser tools\n\nUse them.</browser_instruction>\nfix it', 'fix it'],
+  [[text('<terminal name="zsh">\n$ make\n</terminal>'), text('fix it')], 'fix it'],
+  [[text('fix it'), text('<browser tabGroupId="1" tabId="2">a page</browser>')], 'fix it'],
+  ['<terminal>is my own tag</terminal>', '<terminal>is my own tag</terminal>'],
   [[{ type: 'image' }, text('what is this?')], 'what is this?'],
   [[text('<ide_opened_file>a.ts</ide_opened_file>'), { type: 'image' }], ''],
   ['what does <system-reminder>x</system-reminder> mean?', 'what does <system-reminder>x</system-reminder> mean?'],
@@ -51,9 +55,41 @@ test.each([
   ]);
 });
 
-test("another agent's message starts a turn that is not the user's", async () => {
-  const events = await read([user('<teammate-message teammate_id="a">Ready.</teammate-message>'), reply('m')]);
-  expect(outline(events)[0]).toBe('turn automatic');
+test.each([
+  ['<teammate-message teammate_id="a">Ready.</teammate-message>', {}],
+  ['Ready.', { origin: { kind: 'peer' } }],
+])("another agent's message %j is not the user's, before a turn or during one", async (prompt, from) => {
+  const joined = { type: 'attachment', attachment: { type: 'queued_command', prompt, ...from } };
+  const events = await read([user(prompt, from), joined, reply('m')]);
+  expect(outline(events)).toEqual(['turn automatic', 'text Done.', 'end completed']);
+});
+
+describe('a prompt that was sent during a turn', () => {
+  const queue = (operation: string, content?: string) => ({ type: 'queue-operation', operation, content });
+  const attached = { type: 'attachment', attachment: { type: 'queued_command', prompt: 'b' } };
+
+  test.each([
+    ['is known from the queue alone', [queue('enqueue', 'b'), queue('remove')], ['b']],
+    ['is the one that was named', [queue('enqueue', 'a'), queue('enqueue', 'b'), queue('remove', 'b')], ['b']],
+    ['counts once with an attachment after', [queue('enqueue', 'b'), queue('remove'), attached], ['b']],
+    ['counts once with an attachment before', [queue('enqueue', 'b'), attached, queue('remove', 'b')], ['b']],
+    ['may be taken back', [queue('enqueue', 'a'), queue('popAll'), queue('enqueue', 'b'), queue('remove')], ['b']],
+    ['may be left for the next turn', [queue('enqueue', 'b'), queue('dequeue')], []],
+  ])('%s', async (_, records, steered) => {
+    const events = await read([user('go'), ...records, reply('m'), reply('n')]);
+    expect(events.flatMap(({ type, data }) => (type === 'session.turn.steered' ? data.prompt : []))).toEqual(steered);
+  });
+});
+
+test("an advisor's and a compaction's tokens count once, each under its model", async () => {
+  const calls = [{ type: 'message' }, { type: 'compaction' }, { type: 'advisor_message', model: 'wise' }];
+  const iterations = [...calls, { type: 'advisor_message' }].map((call) => ({ ...call, ...usage }));
+  const message = { ...reply('m').message, usage: { ...usage, iterations } };
+  const blocks = ['a', 'b'].map((uuid) => reply('m', { uuid, message, advisorModel: 'wise' }));
+  expect((await read([user('go'), ...blocks])).at(-1).data.usageByModel).toEqual([
+    { model: 'large', ...usageOfReplies(2) },
+    { model: 'wise', ...usageOfReplies(2) },
+  ]);
 });
 
 test('a file that opens with a warm-up sidechain gives its tokens, and no turn for it', async () => {

@@ -1,5 +1,6 @@
 import type { Fact } from '#shared/agents/facts.ts';
 import { toolSummary } from '#shared/agents/tool-summary.ts';
+import { absorbedPrompts, type QueueMemory } from './absorbed-prompts.ts';
 import { readApiError } from './failure.ts';
 import {
   type AssistantRecord,
@@ -12,6 +13,7 @@ import {
   type UserRecord,
   userSchema,
 } from './record-schemas.ts';
+import { readUsage } from './tokens.ts';
 import { isNotification, isUnmarkedNote, ownText, textOf } from './user-text.ts';
 
 export interface Memory {
@@ -23,6 +25,9 @@ export interface Memory {
   lastWord: 'certain' | 'likely' | null;
   /** What was last typed with `/` or `!`, in case it turns out to start a turn. */
   command: string | null;
+  /** A forked sub-agent's file opens with the parent's reply that started it. */
+  isParentsReply?: boolean;
+  queue?: QueueMemory;
 }
 
 export function initialMemory(): Memory {
@@ -35,6 +40,14 @@ export function readRecord(record: Record<string, unknown>, memory: Memory): Fac
     memory.sidechain ??= record.isSidechain === true && record.agentId !== undefined;
   if (record.isSidechain === true && !memory.sidechain)
     return record.type === 'assistant' ? readUsage(assistantSchema.parse(record)) : [];
+  if (record.type === 'fork-context-ref') memory.isParentsReply = true;
+  if (record.type === 'user') memory.isParentsReply = undefined;
+  if (memory.isParentsReply) return [];
+  const absorbed = memory.endsExplicitly ? [] : absorbedPrompts(record, memory);
+  return [...absorbed.flatMap((prompt) => readJoined(prompt)), ...readByType(record, memory)];
+}
+
+function readByType(record: Record<string, unknown>, memory: Memory): Fact[] {
   switch (record.type) {
     case 'user':
       return readUser(userSchema.parse(record), memory);
@@ -82,7 +95,8 @@ function readUser(record: UserRecord, memory: Memory): Fact[] {
     if (memory.command !== null) return [];
   }
   const ended = endedTasks(text);
-  const automatic = record.turnOrigin ? record.turnOrigin !== 'human' : isNotification(text);
+  const from = record.turnOrigin ?? record.origin?.kind;
+  const automatic = from ? from !== 'human' : isNotification(text);
   // After `!` and `/goal`, it is the command's output that starts the turn.
   const prompt = /^<(bash-std|local-command-)/.test(text)
     ? (memory.command ?? text)
@@ -135,14 +149,6 @@ function readAssistant(record: AssistantRecord, memory: Memory): Fact[] {
   return [...facts, ...readUsage(record)];
 }
 
-function readUsage({ message: { id, model, usage } }: AssistantRecord): Fact[] {
-  if (!id || !usage) return [];
-  const { input_tokens: input, cache_read_input_tokens: cacheRead, cache_creation_input_tokens: cacheWrite } = usage;
-  return [
-    { type: 'usage', messageId: id, model, usage: { input, cacheRead, cacheWrite, output: usage.output_tokens } },
-  ];
-}
-
 function lastWord(stopReason: string | undefined, memory: Memory): Memory['lastWord'] {
   if (stopReason === undefined) return memory.endsExplicitly ? null : 'likely';
   return ['end_turn', 'stop_sequence', 'refusal'].includes(stopReason) ? 'certain' : null;
@@ -164,12 +170,14 @@ function readToolUse({ id: callId = '', name: tool = '', input }: Block): Fact {
 /** What arrives during a turn is attached to it, and gets no `user` record. */
 function readAttachment(attachment: unknown): Fact[] {
   const queued = queuedCommandSchema.safeParse(attachment).data;
-  if (!queued) return [];
-  const text = ownText(queued.prompt) ?? textOf(queued.prompt);
-  const ended = endedTasks(text);
-  return ended.length > 0
-    ? ended
-    : [{ type: 'steer', prompt: unwrapPastes(text), recorded: unwrapPastes(textOf(queued.prompt)) }];
+  return queued ? readJoined(queued.prompt, queued.origin?.kind) : [];
+}
+
+/** Only the user's own words steer a turn. */
+function readJoined(content: string | Block[], from?: string): Fact[] {
+  const text = ownText(content) ?? textOf(content);
+  if (from ? from !== 'human' : isNotification(text)) return endedTasks(text);
+  return [{ type: 'steer', prompt: unwrapPastes(text), recorded: unwrapPastes(textOf(content)) }];
 }
 
 function endedTasks(text: string): Fact[] {

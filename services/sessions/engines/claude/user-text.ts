@@ -2,8 +2,10 @@ import type { Block } from './record-schemas.ts';
 
 /** The elements that Claude, its IDE extensions and hooks put around a prompt, or in a `user` record of their own. */
 const INJECTED =
-  'system-reminder|ide_[a-z_]+|(?:user-prompt-submit|session-start|post-tool-use)-hook|system-notification|local-command-caveat|user-memory-input';
-const LEADING = new RegExp(`^\\s*<(${INJECTED})>`);
+  'system-reminder|ide_[a-z_]+|(?:user-prompt-submit|session-start|post-tool-use)-hook|system-notification|local-command-caveat|user-memory-input|browser_instruction';
+/** These are common words, so they count only with the attribute that the extension gives them. */
+const OPENING = `<(${INJECTED}|terminal(?= name=")|browser(?= tabGroupId="))(?: [^<>\\n]*)?>`;
+const LEADING = new RegExp(`^\\s*${OPENING}`);
 const TRAILING = new RegExp(`</(${INJECTED})>$`);
 
 export function textOf(content: string | Block[]): string {
@@ -23,7 +25,7 @@ export function ownText(content: string | Block[]): string | null {
 
 /** The news of a background task or another agent, in a release that did not record where a turn came from. */
 export function isNotification(text: string): boolean {
-  return /^<((task|agent|bash)-notification|teammate-message|cross-session-message|channel|tick)[ >]/.test(text);
+  return /^<((task|agent|bash)-notification|(teammate|agent|cross-session)-message|channel|tick)[ >]/.test(text);
 }
 
 /** A hook's words or a compaction's summary, in a release that marked them with no field. */

@@ -137,10 +137,25 @@ test.each([
 test.each([
   ['# Context from my IDE setup:\n\n## Active file: a.ts\n\n## My request for Codex:\nfix it\n', 'fix it'],
   ['\n# Files mentioned by the user:\n\n## a.png: /tmp/a.png\n\n## My request:\nlook', 'look'],
+  [
+    '<in-app-browser-context source="ambient-ui-state">\na page\n</in-app-browser-context>\n\n## My request:\nlook',
+    'look',
+  ],
+  ['## Referenced chats with Codex:\n[]\n## My request:\ncompare', 'compare'],
+  ['# Browser comments:\nsome\n## My request for Codex:\ndo these', 'do these'],
+  ['# My notes:\nsome\n## My request:\nread them', '# My notes:\nsome\n## My request:\nread them'],
+  [
+    '<send_user_message_question_reply>[{"question":"Which?","answer":"Blue","questionItemId":""}]</send_user_message_question_reply>',
+    'Blue',
+  ],
   ['Explain this line:\n## My request for Codex:\nfix it', 'Explain this line:\n## My request for Codex:\nfix it'],
 ])("the prompt in %j is the user's words", async (text, words) => {
   for (const said of [prompt(text), completed('UserMessage', text)])
     expect(promptsIn(await read(task([said])))).toEqual([words]);
+});
+
+test("a scheduled check starts a turn that is not the user's", async () => {
+  expect(outline(await read(task([prompt('<heartbeat>\nCheck the build.\n</heartbeat>')])))[0]).toBe('turn automatic');
 });
 
 describe('a failed turn', () => {

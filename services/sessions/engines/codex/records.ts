@@ -19,6 +19,7 @@ import {
 } from './record-schemas.ts';
 import { type ReplayMemory, trackReplay } from './replay.ts';
 import { readTotals, readUsageRecord, type TokenMemory } from './tokens.ts';
+import { isScheduled, ownText } from './user-text.ts';
 
 // Codex has written three generations of records. At first a file had `user_message`, `agent_message` and `token_count`
 // events and nothing that marked a turn. Then came `task_started` and `task_complete`. Current releases write
@@ -46,10 +47,6 @@ type Payload = Record<string, unknown>;
 const NO_REPLY = 'Codex recorded neither a reply nor an error.';
 /** These errors refuse a request of the user's, and the turn goes on. */
 const HARMLESS_ERROR = /thread_rollback_failed|active_turn_not_steerable/;
-/** The IDE extension and the desktop app put open files, selections and attachments under headings before the prompt. */
-const PREAMBLE =
-  /^\s*# (Context from my IDE|Files? (mentioned|pasted)|Selected text|In app browser|Response annotations|Diff comments|Review findings)/;
-const REQUEST_HEADING = /^## My request(?: for Codex)?:/m;
 
 export function initialMemory(): Memory {
   return { threadId: null, awaitingPrompt: null, askedTexts: {} };
@@ -214,19 +211,19 @@ function readItem(item: Item, memory: Memory, { asEvent }: { asEvent: boolean })
 }
 
 function readPrompt(text: string, memory: Memory, asEvent: boolean): Fact[] {
-  const heading = PREAMBLE.test(text) || text.startsWith('## My request') ? REQUEST_HEADING.exec(text) : null;
-  const prompt = heading ? text.slice(heading.index + heading[0].length).trim() : text;
   const started = memory.awaitingPrompt;
   memory.awaitingPrompt = null;
-  const replies = readPickerReplies(text);
-  if (started) return [...replies, { type: 'turn-start', ...started, prompt, recorded: text, origin: 'human' }];
+  const { replies, answer } = readPickerReplies(text);
+  const said = { prompt: answer || ownText(text), recorded: text };
+  const origin = isScheduled(text) ? 'automatic' : 'human';
+  if (started) return [...replies, { type: 'turn-start', ...started, ...said, origin }];
   // Without turn marks, a prompt has joined the turn only if it stands between a tool's result and the next request.
   const hasJoined = memory.turn === 'marked' || (memory.turn === 'unmarked' && memory.step === 'tool result');
   if (asEvent && !hasJoined) {
     openTurn(memory, 'unmarked');
-    return [{ type: 'turn-start', prompt, origin: 'human' }];
+    return [{ type: 'turn-start', ...said, origin }];
   }
-  return replies.length > 0 ? replies : [{ type: 'steer', prompt, recorded: text }];
+  return replies.length > 0 ? replies : [{ type: 'steer', ...said }];
 }
 
 function readReply({ id, questions }: Item, text: string, memory: Memory): Fact[] {
@@ -251,13 +248,14 @@ function asyncQuestionId(callId: unknown): string {
 }
 
 /** An answer given in Codex's own picker arrives as a user message that wraps JSON. */
-function readPickerReplies(text: string): Fact[] {
+function readPickerReplies(text: string): { replies: Fact[]; answer: string } {
   const json = /^<send_user_message_question_reply>(.*)<\/send_user_message_question_reply>$/s.exec(text)?.[1];
-  const replies = json === undefined ? [] : (pickerRepliesSchema.safeParse(tryJson(json)).data ?? []);
-  const answers = Object.fromEntries(replies.map(({ question, answer }) => [question, answer]));
-  return replies.map(({ questionItemId }) => {
+  const given = json === undefined ? [] : (pickerRepliesSchema.safeParse(tryJson(json)).data ?? []);
+  const answers = Object.fromEntries(given.map(({ question, answer }) => [question, answer]));
+  const replies = given.map(({ questionItemId }): Fact => {
     return { type: 'tool-end', callId: asyncQuestionId(/,"([^"]+)",/.exec(questionItemId)?.[1]), ok: true, answers };
   });
+  return { replies, answer: given.map(({ answer }) => answer).join('; ') };
 }
 
 function readSettings(value: unknown): Fact[] {

@@ -87,6 +87,8 @@ function gist({ type, data }: OverdeckEvent): string {
       return `${data.name}: ${data.previous} -> ${data.state}`;
     case 'session.settings.changed':
       return `${data.model ?? ''} ${data.effort ?? ''}`;
+    case 'session.folder.changed':
+      return data.cwd;
     case 'session.prompt.changed':
       return [data.status, data.reason].filter(Boolean).join(': ');
     case 'session.turn.started':

@@ -25,7 +25,7 @@ const THINNING = { everyMs: 3_600_000, firstMs: 5 * 60_000 };
 const ROLL_CALL = { everyMs: 60_000, firstMs: 1000 };
 
 /** The ends of the subjects that this service acts on. All others are passed over unread. */
-const SESSION_NEWS = /\.(started|moved|gone|removed|state\.changed|prompt\.changed|turn\.ended)$/;
+const SESSION_NEWS = /\.(started|moved|gone|removed|state\.changed|prompt\.changed|folder\.changed|turn\.ended)$/;
 const NEW_WORK = /\.(snapshot\.created|conversation\.saved|left)$/;
 
 export const startRescue: StartService = async (context) => {

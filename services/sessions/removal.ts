@@ -29,7 +29,7 @@ export class Removal {
     const { id, worktree } = resident.session.record;
     await resident.stop(signal);
     const doomed = worktree && !keepWorktree && existsSync(worktree.path) ? worktree : null;
-    const snapshot = doomed ? await this.#delete(resident, doomed) : await this.#snapshot(id, false).catch(() => null);
+    const snapshot = doomed ? await this.#delete(resident, doomed) : await this.#snapshot(id).catch(() => null);
     await this.parts.roster.remove(resident);
     return { snapshotId: snapshot?.id ?? null, deletedWorktree: doomed?.path ?? null };
   }
@@ -41,7 +41,7 @@ export class Removal {
         .all()
         .find((other) => other.session.id !== id && `${other.session.record.cwd}/`.startsWith(`${worktree.path}/`));
       if (lodger) throw new Error(`${lodger.session.record.name} works in it too`);
-      const snapshot = await this.#snapshot(id, true);
+      const snapshot = await this.#snapshot(id, worktree.path);
       const [skipped] = snapshot.skipped;
       if (snapshot.path !== worktree.path) throw new Error(`the snapshot is of ${snapshot.path}`);
       if (skipped) throw new Error(`no snapshot holds ${skipped.path}, as ${skipped.reason}`);
@@ -55,7 +55,7 @@ export class Removal {
     }
   }
 
-  #snapshot(session: string, verify: boolean): Promise<SnapshotView> {
+  #snapshot(session: string, verify?: string): Promise<SnapshotView> {
     const { bus, machine } = this.parts;
     const caller = { name: 'sessions', scope: 'admin' } as const;
     const keeper = serviceClient<KeeperRouter>({

@@ -38,6 +38,7 @@ export function whereaboutsOf(session: Session, { withFiles }: { withFiles: bool
     route: lease?.route,
     envNames: Object.keys(env),
     conversation,
+    queuedPrompts: session.prompts.length || undefined,
     turnCount,
     usage,
     usageByModel,

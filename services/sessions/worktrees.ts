@@ -47,6 +47,11 @@ export async function removeWorktree({ clone, path }: Worktree): Promise<void> {
   const links = (await git(path, 'ls-files', '--stage', '-z')).matchAll(/(?:^|\0)160000 [^\t]+\t([^\0]+)/g);
   if (existsSync(modules) || [...links].some(([, name = '']) => existsSync(join(path, name, '.git'))))
     throw new Error('it has a submodule, which no snapshot holds');
+  // Git would also delete a worktree inside this one, such as an agent makes, if its folder is ignored.
+  const inner = [...(await git(clone, 'worktree', 'list', '--porcelain')).matchAll(/^worktree (.*)$/gm)]
+    .map(([, other = '']) => other)
+    .find((other) => other.startsWith(`${path}/`) && existsSync(other));
+  if (inner) throw new Error(`it holds another worktree, ${inner}`);
   await git(clone, 'worktree', 'remove', '--force', path);
 }
 

@@ -73,6 +73,8 @@ export const EVENT_DATA = {
   'session.removed': lifecycle,
   'session.state.changed': lifecycle.extend({ previous: sessionStateSchema }),
   'session.settings.changed': common.extend({ model: z.string().nullable(), effort: z.string().nullable() }),
+  /** The agent has gone on in another folder, such as a worktree. */
+  'session.folder.changed': common.extend({ cwd: z.string() }),
   'session.prompt.changed': common.extend({
     promptId: z.string(),
     status: promptStatusSchema,

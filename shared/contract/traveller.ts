@@ -20,6 +20,8 @@ export const travellerSchema = z.object({
   conversation: z
     .object({ id: z.string().regex(/^\w[\w-]{0,127}$/), fileName: z.string().regex(/^\w[\w.-]{0,200}$/) })
     .nullable(),
+  /** Absent if there are none. The prompts themselves do not travel. */
+  queuedPrompts: z.number().int().positive().optional(),
   turnCount: z.number().int().nonnegative(),
   usage: usageSchema,
   usageByModel: z.array(modelUsageSchema).optional(),

@@ -42,6 +42,10 @@ export function addWorkCommands(group: Command, context: Context): void {
             `this is its copy of ${age(moved.copiedAt)} ago. If ${moved.from} returns, what it did since is snapshotted.`,
           );
         for (const { path, reason } of moved.skipped) note(`${path} stayed behind: ${reason}.`);
+        if (moved.droppedPrompts > 0)
+          note(
+            `its queued prompts (${moved.droppedPrompts}) stayed on ${moved.from}. Send again those that you still want.`,
+          );
         if (moved.droppedEnv.length > 0) note(`it no longer has these variables: ${moved.droppedEnv.join(', ')}.`);
         context.show(moved, () => `Moved ${moved.name} from ${moved.from} to ${moved.machineName}:${moved.cwd}.`);
       },

@@ -7,8 +7,12 @@ const MAX_FILES = 1000;
 
 const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted' };
 
-/** What changed between two trees. With `only`, just in those files, as `toText` names them. */
-export async function diffTrees(git: Git, trees: [string, string], only?: string[]): Promise<Diff> {
+/** What changed between two trees. With `only`, just in those files, as `toText` names them. `prefix` leads each path. */
+export async function diffTrees(
+  git: Git,
+  trees: [string, string],
+  { only, prefix = '' }: { only?: string[]; prefix?: string } = {},
+): Promise<Diff> {
   if (only?.length === 0) return { files: [], patch: '', cut: false };
   const diff = (flags: string[], firstBytes?: number): Promise<string> =>
     git
@@ -19,14 +23,14 @@ export async function diffTrees(git: Git, trees: [string, string], only?: string
   const [counts, letters, patch] = await Promise.all([
     diff(['--numstat', '-z']),
     diff(['--name-status', '-z']),
-    diff(['--patch'], MAX_PATCH_BYTES),
+    diff(['--patch', `--src-prefix=a/${prefix}`, `--dst-prefix=b/${prefix}`], MAX_PATCH_BYTES),
   ]);
   const statuses = items(letters);
   const files = items(counts).map((line, index): FileChange => {
     const [, added, removed, path = ''] = /^(?:(\d+)|-)\t(?:(\d+)|-)\t(.*)$/s.exec(line) ?? [];
     const status = STATUSES[statuses[2 * index] ?? ''] ?? 'modified';
     return {
-      path: toText(path),
+      path: prefix + toText(path),
       status,
       added: added ? Number(added) : null,
       removed: removed ? Number(removed) : null,

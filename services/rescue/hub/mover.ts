@@ -10,6 +10,7 @@ import type { Vault } from '../vault/vault.ts';
 import type { Collector } from './collector.ts';
 import { deliver } from './delivery.ts';
 import { findSession, type Source } from './find-session.ts';
+import { unsavedOf } from './risks.ts';
 
 export interface MoveRequest {
   session: string;
@@ -33,6 +34,8 @@ export interface Moved {
   skipped: Skipped[];
   /** The names of its `--env` variables that it no longer has. */
   droppedEnv: string[];
+  /** With `force`, how many prompts were queued when the copy was made. They stay behind, since they may have gone in since. */
+  droppedPrompts: number;
 }
 
 interface Luggage {
@@ -102,13 +105,16 @@ export class Mover {
     const epoch = traveller.epoch + 1;
     this.#place(id, from.id, traveller.epoch);
     let folder: string;
+    let skipped: Skipped[];
     try {
       if (isRunning !== null) {
         await peers.sessions(from.id).stop.mutate({ session: id });
         luggage = await this.#freshCopy(source);
+        requireNoneQueued(luggage.conversation.copy.traveller);
         await peers.machines([from.id]);
       }
       const { snapshot, conversation } = luggage;
+      skipped = this.#leftBehind(source, snapshot);
       const keeper = peers.keeper(target.id);
       const transfer = await deliver(keeper, vault.repository(snapshot.repository), [
         snapshot.commit,
@@ -142,7 +148,8 @@ export class Mover {
       ...{ id, name, epoch, machine: target.id, machineName: target.name, from: from.name, cwd: folder },
       snapshotId: luggage.snapshot.id,
       copiedAt: isRunning === null ? luggage.snapshot.createdAt : null,
-      skipped: luggage.snapshot.summary.skipped,
+      skipped,
+      droppedPrompts: luggage.conversation.copy.traveller.queuedPrompts ?? 0,
       droppedEnv: traveller.envNames.filter((variable) => !Object.hasOwn(env, variable)),
     };
   }
@@ -153,7 +160,7 @@ export class Mover {
     { cwd, env }: Pick<MoveRequest, 'cwd' | 'env'>,
   ): Promise<void> {
     const { peers } = this.parts;
-    const { machine, traveller, isRunning } = source;
+    const { traveller, isRunning } = source;
     try {
       await peers.sessions(target.id).roomFor.query({ traveller, env });
       const { route, engine } = traveller;
@@ -163,12 +170,20 @@ export class Mover {
       const { code, message } = toOverdeckError(error);
       throw new OverdeckError(code, `${target.name} cannot take ${traveller.name}: ${message}`);
     }
-    // Stopping it would fail them.
-    if (isRunning && (await peers.sessions(machine.id).show.query({ session: traveller.id })).queuedPrompts > 0)
-      throw new OverdeckError(
-        'CONFLICT',
-        `${traveller.name} has queued prompts. Let them go in, or take them back with \`odctl session unqueue\`.`,
-      );
+    if (isRunning !== null) requireNoneQueued(traveller);
+  }
+
+  /** What the move's snapshot lacks, and the other checkouts in which the session has left work. */
+  #leftBehind({ traveller }: Source, { summary }: SnapshotRecord): Skipped[] {
+    const { catalog } = this.parts.vault;
+    const others = catalog.worktrees(summary.machine).flatMap(({ id, path, sessions }) => {
+      const newest = id !== summary.worktreeId && sessions.includes(traveller.id) && catalog.newest(id);
+      if (!newest) return [];
+      const { changedFiles, unpushedCommits, head } = newest.summary;
+      if (changedFiles === 0 && (unpushedCommits === 0 || head === summary.head)) return [];
+      return { path, reason: `the session had left that checkout, whose work is in the snapshot ${newest.id}` };
+    });
+    return [...unsavedOf(summary, catalog), ...others];
   }
 
   async #leaseOn({ id: machine }: MachineRow, { route, engine }: Source['traveller']): Promise<Lease | undefined> {
@@ -235,4 +250,13 @@ export class Mover {
       `the hub has no copy of ${traveller.name} that may travel. Its repository may have overdeck.vault or overdeck.transcripts set to false.`,
     );
   }
+}
+
+/** A stopped session has a queue too: the prompts that its agent had accepted and not read. */
+function requireNoneQueued({ name, queuedPrompts }: Source['traveller']): void {
+  if (queuedPrompts)
+    throw new OverdeckError(
+      'CONFLICT',
+      `${name} has queued prompts. Let them go in, or take them back with \`odctl session unqueue\`.`,
+    );
 }

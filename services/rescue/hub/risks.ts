@@ -1,7 +1,9 @@
+import { posix } from 'node:path';
 import type { HostView } from '#shared/contract/fleet.ts';
 import { describeWork, hasWork } from '#shared/contract/fleet-text.ts';
 import type { MachineRow } from '#shared/contract/overview.ts';
-import type { Risk, WorktreeView } from '#shared/contract/wip.ts';
+import type { Risk, Skipped, Summary, WorktreeView } from '#shared/contract/wip.ts';
+import { worktreeIdOf } from '../snapshot/checkout.ts';
 import type { Catalog } from '../store/catalog.ts';
 import type { MirrorRecord, WorktreeRecord } from '../store/schema.ts';
 import { originOfHost } from './hosts.ts';
@@ -79,16 +81,22 @@ function risksOf(worktree: WorktreeRecord, catalog: Catalog, fleet: Fleet): Risk
 
   const problem = whyUnknown(worktree, fleet);
   if (problem) add(checkedAt, 'any change since its last snapshot', problem);
-  if (newest && newest.skippedFiles > 0) {
-    const named = newest.skipped.slice(0, NAMED_SKIPS).map((file) => `${file.path}: ${file.reason}`);
-    const more = newest.skippedFiles > named.length ? [`${newest.skippedFiles - named.length} more`] : [];
-    add(
-      catalog.since(id, ['skippedFiles']) ?? checkedAt,
-      `${newest.skippedFiles} skipped`,
-      [...named, ...more].join('; '),
-    );
+  const skipped = newest ? unsavedOf(newest, catalog) : [];
+  const count = newest ? newest.skippedFiles - newest.skipped.length + skipped.length : 0;
+  if (count > 0) {
+    const named = skipped.slice(0, NAMED_SKIPS).map((file) => `${file.path}: ${file.reason}`);
+    const more = count > named.length ? [`${count - named.length} more`] : [];
+    add(catalog.since(id, ['skippedFiles']) ?? checkedAt, `${count} skipped`, [...named, ...more].join('; '));
   }
   return risks;
+}
+
+/** What a snapshot skipped, but for the checkouts inside it that have snapshots of their own, such as an agent's worktree. */
+export function unsavedOf({ machine, path, skipped }: Summary, catalog: Catalog): Skipped[] {
+  return skipped.filter((file) => {
+    const inner = catalog.worktree(worktreeIdOf(machine, posix.join(path, file.path).replace(/\/$/, '')));
+    return !(inner && inner.path !== path && isActive(inner));
+  });
 }
 
 function whyUncopied({ machine, mayCopy }: WorktreeRecord, { machines, mirrors, problems }: Fleet): string {

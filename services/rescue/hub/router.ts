@@ -94,11 +94,7 @@ export function createRescueRouter({ vault, peers, hosts, collector, mirrors, mo
       const { head, work } = (await readSnapshot(repository, commit)).details;
       const base = head ?? (await repository.git.word(['hash-object', '-t', 'tree', '--stdin']));
       // Other files may differ from HEAD only by a filter, or by lying outside a sparse checkout.
-      const diff = await diffTrees(
-        repository.git,
-        [base, work],
-        summary.changes.map(({ path }) => path),
-      );
+      const diff = await diffTrees(repository.git, [base, work], { only: summary.changes.map(({ path }) => path) });
       return { ...diff, cut: diff.cut || summary.changedFiles > summary.changes.length };
     }),
 

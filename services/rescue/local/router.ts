@@ -1,3 +1,4 @@
+import { existsSync, realpathSync } from 'node:fs';
 import { z } from 'zod';
 import { procedure, router } from '#shared/bus/procedures.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
@@ -13,7 +14,7 @@ import { type Inventory, takeInventory } from './inventory.ts';
 import type { Keeper, Saved } from './keeper.ts';
 import { CHUNK_BYTES, inChunks, type Transfers } from './transfers.ts';
 import type { Turns } from './turns.ts';
-import { fromHome, type Watch } from './watch.ts';
+import { fromHome, type SavedSession, type Watch } from './watch.ts';
 
 const SWEEP_PATIENCE_MS = 20_000;
 
@@ -73,16 +74,15 @@ export function createKeeperRouter({ keeper, watch, turns, arrivals, outgoing, p
       .input(inFolder)
       .mutation(async ({ input }) => shown(await watch.saveFolder(fromHome(input.path), 'asked'))),
 
-    /** With `verify`, it also checks that the whole snapshot can be read. */
+    /** With `verify`, it also checks that the whole snapshot of that checkout can be read, and returns that one. */
     saveSession: admin
-      .input(ofSession.extend({ reason: z.enum(['removal', 'move']), verify: z.boolean().default(false) }))
+      .input(ofSession.extend({ reason: z.enum(['removal', 'move']), verify: pathSchema.optional() }))
       .mutation(async ({ input }): Promise<SavedView> => {
         const saved = await watch.saveSession(input.session, input.reason);
-        if (input.verify) await keeper.verify(saved.snapshot);
-        const { checkout, session } = saved;
-        if (input.reason === 'move' && (await checkout.ignores(session.cwd).catch(() => false)))
-          throw new OverdeckError('CONFLICT', `${checkout.path} ignores ${session.cwd}, so no snapshot has its files.`);
-        return shown(saved);
+        if (input.reason === 'move') await requireCovered(saved);
+        const wanted = saved.elsewhere.find(({ checkout }) => checkout.path === input.verify) ?? saved;
+        if (input.verify) await keeper.verify(wanted.snapshot);
+        return shown(wanted);
       }),
 
     /** For a session that now lives elsewhere: stops it, saves what it did here, and forgets it. Its files stay. */
@@ -170,4 +170,12 @@ export function createKeeperRouter({ keeper, watch, turns, arrivals, outgoing, p
       )
       .mutation(({ input }): Promise<string> => arrivals.admit(input)),
   });
+}
+
+/** Throws if the session works in a folder whose files are not in the snapshot. */
+async function requireCovered({ checkout, session: { cwd } }: SavedSession): Promise<void> {
+  if (existsSync(cwd) && !`${realpathSync(cwd)}/`.startsWith(`${checkout.path}/`))
+    throw new OverdeckError('CONFLICT', `${cwd} is not in a git repository, so no snapshot has its files.`);
+  if (await checkout.ignores(cwd).catch(() => false))
+    throw new OverdeckError('CONFLICT', `${checkout.path} ignores ${cwd}, so no snapshot has its files.`);
 }

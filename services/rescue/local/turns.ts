@@ -5,14 +5,15 @@ import type { OverdeckEvent } from '#shared/contract/events.ts';
 import { cut } from '#shared/contract/text.ts';
 import type { Diff, TurnView } from '#shared/contract/wip.ts';
 import type { Logger } from '#shared/home/log.ts';
-import { diffTrees } from '../git/diff.ts';
-import { readSnapshot } from '../snapshot/format.ts';
 import { type TurnRecord, turns } from '../store/schema.ts';
 import type { Vault } from '../vault/vault.ts';
-import type { Watch } from './watch.ts';
+import { baselineOnEntry, diffTurn } from './turn-diff.ts';
+import type { SavedSession, Watch } from './watch.ts';
 
 const KEPT_TURNS = 500;
 const PROMPT_CHARS = 200;
+/** How many changes of folder one turn's diff follows. */
+const MAX_ENTRIES = 100;
 
 /** How long the snapshot taken as a prompt was queued stands for the start of the next turn. */
 const BASELINE_MS = 30_000;
@@ -20,14 +21,17 @@ const BASELINE_MS = 30_000;
 /** More turning points than this during one snapshot are a backlog being read, which snapshots back to back would slow. */
 const FLOOD = { askers: 4, pauseMs: 5000 };
 
+/** The ids of the snapshots of a session's checkouts, first of the one that it is in. Empty if none could be taken. */
+type SnapshotIds = string[];
+
 interface Waiting {
   askers: number;
-  outcome: Promise<string | null>;
+  outcome: Promise<SnapshotIds>;
 }
 
 /** Takes a snapshot at each turning point of a session, and so can say what a turn changed. */
 export class Turns {
-  readonly #baselines = new Map<string, { snapshot: Promise<string | null>; atMs: number }>();
+  readonly #baselines = new Map<string, { snapshot: Promise<SnapshotIds>; atMs: number }>();
   /** By session, the snapshots that have been started and not yet recorded. */
   readonly #pending = new Map<string, Promise<unknown>>();
   /** By session, the snapshot that waits for those. */
@@ -50,6 +54,7 @@ export class Turns {
     if (type === 'session.prompt.changed' && data.status === 'queued' && !data.turnId && !data.reason)
       this.#baselines.set(sessionId, { snapshot: this.#save(sessionId, 'turn start'), atMs: performance.now() });
 
+    if (type === 'session.folder.changed') this.#track(sessionId, this.#enter(sessionId, data.cwd, data.turnId));
     if (type === 'session.turn.started')
       this.#begin({ sessionId, turnId: data.turnId ?? '', prompt: data.prompt, startedAt: time });
     if (type === 'session.turn.ended') {
@@ -69,7 +74,11 @@ export class Turns {
   /** The snapshots that retention must leave. */
   pinned(): Set<string> {
     const rows = this.vault.catalog.store.db.select().from(turns).all();
-    return new Set(rows.flatMap(({ before, after }) => [before ?? [], after ?? []].flat()));
+    return new Set(
+      rows.flatMap(({ before, after, entered, afterElsewhere }) =>
+        [before ?? [], after ?? [], entered.map(({ snapshotId }) => snapshotId), afterElsewhere].flat(),
+      ),
+    );
   }
 
   /** Oldest first. */
@@ -93,23 +102,32 @@ export class Turns {
           : 'that session has had no turn on this machine yet.',
       );
     const next = all[all.indexOf(record) + 1];
-    const afterId =
-      record.after ?? (next ? next.before : (await this.watch.saveSession(sessionId, 'asked')).snapshot.id);
-    const [before, after] = [record.before, afterId].map((id) => this.vault.catalog.snapshot(id ?? ''));
-    if (!before || before.repository !== after?.repository)
-      throw new OverdeckError(
-        'NOT_FOUND',
-        'that turn has no snapshots. The session was in no git repository, Overdeck was down, or they failed: see `odctl wip status`.',
-      );
-    const repository = this.vault.repository(before.repository);
-    const treeOf = async (commit: string): Promise<string> => (await readSnapshot(repository, commit)).details.work;
-    return {
-      turn: viewOf(record),
-      ...(await diffTrees(repository.git, [await treeOf(before.commit), await treeOf(after.commit)])),
-    };
+    const endIds = record.after
+      ? [record.after, ...record.afterElsewhere]
+      : next
+        ? [next.before ?? '']
+        : idsOf(await this.watch.saveSession(sessionId, 'asked'));
+    const baselines = record.before ? [{ snapshotId: record.before }, ...record.entered] : [];
+    return { turn: viewOf(record), ...(await diffTurn(this.vault, baselines, endIds)) };
   }
 
-  #begin(turn: Omit<TurnRecord, 'seq' | 'before' | 'after'>): void {
+  /** Takes the folder from the event, since the agent may have left it again by now. */
+  async #enter(sessionId: string, cwd: string, turnId: string | undefined): Promise<void> {
+    const { db } = this.vault.catalog.store;
+    const turn = this.#newest(sessionId);
+    const isFirst = this.#newest(sessionId, 1) === undefined;
+    await this.#pending.get(sessionId);
+    const { session, ...saved } = await this.watch.enter(sessionId, cwd);
+    if (!turn || turn.turnId !== turnId) return;
+    const baseline = await baselineOnEntry(saved, Date.parse(isFirst ? session.traveller.createdAt : turn.startedAt));
+    const entered = db.select().from(turns).where(eq(turns.seq, turn.seq)).get()?.entered ?? [];
+    db.update(turns)
+      .set({ entered: [...entered, baseline].slice(0, MAX_ENTRIES) })
+      .where(eq(turns.seq, turn.seq))
+      .run();
+  }
+
+  #begin(turn: Pick<TurnRecord, 'sessionId' | 'turnId' | 'prompt' | 'startedAt'>): void {
     const { db } = this.vault.catalog.store;
     const { sessionId } = turn;
     const baseline = this.#baselines.get(sessionId);
@@ -154,7 +172,7 @@ export class Turns {
   }
 
   /** One at a time for a session. All who ask meanwhile share the next, so a flood of events is no flood of work. */
-  #save(sessionId: string, reason: string): Promise<string | null> {
+  #save(sessionId: string, reason: string): Promise<SnapshotIds> {
     const waiting = this.#waiting.get(sessionId);
     if (waiting) {
       waiting.askers += 1;
@@ -163,22 +181,22 @@ export class Turns {
     const saved = Promise.resolve(this.#pending.get(sessionId)).then(async () => {
       if (next.askers > FLOOD.askers) await sleep(FLOOD.pauseMs, null, { ref: false });
       this.#waiting.delete(sessionId);
-      return (await this.watch.saveSession(sessionId, reason)).snapshot.id;
+      return idsOf(await this.watch.saveSession(sessionId, reason));
     });
-    const next: Waiting = { askers: 1, outcome: saved.catch(() => null) };
+    const next: Waiting = { askers: 1, outcome: saved.catch(() => []) };
     this.#waiting.set(sessionId, next);
     this.#track(sessionId, saved);
     return next.outcome;
   }
 
-  #record(sessionId: string, seq: number, side: 'before' | 'after', snapshot: Promise<string | null>): void {
+  #record(sessionId: string, seq: number, side: 'before' | 'after', snapshot: Promise<SnapshotIds>): void {
     const { db } = this.vault.catalog.store;
     this.#track(
       sessionId,
-      snapshot.then((id) =>
+      snapshot.then(([id = null, ...others]) =>
         db
           .update(turns)
-          .set({ [side]: id })
+          .set(side === 'before' ? { before: id } : { after: id, afterElsewhere: others })
           .where(eq(turns.seq, seq))
           .run(),
       ),
@@ -194,6 +212,10 @@ export class Turns {
     });
     this.#pending.set(sessionId, all);
   }
+}
+
+function idsOf({ snapshot, elsewhere }: SavedSession): SnapshotIds {
+  return [snapshot.id, ...elsewhere.map((saved) => saved.snapshot.id)];
 }
 
 function viewOf({ turnId, prompt, startedAt, after }: TurnRecord): TurnView {

@@ -1,6 +1,7 @@
+import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { relative, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import type { Whereabouts } from '#shared/contract/traveller.ts';
@@ -20,6 +21,12 @@ const PATIENCE_MS = 5000;
 /** A path as a user gives it for some machine: absolute, or from the home there. */
 export function fromHome(path: string): string {
   return resolve(homedir(), path.replace(/^~(?=\/|$)/, '.'));
+}
+
+export interface SavedSession extends Saved {
+  session: Whereabouts;
+  /** The checkouts that it has worked in and left. */
+  elsewhere: Saved[];
 }
 
 /** Decides what is saved on this machine: every session's repository with its conversation, and those that are watched. */
@@ -73,18 +80,29 @@ export class Watch {
   }
 
   /** `NOT_FOUND` if the session is not in a repository. */
-  async saveSession(reference: string, reason: string): Promise<Saved & { session: Whereabouts }> {
-    const { keeper } = this;
-    const { catalog } = keeper.vault;
-    const [session] = (await this.peers.sessions().whereabouts.query({ session: reference })) as [Whereabouts];
-    const checkout = await this.#checkoutOf(session);
-    const worktree = keeper.identify(checkout);
-    const others = catalog.worktree(worktree.id)?.sessions ?? [];
-    if (!others.includes(session.traveller.id))
-      catalog.saveWorktree(worktree, { sessions: [...others, session.traveller.id] });
-    const saved = await keeper.save(checkout, reason);
+  async saveSession(reference: string, reason: string): Promise<SavedSession> {
+    const session = await this.#whereaboutsOf(reference);
+    const { id } = session.traveller;
+    let checkout: Checkout | undefined;
+    let saved: Saved;
+    let elsewhere: Saved[] = [];
+    try {
+      checkout = await this.#checkoutOf(session);
+      this.#attach(checkout, [id]);
+      saved = await this.keeper.save(checkout, reason);
+    } finally {
+      elsewhere = await this.#saveLeft(id, checkout, reason);
+    }
     await this.#keepConversation(saved, session);
-    return { ...saved, session };
+    return { ...saved, session, elsewhere };
+  }
+
+  /** Saves a folder that the session has gone into, and goes on saving it for as long as both exist. */
+  async enter(reference: string, folder: string): Promise<Saved & { session: Whereabouts }> {
+    const session = await this.#whereaboutsOf(reference);
+    const checkout = await this.#locateAfresh(folder);
+    this.#attach(checkout, [session.traveller.id]);
+    return { ...(await this.keeper.save(checkout, 'folder change')), session };
   }
 
   /** For a session that is no longer on this machine. Its snapshots stay. */
@@ -101,10 +119,43 @@ export class Watch {
     return this.keeper.vault.catalog.worktrees(this.keeper.origin.machine);
   }
 
-  /** If the session's folder has been renamed or deleted, it is the checkout that it lay in. */
+  async #whereaboutsOf(session: string, withFiles = false): Promise<Whereabouts> {
+    const [found] = (await this.peers.sessions().whereabouts.query({ session, withFiles })) as [Whereabouts];
+    return found;
+  }
+
+  #attach(checkout: Checkout, sessionIds: string[]): void {
+    const { catalog } = this.keeper.vault;
+    const worktree = this.keeper.identify(checkout);
+    const known = catalog.worktree(worktree.id)?.sessions ?? [];
+    if (sessionIds.some((id) => !known.includes(id)))
+      catalog.saveWorktree(worktree, { sessions: [...new Set([...known, ...sessionIds])] });
+  }
+
+  /** The other checkouts that a session has worked in. It lets go of those that have been deleted. */
+  #leftBy(sessionId: string, current: Checkout | undefined): WorktreeRecord[] {
+    const left = this.#own().filter(({ sessions, path }) => sessions.includes(sessionId) && path !== current?.path);
+    for (const worktree of current ? left.filter(isDeleted) : [])
+      this.keeper.vault.catalog.saveWorktree(worktree, {
+        sessions: worktree.sessions.filter((id) => id !== sessionId),
+      });
+    return left.filter((worktree) => !isDeleted(worktree));
+  }
+
+  /** A failure is noted on its worktree, and holds up no other. */
+  async #saveLeft(sessionId: string, current: Checkout | undefined, reason: string): Promise<Saved[]> {
+    const saves = this.#leftBy(sessionId, current).map(async (worktree) =>
+      this.keeper.save(await this.#locateKnown(worktree), reason),
+    );
+    return (await Promise.allSettled(saves)).flatMap((save) => (save.status === 'fulfilled' ? save.value : []));
+  }
+
+  /** If the session's folder has been renamed or deleted, or is in no repository, it is a checkout that the session was in. */
   async #checkoutOf({ cwd, traveller }: Whereabouts): Promise<Checkout> {
+    if (!existsSync(cwd)) this.keeper.forgetFolder(cwd);
     return this.keeper.locate(cwd).catch((error: unknown) => {
-      const known = this.#own().find(({ sessions }) => sessions.includes(traveller.id));
+      const all = this.#own().filter(({ sessions }) => sessions.includes(traveller.id));
+      const known = all.find((worktree) => !isDeleted(worktree)) ?? all[0];
       if (!known) throw error;
       return this.#locateKnown(known);
     });
@@ -146,14 +197,20 @@ export class Watch {
         included.catch((error) => this.#report(here[0], error)),
       );
     }
+    for (const { checkout, sessions } of [...due.values()])
+      for (const worktree of sessions.flatMap(({ traveller }) => this.#leftBy(traveller.id, checkout)))
+        await atMost(
+          PATIENCE_MS,
+          this.#locateKnown(worktree).then((left) => include(left, [])),
+        );
     for (const { checkout, sessions } of due.values()) await atMost(PATIENCE_MS, this.#sweepOne(checkout, sessions));
   }
 
   async #sweepOne(checkout: Checkout, sessions: Whereabouts[]): Promise<void> {
-    const { catalog } = this.keeper.vault;
-    const worktree = this.keeper.identify(checkout);
-    const ids = [...(catalog.worktree(worktree.id)?.sessions ?? []), ...sessions.map(({ traveller }) => traveller.id)];
-    catalog.saveWorktree(worktree, { sessions: [...new Set(ids)] });
+    this.#attach(
+      checkout,
+      sessions.map(({ traveller }) => traveller.id),
+    );
     const saved = await this.keeper.save(checkout, 'timer');
     for (const session of sessions)
       await this.#keepConversation(saved, session).catch((error) => this.#report(session, error));
@@ -163,9 +220,10 @@ export class Watch {
     { checkout, snapshot, mayCopyTranscripts }: Saved,
     { traveller: { id } }: Whereabouts,
   ): Promise<void> {
-    const [{ traveller, cwd, transcript, related }] = (await this.peers
-      .sessions()
-      .whereabouts.query({ session: id, withFiles: true })) as [Whereabouts];
+    const session = await this.#whereaboutsOf(id, true);
+    // The copy names the checkout to go on in, so one that the session has left gets none.
+    if ((await this.#checkoutOf(session)).path !== checkout.path) return;
+    const { traveller, cwd, transcript, related } = session;
     const { vault, origin } = this.keeper;
     const { catalog } = vault;
     const { repository, worktreeId } = snapshot;
@@ -203,4 +261,8 @@ export class Watch {
     if (toOverdeckError(error).code !== 'NOT_FOUND')
       this.log.warn({ session: traveller.name }, `not saved: ${messageOf(error)}`);
   }
+}
+
+function isDeleted({ path }: WorktreeRecord): boolean {
+  return !existsSync(join(path, '.git'));
 }

@@ -51,6 +51,12 @@ export const conversations = sqliteTable('conversations', {
 });
 export type ConversationRecord = typeof conversations.$inferSelect;
 
+/** The state of a checkout that a turn's changes are measured from: the snapshot's files, or if it is set, those of `commit`. */
+export interface Baseline {
+  snapshotId: string;
+  commit?: string;
+}
+
 /** The snapshots before and after each turn of this machine's sessions. */
 export const turns = sqliteTable('turns', {
   seq: integer().primaryKey({ autoIncrement: true }),
@@ -60,6 +66,10 @@ export const turns = sqliteTable('turns', {
   startedAt: text('started_at').notNull(),
   before: text('before_id'),
   after: text('after_id'),
+  /** One for each checkout that the agent went into during the turn. */
+  entered: text({ mode: 'json' }).$type<Baseline[]>().notNull().default([]),
+  /** The snapshots, at the turn's end, of the checkouts that the session had left by then. */
+  afterElsewhere: text('after_elsewhere', { mode: 'json' }).$type<string[]>().notNull().default([]),
 });
 export type TurnRecord = typeof turns.$inferSelect;
 
@@ -152,4 +162,6 @@ export const MIGRATIONS = [
      machine TEXT NOT NULL,
      epoch INTEGER NOT NULL
    );`,
+  `ALTER TABLE turns ADD COLUMN entered TEXT NOT NULL DEFAULT '[]';
+   ALTER TABLE turns ADD COLUMN after_elsewhere TEXT NOT NULL DEFAULT '[]';`,
 ];

@@ -1,6 +1,6 @@
-import type { ChildProcessByStdio } from 'node:child_process';
-import type { Readable, Writable } from 'node:stream';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { Wakeup } from '#shared/time/wakeup.ts';
+import type { ControlProcess, Tmux } from '../terminal/tmux.ts';
 import { type ControlMessage, ControlParser } from './control-parser.ts';
 
 const REPLY_TIMEOUT_MS = 5000;
@@ -16,19 +16,32 @@ export interface ControlListener {
 /** A kept connection to tmux. A command through it costs a line on a pipe, where any other costs a process. */
 export class ControlClient {
   readonly #unanswered: ((lines: string[]) => void)[] = [];
-  readonly #deadline = setTimeout(() => this.#checkDeadline(), REPLY_TIMEOUT_MS);
+  readonly #answered = new Wakeup();
+  readonly #connected: Promise<void>;
+  #deadline: NodeJS.Timeout | undefined;
+  #child: ControlProcess | null = null;
+  /** Input that waits, in order, for the connection or for a change to have its turn. */
+  #unsent = '';
+  #holds = 1;
   #closed = false;
 
   constructor(
-    private readonly child: ChildProcessByStdio<Writable, Readable, null>,
+    private readonly tmux: Pick<Tmux, 'attachControl' | 'detachControl' | 'change'>,
+    sessionName: string,
     private readonly listener: ControlListener,
   ) {
     const parser = new ControlParser();
-    child.stdout.on('data', (chunk: Buffer) => {
-      for (const message of parser.push(chunk)) this.#receive(message);
-    });
     const ended = (): void => this.#fail('the pane has closed');
-    child.on('error', ended).on('exit', ended).stdin.on('error', ended);
+    const use = (child: ControlProcess): void => {
+      this.#child = child;
+      this.#deadline = setTimeout(() => this.#checkDeadline(), REPLY_TIMEOUT_MS).unref();
+      child.stdout.on('data', (chunk: Buffer) => {
+        for (const message of parser.push(chunk)) this.#receive(message);
+      });
+      child.on('error', ended).on('exit', ended).stdin.on('error', ended);
+      this.#release();
+    };
+    this.#connected = tmux.attachControl(sessionName, use).catch(ended);
   }
 
   /**
@@ -36,32 +49,63 @@ export class ControlClient {
    * promise so that it runs in its place among the output: all before it is older than the replies, and all after newer.
    */
   send(commands: string[], onReplies?: (replies: string[][]) => void): void {
-    if (this.#unanswered.length > MAX_UNANSWERED || this.child.stdin.writableLength > MAX_UNSENT_BYTES)
+    const unsentBytes = this.#unsent.length + (this.#child?.stdin.writableLength ?? 0);
+    if (this.#unanswered.length > MAX_UNANSWERED || unsentBytes > MAX_UNSENT_BYTES)
       this.#fail('input is coming faster than tmux takes it');
     if (this.#closed) return;
-    if (this.#unanswered.length === 0) this.#deadline.refresh();
+    if (this.#unanswered.length === 0) this.#deadline?.refresh();
+    // The one command that an `if-shell` chooses gets a reply of its own.
+    const expected = commands.length + commands.filter((command) => command.startsWith('if-shell ')).length;
     const replies: string[][] = [];
-    const collect = (lines: string[]): unknown => replies.push(lines) === commands.length && onReplies?.(replies);
-    this.#unanswered.push(...commands.map(() => collect));
-    this.child.stdin.write(`${commands.join('\n')}\n`);
+    const collect = (lines: string[]): unknown => replies.push(lines) === expected && onReplies?.(replies);
+    this.#unanswered.push(...Array.from({ length: expected }, () => collect));
+    this.#unsent += `${commands.join('\n')}\n`;
+    this.#flush();
   }
 
+  /** Sends commands that `Tmux.change` must allow first. Later commands wait behind them. */
+  sendChange(commands: string[]): void {
+    let isAnswered = false;
+    this.#holds += 1;
+    this.send(commands, () => {
+      isAnswered = true;
+    });
+    void this.tmux.change(() => {
+      this.#release();
+      return this.#answered.until(() => isAnswered || this.#unanswered.length === 0, REPLY_TIMEOUT_MS);
+    });
+  }
+
+  /** Ends the client once tmux has run what was sent, such as a viewer's last keys. */
   close(): void {
+    if (this.#closed) return;
     this.#closed = true;
-    clearTimeout(this.#deadline);
-    // The server keeps a client until its last output has been read, so this one is left to end by itself.
-    this.child.stdin.end();
-    setTimeout(() => this.child.kill('SIGKILL'), REPLY_TIMEOUT_MS).unref();
+    void this.#connected.then(async () => {
+      clearTimeout(this.#deadline);
+      await this.#answered.until(() => this.#unanswered.length === 0, REPLY_TIMEOUT_MS);
+      if (this.#child) await this.tmux.detachControl(this.#child);
+    });
+  }
+
+  #release(): void {
+    this.#holds -= 1;
+    this.#flush();
+  }
+
+  #flush(): void {
+    if (this.#holds > 0 || !this.#unsent) return;
+    this.#child?.stdin.write(this.#unsent);
+    this.#unsent = '';
   }
 
   #receive(message: ControlMessage): void {
-    if (this.#closed) return;
-    if (message.type !== 'reply') this.listener.onMessage(message);
-    else if (!message.ok) this.#fail(`tmux refused a command (${message.lines.join(' ')})`);
-    else {
-      this.#deadline.refresh();
+    if (message.type !== 'reply') {
+      if (!this.#closed) this.listener.onMessage(message);
+    } else if (message.ok) {
+      this.#deadline?.refresh();
       this.#unanswered.shift()?.(message.lines);
-    }
+      this.#answered.wake();
+    } else this.#fail(`tmux refused a command (${message.lines.join(' ')})`);
   }
 
   #checkDeadline(): void {
@@ -69,6 +113,8 @@ export class ControlClient {
   }
 
   #fail(why: string): void {
+    this.#unanswered.length = 0;
+    this.#answered.wake();
     if (this.#closed) return;
     this.close();
     this.listener.onEnd(new OverdeckError('UNAVAILABLE', `${why}.`));

@@ -1,5 +1,6 @@
 import type { OverdeckError } from '#shared/contract/errors.ts';
 import type { Size } from '#shared/contract/terminal.ts';
+import { pasteIfAlive } from '../terminal/dead-pane.ts';
 import type { Pane } from '../terminal/pane.ts';
 import { DEFAULT_SIZE } from '../terminal/tmux.ts';
 import { ControlClient } from './control-client.ts';
@@ -38,7 +39,7 @@ export class PaneFeed {
     onEnd: (reason: OverdeckError) => void,
   ) {
     this.#target = `'${pane.target}'`;
-    this.#control = new ControlClient(pane.attachControl(), {
+    this.#control = new ControlClient(pane.tmux, pane.sessionId, {
       onEnd,
       onMessage: (message) => {
         if (message.type === 'notice') this.#notice(message.name);
@@ -54,7 +55,9 @@ export class PaneFeed {
 
   keys(bytes: Uint8Array): void {
     const hex = Array.from(bytes, (byte) => byte.toString(16)).join(' ');
-    if (hex) this.#input(`send-keys -H -t ${this.#target} ${hex}`);
+    if (!hex) return;
+    this.#leaveCopyMode();
+    this.#control.send([`send-keys -H -t ${this.#target} ${hex}`]);
   }
 
   /** Control characters are left out, since one could end the paste and make keys of the rest. */
@@ -63,12 +66,12 @@ export class PaneFeed {
       .decode(bytes)
       .replace(/\r\n?/g, '\n')
       .replace(/[^\P{Cc}\n\t]/gu, '');
-    const buffer = `-b ${this.pane.sessionId}-viewer`;
-    if (text)
-      this.#input(
-        `set-buffer ${buffer} -- ${toOctal(Buffer.from(text))}`,
-        `paste-buffer -p -d ${buffer} -t ${this.#target}`,
-      );
+    const buffer = `${this.pane.sessionId}-viewer`;
+    const [command, ...words] = pasteIfAlive(this.pane.target, buffer);
+    const paste = [command, ...words.map((word) => toOctal(Buffer.from(word)))].join(' ');
+    if (!text) return;
+    this.#leaveCopyMode();
+    this.#control.sendChange([`set-buffer -b ${buffer} -- ${toOctal(Buffer.from(text))}`, paste]);
   }
 
   resize({ cols, rows }: Size): void {
@@ -90,8 +93,8 @@ export class PaneFeed {
   close(): void {
     clearInterval(this.#flood ?? undefined);
     const { cols, rows } = this.#askedFor ?? DEFAULT_SIZE;
-    if (cols >= ROOMY.cols && rows >= ROOMY.rows) this.#control.close();
-    else this.#control.send(this.#resizing(DEFAULT_SIZE), () => this.#control.close());
+    if (cols < ROOMY.cols || rows < ROOMY.rows) this.#control.send(this.#resizing(DEFAULT_SIZE));
+    this.#control.close();
   }
 
   /** tmux sizes a window for the client that was used last, and switching to our own session counts as use. */
@@ -99,11 +102,10 @@ export class PaneFeed {
     return [`refresh-client -C ${cols}x${rows}`, `switch-client -E -t '=${this.pane.sessionId}'`];
   }
 
-  #input(...commands: string[]): void {
-    // Someone who is attached and has scrolled back has left the pane in a mode that would swallow it.
-    if (this.#mayBeInCopyMode) commands.unshift(`copy-mode -q -t ${this.#target}`);
+  /** Someone who is attached and has scrolled back has left the pane in a mode that would swallow input. */
+  #leaveCopyMode(): void {
+    if (this.#mayBeInCopyMode) this.#control.sendChange([`copy-mode -q -t ${this.#target}`]);
     this.#mayBeInCopyMode = false;
-    this.#control.send(commands);
   }
 
   #output(bytes: Buffer): void {

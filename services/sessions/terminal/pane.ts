@@ -1,3 +1,4 @@
+import { pasteIfAlive } from './dead-pane.ts';
 import { parseScreen, type Screen } from './screen.ts';
 import { type ScrollTaker, scrollCommands } from './scroll-commands.ts';
 import type { Tmux } from './tmux.ts';
@@ -7,7 +8,7 @@ export class Pane {
   readonly target: string;
 
   constructor(
-    private readonly tmux: Tmux,
+    readonly tmux: Tmux,
     readonly sessionId: string,
     readonly paneId: string,
   ) {
@@ -15,7 +16,7 @@ export class Pane {
     this.target = `=${sessionId}:.${paneId}`;
   }
 
-  /** `exit` says how the program ended, once it has. */
+  /** `exit` says how the program ended, once it has. Its last words are then in the history, which is captured too. */
   async capture(scrollbackLines = 0): Promise<{ screen: Screen; size: string; tty: string; exit: string | null }> {
     const facts = '#{pane_width}x#{pane_height},#{pane_tty},#{pane_dead},#{pane_dead_status},#{pane_current_command}';
     const output = await this.tmux.run([
@@ -24,6 +25,9 @@ export class Pane {
     ]);
     const headerEnd = output.indexOf('\n');
     const [size = '', tty = '', dead, status, ...command] = output.slice(0, headerEnd).split(',');
+    // A dead pane may be reset twice, and each reset scrolls a screenful away.
+    const lastWordsLines = 2 * Number(size.split('x')[1]) + 1;
+    if (dead === '1' && scrollbackLines < lastWordsLines) return this.capture(lastWordsLines);
     const screen = parseScreen(output.slice(headerEnd + 1), command.join(','));
     // tmux has no status for a program that a signal ended, and sometimes none yet for one that exited.
     return { screen, size, tty, exit: dead === '1' ? `exited${status && ` with status ${status}`}` : null };
@@ -31,30 +35,27 @@ export class Pane {
 
   /** Presses keys, given by their tmux names. */
   async press(...keys: string[]): Promise<void> {
-    await this.tmux.run([this.#leaveCopyMode(), ['send-keys', '-t', this.target, ...keys]]);
+    await this.#change([this.#leaveCopyMode(), ['send-keys', '-t', this.target, ...keys]]);
   }
 
   /** A bracketed paste, so that the program takes line breaks as text and not as Enter. */
   async paste(text: string): Promise<void> {
-    const buffer = ['-b', this.sessionId];
-    await this.tmux.run(
-      [
-        ['load-buffer', ...buffer, '-'],
-        this.#leaveCopyMode(),
-        ['paste-buffer', '-p', '-d', ...buffer, '-t', this.target],
-      ],
+    const buffer = this.sessionId;
+    await this.#change(
+      [['load-buffer', '-b', buffer, '-'], this.#leaveCopyMode(), pasteIfAlive(this.target, buffer)],
       text,
     );
   }
 
   /** Positive `lines` go back. Null if it has neither history nor a program that asked for the mouse. */
   async scroll(lines: number): Promise<ScrollTaker | null> {
-    const taker = (await this.tmux.run(scrollCommands(this.target, lines))).trim();
+    const taker = (await this.#change(scrollCommands(this.target, lines))).trim();
     return taker === 'program' || taker === 'history' ? taker : null;
   }
 
-  attachControl(): ReturnType<Tmux['attachControl']> {
-    return this.tmux.attachControl(this.sessionId);
+  /** Runs commands that may enter or leave copy mode. */
+  #change(commands: string[][], input?: string): Promise<string> {
+    return this.tmux.change(() => this.tmux.run(commands, input));
   }
 
   /** Someone who scrolled back has left the pane in a mode that would swallow our keys. */

@@ -1,5 +1,5 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { once } from 'node:events';
 import { dirname, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
@@ -7,6 +7,9 @@ import { findProgram, programFolders } from '#shared/exec/find-program.ts';
 import { run } from '#shared/exec/run.ts';
 import { ensurePrivateFolder, writePrivateFile } from '#shared/home/files.ts';
 import type { Home } from '#shared/home/paths.ts';
+import { atMost } from '#shared/time/rounds.ts';
+import { HeldTerminals, RESET_ON_DEATH, resetIfDead } from './dead-pane.ts';
+import { Turnstile } from './turnstile.ts';
 
 const TIMEOUT_MS = 5000;
 
@@ -17,6 +20,7 @@ const CONFIG = `
 set -s exit-empty off
 # A pane stays when its program ends, so that we can say why it did.
 set -g remain-on-exit on
+${RESET_ON_DEATH}
 set -s escape-time 10
 set -s focus-events on
 set -g default-size ${DEFAULT_SIZE.cols}x${DEFAULT_SIZE.rows}
@@ -28,6 +32,8 @@ set -g window-status-current-format ' #W'
 # Panes are addressed by their session's name.
 unbind '$'
 `;
+
+export type ControlProcess = ChildProcessByStdio<Writable, Readable, null>;
 
 export interface PaneRow {
   sessionName: string;
@@ -44,6 +50,10 @@ export class Tmux {
   readonly program: string;
   readonly #configFile: string;
   readonly #env: NodeJS.ProcessEnv;
+  readonly #turnstile = new Turnstile<'connect' | 'change'>();
+  readonly #terminals = new HeldTerminals();
+  /** Each running control client, with the name of its session. */
+  readonly #controlClients = new Map<ControlProcess, string>();
 
   constructor(home: Home) {
     const program = findProgram('tmux');
@@ -68,23 +78,41 @@ export class Tmux {
     return run(this.program, [...this.#options(), ...args], { timeoutMs: TIMEOUT_MS, input, env: this.#env, cwd: '/' });
   }
 
-  /** A client in control mode. Without `pause-after`, tmux would stall the agent whenever we fell behind. */
-  attachControl(name: string): ChildProcessByStdio<Writable, Readable, null> {
-    const attach = ['-N', '-C', 'attach-session', '-E', '-f', 'pause-after=1', '-t', `=${name}`];
-    return spawn(this.program, [...this.#options(), ...attach], {
-      env: this.#env,
-      cwd: '/',
-      stdio: ['pipe', 'pipe', 'ignore'],
+  /**
+   * Runs a job that starts or ends a session, ends a client, or changes a pane's mode or a paste buffer. tmux announces
+   * these to all control clients, and crashes if one is still connecting, so the job waits until none is.
+   */
+  change<T>(job: () => Promise<T>): Promise<T> {
+    return this.#turnstile.run('change', job);
+  }
+
+  /** Starts a client in control mode, and hands it to `use`. Resolves once it has connected or failed to. */
+  attachControl(name: string, use: (client: ControlProcess) => void): Promise<void> {
+    // Without `pause-after`, tmux would stall the agent whenever we fell behind.
+    const attach = ['attach-session', '-E', '-f', 'pause-after=1', '-t', `=${name}`];
+    const args = [...this.#options(), '-N', '-C', ...resetIfDead(`=${name}:`), ';', ...attach];
+    return this.#turnstile.run('connect', async () => {
+      const client = spawn(this.program, args, { env: this.#env, cwd: '/', stdio: ['pipe', 'pipe', 'ignore'] });
+      this.#controlClients.set(client, name);
+      const forget = (): unknown => this.#controlClients.delete(client);
+      client.on('error', forget).on('exit', forget);
+      use(client);
+      await atMost(TIMEOUT_MS, Promise.race([once(client.stdout, 'data'), once(client, 'exit')]));
     });
+  }
+
+  detachControl(client: ControlProcess): Promise<void> {
+    return this.change(() => this.#killClient(client));
   }
 
   /** Every pane, or null if no server answers at the socket. Throws if it could not find out. */
   async listPanes(): Promise<PaneRow[] | null> {
-    const format = '#{pane_id} #{pane_pid} #{pane_dead} #{window_activity} #{session_name}';
+    const format = '#{pane_id} #{pane_pid} #{pane_dead} #{window_activity} #{pane_tty} #{session_name}';
     try {
       const rows = (await this.run([['list-panes', '-a', '-F', format]])).split('\n').filter(Boolean);
       return rows.map((row) => {
-        const [paneId = '', pid, dead, activeAt, ...name] = row.split(' ');
+        const [paneId = '', pid, dead, activeAt, tty = '', ...name] = row.split(' ');
+        if (dead !== '1') this.#terminals.hold(name.join(' '), tty);
         return {
           sessionName: name.join(' '),
           paneId,
@@ -118,28 +146,44 @@ export class Tmux {
       title,
       '-P',
       '-F',
-      '#{pane_id} #{pane_pid} #{pid}',
+      '#{pane_id} #{pane_pid} #{pid} #{pane_tty}',
       '/bin/sh',
       script,
     ];
     const options = mouse ? [['set-option', '-t', `=${name}:`, 'mouse', 'on']] : [];
-    const [paneId = '', pid, serverPid] = (await this.run([create, ...options])).trim().split(' ');
+    // A server outlives updates of Overdeck, and reads its configuration by itself only when it starts.
+    const configure = ['source-file', '-q', this.#configFile];
+    const created = await this.change(() => this.run([create, ...options, configure]));
+    const [paneId = '', pid, serverPid, tty = ''] = created.trim().split(' ');
+    this.#terminals.release(name);
+    this.#terminals.hold(name, tty);
     return { paneId, pid: Number(pid), serverPid: Number(serverPid) };
   }
 
   async killSession(name: string): Promise<void> {
-    await this.run([['kill-session', '-t', `=${name}`]]).catch((error: unknown) => {
-      if (!isServerAbsent(error) && !/can't find session|no current target/.test(messageOf(error))) throw error;
+    await this.change(async () => {
+      // Left to tmux, they would end a moment later, perhaps while another is connecting.
+      const clients = [...this.#controlClients].filter(([, session]) => session === name);
+      await Promise.all(clients.map(([client]) => this.#killClient(client)));
+      await this.run([resetIfDead(`=${name}:`), ['kill-session', '-t', `=${name}`]]).catch((error: unknown) => {
+        if (!isServerAbsent(error) && !/can't find session|no current target/.test(messageOf(error))) throw error;
+      });
     });
+    this.#terminals.release(name);
   }
 
   async stopServerIfEmpty(): Promise<void> {
     if ((await this.listPanes())?.length === 0) await this.run([['kill-server']]);
   }
 
+  /** A client that leaves politely has tmux send a focus report to the pane, which may have died that instant. */
+  async #killClient(client: ControlProcess): Promise<void> {
+    if (this.#controlClients.has(client) && client.kill('SIGKILL')) await atMost(TIMEOUT_MS, once(client, 'exit'));
+  }
+
   /** systemd kills what is left in a login's scope at logout, and in a unit at its restart. So the server gets its own. */
   async #startOutsideLogin(): Promise<void> {
-    const systemdRun = existsSync('/run/systemd/system') && findProgram('systemd-run');
+    const systemdRun = findProgram('systemd-run');
     if (!systemdRun || (await this.listPanes()) !== null) return;
     const scope = ['--user', '--scope', '--collect', '--quiet'];
     // With no user manager this fails, and `new-session` starts the server in the ordinary way.

@@ -140,11 +140,12 @@ test('a viewer that falls behind is sent no more, holds nobody up, and catches u
   const [slow, quick] = [await view('slow'), await view('slow')];
   await eventually('it has a screen', () => slow.received.screens > 0);
   const catchUp = slow.stall();
-  for (let round = 1; quick.received.bytes < 2_000_000; round++) {
-    quick.type(`seq -f "%0100.0f" 1500; echo round-$((${round}))-done\r`);
+  // Any faster would be a flood, which viewers get as small screens.
+  for (let round = 1; quick.received.bytes < 1_200_000; round++) {
+    quick.type(`sleep 1; seq -f "%0100.0f" 2000; echo round-$((${round}))-done\r`);
     await quick.shows(`round-${round}-done`);
   }
-  expect(slow.received.bytes).toBeLessThan(1_000_000);
+  expect(slow.received.bytes).toBeLessThan(800_000);
   expect(slow.text(0)).not.toBe(quick.text(0));
   catchUp();
   await agreesWithPane(slow, session);

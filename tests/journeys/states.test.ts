@@ -5,7 +5,7 @@ import { AGENTS } from '#tests/rig/agents.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { ownDeck, sharedDeck } from '#tests/rig/fixtures.ts';
 import { eventually } from '#tests/rig/listeners.ts';
-import { Gate } from '#tests/rig/model/script.ts';
+import { Gate, REPLY_USAGE } from '#tests/rig/model/script.ts';
 import { outline } from '#tests/rig/outline.ts';
 
 let deck: Deck;
@@ -59,6 +59,8 @@ describe.each(AGENTS)('%s', (engine) => {
       'subagent.started',
       'subagent.ended',
     ]);
+    const ended = (await deck.events(id)).find(({ type }) => type === 'session.subagent.ended');
+    expect(ended.data.usageByModel).toEqual([{ model: (await deck.show(name)).model, ...REPLY_USAGE }]);
   });
 
   test('a usage limit is its own state, and a send that bounces off it fails', async () => {

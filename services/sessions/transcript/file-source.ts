@@ -37,10 +37,10 @@ export class FileSource implements Source {
       return false;
     }
 
-    applyLines(this.parts, result.lines, result.status === 'end');
+    const { hasNews, hasMore } = applyLines(this.parts, result.lines, result.status === 'end');
     binding.anchor = result.anchor;
-    if (result.lines.length > 0) session.commit();
-    return result.status === 'end';
+    if (hasNews) session.commit();
+    return result.status === 'end' && !hasMore;
   }
 
   close(): void {

@@ -2,7 +2,7 @@ import type { Line } from '#shared/agents/lines.ts';
 import type { TranscriptFormat } from '../engines/engine.ts';
 import type { Session } from '../session.ts';
 import type { Binding } from '../store/schema.ts';
-import { TranscriptReader } from './reader.ts';
+import { type FactSink, TranscriptReader } from './reader.ts';
 
 /** Where one conversation's records come from: a file or a database. */
 export interface Source {
@@ -23,16 +23,36 @@ export interface SourceParts {
   onError(error: unknown): void;
 }
 
-/** Applies lines to the session and moves its binding past them. The caller commits. */
-export function applyLines({ session, format, binding }: SourceParts, lines: Line[], isAtEnd: boolean): void {
+/** How much of its sub-agents' files a session reads at one go. */
+const SUBAGENT_BYTES = 4 * 1024 * 1024;
+
+/**
+ * Applies lines to the session and moves its binding past them, and counts what its sub-agents have used meanwhile.
+ * The caller commits if there is news, and calls again if the sub-agents' files have more.
+ */
+export function applyLines(
+  { session, format, binding }: SourceParts,
+  lines: Line[],
+  isAtEnd: boolean,
+): { hasNews: boolean; hasMore: boolean } {
   const problems: string[] = [];
-  const reader = new TranscriptReader(format, binding, {
-    facts: (facts, time) => session.apply(facts, time),
+  let hasFacts = false;
+  const sink: FactSink = {
+    facts(facts, time) {
+      hasFacts = true;
+      session.apply(facts, time);
+    },
     damaged: (problem) => problems.push(problem),
-  });
+  };
+  // An idle session is asked often, and looking for files each time would cost.
+  const isActive =
+    lines.length > 0 || binding.subagents?.hasMore || session.record.activity.tasks.some(({ subagent }) => subagent);
+  const file = isActive && binding.path !== null ? { path: binding.path, maxBytes: SUBAGENT_BYTES } : undefined;
+  const reader = new TranscriptReader(format, binding, sink, file);
   for (const line of lines) reader.read(line);
-  if (problems[0]) session.warn(problems.length > 1 ? `${problems[0]}, and ${problems.length - 1} more` : problems[0]);
   if (isAtEnd) reader.rest(false);
+  if (problems[0]) session.warn(problems.length > 1 ? `${problems[0]}, and ${problems.length - 1} more` : problems[0]);
+  return { hasNews: lines.length > 0 || hasFacts || problems.length > 0, hasMore: reader.isBehind };
 }
 
 /** Goes back to the first record. Those that were reported already count as history. */

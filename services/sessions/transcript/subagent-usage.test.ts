@@ -1,10 +1,12 @@
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { Ledger, newActivity } from '#shared/agents/ledger.ts';
 import { scratchFolder } from '#tests/rig/bus.ts';
 import { eventsIn, jsonLines, usageIn, usageOfReplies, writeRecords } from '#tests/rig/transcripts.ts';
 import { engineNamed } from '../engines/index.ts';
+import { FileSource } from './file-source.ts';
 import { newProgress, TranscriptReader } from './reader.ts';
 
 const at = (seconds: number) => new Date(Date.parse('2026-07-01T10:00:00Z') + seconds * 1000).toISOString();
@@ -93,6 +95,28 @@ describe('Claude', () => {
       }),
       { numRuns: 10 },
     );
+  });
+
+  test("a live session counts all of a long sub-agent's file, a part at a time", () => {
+    const { path, child } = conversation();
+    const padded = Array.from({ length: 10 }, (_, index) => ({ ...reply(1, `m${index}`), more: 'x'.repeat(1e6) }));
+    writeRecords(child('agent-a.jsonl'), ofChild(padded));
+    writeRecords(path, [user(0, 'go')]);
+    const format = engineNamed('claude').transcript;
+    const record = { activity: newActivity() };
+    const ledger = new Ledger(record.activity, () => {});
+    const commits = [];
+    const session = {
+      record,
+      apply: (facts, time) => facts.map((fact) => ledger.apply(fact, time)),
+      commit: () => commits.push(record.activity.usage.output),
+    };
+    const binding = { ...newProgress(format), path, anchor: '' };
+    const source = new FileSource({ session, format, binding, wake() {}, onError: expect.unreachable });
+    onTestFinished(() => source.close());
+    while (!source.read());
+    source.read();
+    expect(commits).toEqual([5 * 7, 10 * 7]);
   });
 
   test("a fork does not count the parent's reply that started it", () => {

@@ -14,6 +14,8 @@ export interface SubagentProgress {
   offsets: [id: string, offset: number][];
   /** What the reader carries from one record to the next, for the files that were read last. */
   recent: OpenFile[];
+  /** The last reading stopped at its limit of bytes. */
+  hasMore?: boolean;
   /** Each is reported once. */
   warnings?: string[];
 }
@@ -74,7 +76,7 @@ export class SubagentUsage {
       if (this.isBehind || (this.#nextMs.get(file.id) ?? 0) > untilMs) continue;
       this.#attempt(() => this.#readFile(file, { offsets, untilMs, facts }));
     }
-    progress.offsets = [...offsets];
+    Object.assign(progress, { offsets: [...offsets], hasMore: this.isBehind });
     return facts;
   }
 

@@ -1,4 +1,5 @@
 import { type Client, eventsOf, type PromptView, waitForPrompt, watchEvents } from '#clients/sdk/index.ts';
+import { isSlashCommand } from '#shared/agents/slash-command.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import { isHosted } from '#shared/contract/providers.ts';
 import type { Context } from './context.ts';
@@ -35,18 +36,20 @@ export async function deliver(
     `the prompt is still queued after ${timeout} s, and will go in when it can. \`odctl session unqueue ${session}\` takes it back.`;
   const onHeld = (reason: string): void => note(`queued, because ${reason}`);
   const prompt = await withTimeout(timeout, explain, (signal) =>
-    waitForPrompt(client, sent, { since, signal, onHeld }),
+    // Only running a command shows whether the engine knows it.
+    waitForPrompt(client, sent, { since, signal, onHeld, untilAccepted: !isSlashCommand(sent.text) }),
   ).catch(async (error: unknown) => {
     if (!(error instanceof OverdeckError && error.code === 'TIMEOUT')) throw error;
     const latest = await client.sessions.prompt.query({ session, promptId: sent.promptId }).catch(() => sent);
     if (latest.status !== 'queued') return latest;
-    // A machine of an earlier release does not say.
-    if (latest.withdrawable !== false) throw error;
+    if (latest.withdrawable) throw error;
     throw new OverdeckError(
       'TIMEOUT',
       `the prompt was sent, and ${before.name} has not confirmed it after ${timeout} s. It cannot be taken back, but \`odctl session interrupt ${session}\` ends its turn.`,
     );
   });
+  if (prompt.accepted)
+    return report(prompt, `${before.name} is busy. It has the prompt, and reads it at its next step.`);
   report(prompt, prompt.status === 'delivered' ? `Delivered to ${before.name}.` : '');
   if (prompt.status !== 'delivered') {
     const verdict = prompt.status === 'unknown' ? 'may not have been' : 'was not';

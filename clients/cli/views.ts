@@ -1,6 +1,8 @@
 import type { OverdeckEvent, Question, SessionView } from '#clients/sdk/index.ts';
 import { size } from '#shared/contract/fleet-text.ts';
 import { isHosted } from '#shared/contract/providers.ts';
+import type { Explanation } from '#shared/contract/session.ts';
+import { backgroundText } from '#shared/contract/session-text.ts';
 import { shellQuote } from '#shared/exec/quote.ts';
 import { age } from '#shared/time/age.ts';
 import { clock, indent, note, oneLine, table } from './output.ts';
@@ -26,15 +28,17 @@ export function sessionDetails(session: SessionView): string {
     name: `${session.name} (${session.id})`,
     state: `${session.state} for ${age(session.stateSince)}`,
     reason: session.reason,
+    doubt: session.doubt?.reason,
     limit: limit && `${limit.message}${limit.resetsAt ? ` (until ${new Date(limit.resetsAt).toLocaleString()})` : ''}`,
     engine: [session.engine, session.model, session.effort].filter(Boolean).join(' '),
     place: isHosted(session) ? session.machineName : `${session.machineName}:${session.cwd}`,
+    'commands in': session.shellCwd,
     route: session.route && `${session.route} (grant ${session.grant})`,
     conversation: session.conversationId,
     transcript: session.transcript,
     tokens: !isHosted(session) && session.conversationId && tokensText(usage),
-    running: session.currentTool,
-    background: session.backgroundTasks > 0 && `${session.backgroundTasks} tasks`,
+    running: session.currentTool ?? (session.compacting && 'compaction'),
+    background: session.backgroundTasks > 0 && backgroundText(session),
     queued: session.queuedPrompts > 0 && `${session.queuedPrompts} prompts`,
     undelivered: session.undeliveredPrompt?.reason,
     'last turn': lastTurn && `${lastTurn.outcome}${failure} ${age(lastTurn.endedAt)} ago: ${lastTurn.recap}`,
@@ -44,6 +48,12 @@ export function sessionDetails(session: SessionView): string {
     value ? [[name, oneLine(value, 300)], ...(name === 'tokens' ? models : [])] : [],
   );
   return [table(rows), ...(question ? [questionText(fullName(session), question)] : [])].join('\n\n');
+}
+
+export function explanationText({ name, state, stateSince, because, doubt, evidence }: Explanation): string {
+  const verdict = `${name} has been ${state} for ${age(stateSince)}, because ${because}.`;
+  const rows = evidence.map(({ source, says, at }) => [source, at ? `${age(at)} ago` : '', oneLine(says, 300)]);
+  return [verdict, ...(doubt ? [`That may be wrong: ${doubt}.`] : []), '', table(rows)].join('\n');
 }
 
 function tokensText({ input, output, cacheRead, cacheWrite }: SessionView['usage']): string {
@@ -107,6 +117,8 @@ function gist({ type, data }: OverdeckEvent): string {
       return data.answer ?? '';
     case 'session.turn.ended':
       return [data.outcome, data.recap].filter(Boolean).join(': ');
+    case 'session.doubt.changed':
+      return data.reason ?? 'the signals agree again';
     case 'session.warning':
       return data.message;
     case 'host.added':

@@ -111,23 +111,27 @@ export async function waitForState(
 export interface PromptWait extends Pick<WatchOptions, 'since' | 'signal'> {
   /** Told why the prompt cannot go in yet. */
   onHeld?(reason: string): void;
+  /** Also resolve once a busy agent has the prompt in its own queue. It is then still `queued`, and `accepted`. */
+  untilAccepted?: boolean;
 }
 
 /** Resolves once a prompt is no longer queued. `since` must be a cursor from before it was sent. */
 export async function waitForPrompt(
   client: Client,
   prompt: PromptView,
-  { since, signal, onHeld }: PromptWait,
+  { since, signal, onHeld, untilAccepted }: PromptWait,
 ): Promise<PromptView> {
-  if (prompt.status !== 'queued') return prompt;
+  if (prompt.status !== 'queued' || (untilAccepted && prompt.accepted)) return prompt;
   return watchSession(
     client,
     prompt.sessionId,
     { since, match: eventsOf(prompt.sessionId), signal },
     ({ type, data }) => {
       if (type !== 'session.prompt.changed' || data.promptId !== prompt.promptId) return undefined;
-      if (data.status !== 'queued') return { ...prompt, status: data.status, reason: data.reason ?? null };
-      if (data.reason) onHeld?.(data.reason);
+      const { status, reason = null, accepted = false } = data;
+      if (status !== 'queued' || (untilAccepted && accepted))
+        return { ...prompt, status, reason, accepted, withdrawable: false };
+      if (reason) onHeld?.(reason);
       return undefined;
     },
   );

@@ -8,14 +8,8 @@ const TIMES = new Set(['at', 'askedAt', 'createdAt', 'endedAt', 'startedAt', 'st
 export function seenFromHub<T>(answer: T, machine: Machine, clockOffsetMs: number): T {
   if (answer === undefined) return answer;
   return JSON.parse(JSON.stringify(answer), (key, value: unknown) => {
-    // The prompts of an older release have no `note`.
-    if (isPromptView(value)) return { note: null, ...value };
     if (key === 'machine') return machine.id;
     if (key === 'machineName') return machine.name;
     return TIMES.has(key) && typeof value === 'string' ? shift(value, clockOffsetMs) : value;
   });
-}
-
-function isPromptView(value: unknown): value is object {
-  return typeof value === 'object' && value !== null && 'promptId' in value && 'text' in value;
 }

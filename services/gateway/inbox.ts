@@ -9,17 +9,18 @@ import type { Rows } from './session-list.ts';
 export type InboxItem = SessionRow & Attention;
 
 /** Times are the machine's own, so that a mark holds when either clock is set. */
-function marksOf({ lastTurn, undeliveredPrompt, stateSince, clockOffsetMs }: SessionRow) {
+function marksOf({ lastTurn, undeliveredPrompt, doubt, stateSince, clockOffsetMs }: SessionRow) {
   return {
     turn: `turn:${lastTurn?.turnId}`,
     prompt: `prompt:${shift(undeliveredPrompt?.at ?? '', -clockOffsetMs)}`,
+    doubt: `doubt:${shift(doubt?.at ?? '', -clockOffsetMs)}`,
     gone: `gone:${shift(stateSince, -clockOffsetMs)}`,
   };
 }
 
 /** Every reason for which a session wants the user, the most pressing first. */
 function attentionFor(session: SessionRow): Attention[] {
-  const { question, state, lastTurn, undeliveredPrompt } = session;
+  const { question, state, lastTurn, undeliveredPrompt, doubt } = session;
   const marks = marksOf(session);
   const reasons: Attention[] = [];
   if (question && state === 'waiting') {
@@ -34,6 +35,10 @@ function attentionFor(session: SessionRow): Attention[] {
       mark: marks.gone,
     });
   }
+  if (doubt) {
+    const summary = `Overdeck cannot be sure of its state: ${doubt.reason}. See \`odctl session explain ${session.name}\`.`;
+    reasons.push({ need: 'failure', since: doubt.at, summary, mark: marks.doubt });
+  }
   if (undeliveredPrompt && state !== 'stopped') {
     const { at, reason } = undeliveredPrompt;
     reasons.push({
@@ -43,7 +48,7 @@ function attentionFor(session: SessionRow): Attention[] {
       mark: marks.prompt,
     });
   }
-  // A finish waits for the work that still runs in the background. A failure does not.
+  // A finish waits for the sub-agents that still run. A failure does not.
   const failedMeanwhile = lastTurn?.outcome === 'failed' && session.turnId === null && session.backgroundTasks > 0;
   if (lastTurn && lastTurn.outcome !== 'interrupted' && (state === 'idle' || state === 'limited' || failedMeanwhile)) {
     const need = lastTurn.outcome === 'failed' ? 'failure' : 'finished';

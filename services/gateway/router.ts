@@ -92,6 +92,7 @@ export function createGatewayRouter(parts: GatewayParts) {
       list: read.query(({ ctx }) => sessionList.read(ctx.caller)),
       ...routing.forward<SessionsRouter>('sessions', { place: 'any machine' })({
         show: 'query',
+        explain: 'query',
         history: 'query',
         peek: 'query',
         attachment: 'query',

@@ -5,14 +5,13 @@ import { pasteable } from '#shared/agents/pasteable.ts';
 import { promptView } from '#shared/agents/prompt-queue.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { Answer, PromptView } from '#shared/contract/session.ts';
-import { now } from '#shared/time/clock.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import type { ScreenView } from './engines/engine.ts';
-import { EngineExited, type Observer } from './observer.ts';
 import type { Session } from './session.ts';
 import { fingerprint } from './terminal/dialog.ts';
 import { Form } from './terminal/form.ts';
 import type { Pane } from './terminal/pane.ts';
+import { EngineExited, type ScreenMonitor } from './tracking/screen-monitor.ts';
 
 const EFFECT_TIMEOUT_MS = 5000;
 const LOOK_INTERVAL_MS = 80;
@@ -33,10 +32,10 @@ export interface AnswerResult {
 
 /** Answers and interrupts on the user's behalf. Each follows a fresh look, and returns once the engine shows the effect. */
 export class Controls {
-  constructor(private readonly parts: { session: Session; pane: Pane; observer: Observer }) {}
+  constructor(private readonly deps: { session: Session; pane: Pane; monitor: ScreenMonitor }) {}
 
   async answer({ questionId, answers, by }: AnswerRequest): Promise<AnswerResult> {
-    const { session } = this.parts;
+    const { session } = this.deps;
     const question = this.#openQuestion(questionId);
     const answered = checkAnswers(question.questions, answers);
     const given = { answers: answered.map(inWords), by };
@@ -46,7 +45,7 @@ export class Controls {
     }
     const prompt = question.blocking
       ? null
-      : promptView(session.prompts.add(pasteable(asPrompt(answered)), randomUUID(), now()));
+      : promptView(session.prompts.add(pasteable(asPrompt(answered)), randomUUID(), session.now()));
     const result = { questionId, answers: given.answers, prompt };
     question.given = given;
     session.commit();
@@ -68,7 +67,7 @@ export class Controls {
 
   /** False if there was nothing to interrupt. No key is pressed then: Esc on an idle agent opens menus. */
   async interrupt(before: ScreenView): Promise<boolean> {
-    const { session, pane, observer } = this.parts;
+    const { session, pane, monitor } = this.deps;
     const { keys, transcript, handsPromptBack, isUnguarded } = session.engine;
     if (!transcript) {
       await pane.press(keys.interrupt);
@@ -77,18 +76,18 @@ export class Controls {
     const { activity } = session.record;
     const { turn } = activity;
     const dialog = session.question?.blocking ? session.question : undefined;
-    // Until its conversation is found, only the screen shows that an engine is at work.
-    const isBusy = isUnguarded && before.kind === 'input' && before.activity === 'busy';
-    if (!turn && !dialog && !isBusy) return false;
+    // Compaction has no turn, and neither has the work of an engine whose conversation is not found yet.
+    const isBusy = (): boolean => session.busyOnScreen || Boolean(activity.isCompacting);
+    if (!turn && !dialog && !isBusy()) return false;
 
     const isOver = (): boolean => {
       if (turn) return activity.turn !== turn;
-      return dialog ? !this.#isOpen(dialog) : !session.busyOnScreen;
+      return dialog ? !this.#isOpen(dialog) : !isBusy();
     };
     // The first Esc may only close a menu, or leave vim's insert mode.
     const press = async (): Promise<boolean> => {
       // Ctrl-C ends an engine that has just stopped by itself.
-      if (!isUnguarded || isAtWork(await observer.look())) await pane.press(keys.interrupt);
+      if (!isUnguarded || isAtWork(await monitor.look())) await pane.press(keys.interrupt);
       return this.#effect(isOver);
     };
     if (!(await press()) && !(await press())) {
@@ -96,7 +95,7 @@ export class Controls {
     }
 
     // Text that appeared in an empty box is the interrupted prompt handed back, and would block the next one.
-    const after = await observer.look();
+    const after = await monitor.look();
     const wasEmpty = before.kind === 'input' && before.draft === '';
     if (
       handsPromptBack &&
@@ -111,18 +110,18 @@ export class Controls {
   }
 
   async #fillIn(question: OpenQuestion, answered: AnsweredItem[]): Promise<void> {
-    const { session, pane, observer } = this.parts;
+    const { session, pane, monitor } = this.deps;
     const form = new Form(
       {
         look: async () => {
-          const view = await observer.look();
+          const view = await monitor.look();
           this.#openQuestion(question.questionId);
           if (view.kind !== 'dialog') return null;
           // A new permission hook that is not yet accounted for may mean that these same words are a newer request.
           const isOurs = question.screen
-            ? fingerprint(view.dialog) === question.screen.fingerprint && !observer.isUnsure
+            ? fingerprint(view.dialog) === question.screen.fingerprint && !monitor.isUnsure
             : view.role === 'choice';
-          return isOurs ? { dialog: view.dialog, everything: observer.screen.lines.join('') } : null;
+          return isOurs ? { dialog: view.dialog, everything: monitor.screen.lines.join('') } : null;
         },
         press: (...keys) => pane.press(...keys),
         paste: async (text) => {
@@ -137,7 +136,7 @@ export class Controls {
   }
 
   #openQuestion(questionId: string): OpenQuestion {
-    const { session } = this.parts;
+    const { session } = this.deps;
     const question = session.record.activity.questions.find((open) => open.questionId === questionId);
     if (question) return question;
     const next = session.question ? 'A different one is: see `odctl inbox`.' : 'Nothing was answered.';
@@ -145,25 +144,26 @@ export class Controls {
   }
 
   #isOpen(question: OpenQuestion): boolean {
-    return this.parts.session.record.activity.questions.includes(question);
+    return this.deps.session.record.activity.questions.includes(question);
   }
 
   /** The engine's exit counts as an effect too: "No, exit" is an answer like any other. */
   async #effect(happened: () => boolean): Promise<boolean> {
     const pressed = new Set<string>();
     const check = async (): Promise<boolean> => {
-      const view = await this.parts.observer.look();
+      const view = await this.deps.monitor.look();
       if (happened()) return true;
       const key = 'confirmWith' in view ? view.confirmWith : undefined;
       // Once only: a screen that lags would have the next dialog get the key.
       if (key && !pressed.has(key)) {
         pressed.add(key);
-        await this.parts.pane.press(key);
+        await this.deps.pane.press(key);
       }
       return false;
     };
     try {
-      return (await pollUntil(check, { timeoutMs: EFFECT_TIMEOUT_MS, intervalMs: LOOK_INTERVAL_MS })) !== null;
+      const { clock } = this.deps.session;
+      return (await pollUntil(check, { timeoutMs: EFFECT_TIMEOUT_MS, intervalMs: LOOK_INTERVAL_MS, clock })) !== null;
     } catch (error) {
       if (error instanceof EngineExited) return true;
       throw error;

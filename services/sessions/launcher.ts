@@ -106,6 +106,7 @@ export class Launcher {
       server: identify(serverPid),
       startedAtMs,
       ready: false,
+      hookHeardAtMs: 0,
       stopping: false,
     };
   }

@@ -4,11 +4,11 @@ import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openStore } from '#shared/store/open.ts';
 import { scratchHome } from '#tests/rig/scratch.ts';
-import { newBinding } from './follower.ts';
 import { Launcher } from './launcher.ts';
 import { Roster } from './roster.ts';
 import { Registry } from './store/registry.ts';
 import { MIGRATIONS } from './store/schema.ts';
+import { newBinding } from './tracking/binding.ts';
 
 /** A session whose tmux server has died. No process is started: the pane never shows anything. */
 async function dueForRestore(engine: string) {

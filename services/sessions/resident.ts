@@ -1,7 +1,9 @@
 import { rmSync } from 'node:fs';
+import { activityEvidence } from '#shared/agents/state.ts';
 import type { Lease } from '#shared/contract/authority.ts';
 import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
+import type { Explanation } from '#shared/contract/session.ts';
 import { cut } from '#shared/contract/text.ts';
 import { terminate } from '#shared/exec/process-identity.ts';
 import type { Logger } from '#shared/home/log.ts';
@@ -10,19 +12,21 @@ import type { PromptRecord } from '#shared/store/prompts.ts';
 import { now } from '#shared/time/clock.ts';
 import { Lane } from '#shared/time/lane.ts';
 import { type AnswerRequest, type AnswerResult, Controls } from './controls.ts';
-import { Follower, newBinding } from './follower.ts';
+import type { ScreenView } from './engines/engine.ts';
 import type { Launch, Launcher } from './launcher.ts';
-import { EngineExited, Observer } from './observer.ts';
-import { Courier } from './prompts/courier.ts';
 import { adaptMode } from './prompts/modes.ts';
+import { PromptTyper } from './prompts/prompt-typer.ts';
 import { Scroller } from './scroller.ts';
 import type { Session } from './session.ts';
 import type { Run, SessionRecord } from './store/schema.ts';
 import { Pane } from './terminal/pane.ts';
 import type { Tmux } from './terminal/tmux.ts';
+import { newBinding } from './tracking/binding.ts';
+import { transcriptEvidence } from './tracking/evidence.ts';
+import { LATER_MS, SOON_MS } from './tracking/look-schedule.ts';
+import { EngineExited } from './tracking/screen-monitor.ts';
+import { Tracker } from './tracking/tracker.ts';
 
-const SOON_MS = 160;
-const LATER_MS = 1000;
 const EXIT_GRACE_MS = 3000;
 /** A launch also fails when tmux is slow, dies meanwhile, or gets the signal that shuts Overdeck down. */
 const RESTORE_ATTEMPTS = 3;
@@ -38,10 +42,9 @@ export interface ResidentParts {
 interface Live {
   run: Run;
   pane: Pane;
-  follower: Follower | null;
-  observer: Observer;
+  tracker: Tracker;
   scroller: Scroller;
-  courier: Courier;
+  typer: PromptTyper;
   controls: Controls;
 }
 
@@ -49,7 +52,7 @@ interface Live {
 export class Resident {
   readonly #lane = new Lane('the session');
   #live: Live | null = null;
-  #nextLook: NodeJS.Timeout | null = null;
+  #nextLook: { timer: NodeJS.Timeout; atMs: number } | null = null;
   #lastError = '';
   #failedRestores = 0;
   #closed = false;
@@ -61,7 +64,7 @@ export class Resident {
 
   /** When the screen was last read, or null if there is no pane. */
   get lookedAtMs(): number | null {
-    return this.#live?.observer.lookedAtMs ?? null;
+    return this.#live?.tracker.monitor.lookedAtMs ?? null;
   }
 
   /** Picks up a session that an earlier Overdeck left. */
@@ -160,6 +163,19 @@ export class Resident {
     return screen.lines.join('\n').trimEnd();
   }
 
+  /** Takes a fresh look first, so that the evidence is what the pane shows now. */
+  async explain(signal?: AbortSignal): Promise<Explanation> {
+    if (this.#live) await this.#use((live) => this.#look(live), signal).catch((error) => this.#report(error));
+    const { session } = this;
+    const { id: sessionId, name, stateSince, activity, run, reason, binding } = session.record;
+    const signals = this.#live?.tracker.evidence() ?? [
+      ...(reason ? [{ source: 'process', says: reason, at: stateSince }] : []),
+      ...(binding ? [transcriptEvidence(session, null)] : []),
+    ];
+    const evidence = [...activityEvidence(activity), ...session.prompts.evidence(), ...signals];
+    return { sessionId, name, stateSince, ...session.verdict(), doubt: run?.doubt?.reason ?? null, evidence };
+  }
+
   requireLive(): Live {
     if (!this.#live) throw this.#notRunning();
     return this.#live;
@@ -168,8 +184,7 @@ export class Resident {
   /** Reads the files that no watch covers, and lets time-bound states run out. */
   refresh(): void {
     try {
-      const follower = this.#live?.follower;
-      if (follower && !follower.isWatching) follower.catchUp();
+      this.#live?.tracker.refresh();
       this.session.commitIfChanged();
     } catch (error) {
       this.#report(error);
@@ -179,34 +194,32 @@ export class Resident {
   readConfig(): void {
     const { session } = this;
     try {
-      session.noteSettings(
-        'configured',
-        session.engine.readConfig?.({ cwd: session.record.cwd, env: session.env }) ?? {},
-      );
+      session.noteSettings('configured', session.engine.readConfig?.({ cwd: session.cwd, env: session.env }) ?? {});
     } catch (error) {
       this.#report(`cannot read the config of ${session.engine.name}: ${messageOf(error).split('\n')[0]}`);
     }
   }
 
+  /** Brings the next look forward, if it is not due by then anyway. */
   lookSoon(delayMs = 0): void {
-    if (this.#closed || !this.#live || (this.#nextLook && delayMs > 0)) return;
-    if (this.#nextLook) clearTimeout(this.#nextLook);
-    this.#nextLook = setTimeout(() => {
+    const atMs = performance.now() + delayMs;
+    if (this.#closed || !this.#live || (this.#nextLook && this.#nextLook.atMs <= atMs)) return;
+    clearTimeout(this.#nextLook?.timer);
+    const timer = setTimeout(() => {
       this.#nextLook = null;
       if (this.#lane.isBusy) return this.lookSoon(SOON_MS);
       if (!this.#live) return;
-      this.#use(async ({ scroller, courier }) => courier.advance(await scroller.look())).catch((error) =>
-        this.#report(error),
-      );
+      this.#use(async (live) => live.typer.advance(await this.#look(live))).catch((error) => this.#report(error));
     }, delayMs);
+    this.#nextLook = { timer, atMs };
   }
 
   /** Lets go of the session, and leaves its process running. */
   async close(): Promise<void> {
     this.#closed = true;
-    if (this.#nextLook) clearTimeout(this.#nextLook);
+    clearTimeout(this.#nextLook?.timer);
     await this.#lane.idle();
-    this.#live?.follower?.close();
+    this.#live?.tracker.close();
   }
 
   #use<T>(job: (live: Live) => Promise<T>, signal?: AbortSignal): Promise<T> {
@@ -215,7 +228,7 @@ export class Resident {
       let delayMs: number | null = LATER_MS;
       try {
         const result = await job(live);
-        delayMs = this.#nextDelayMs(live);
+        delayMs = live.tracker.nextLookMs;
         return result;
       } catch (error) {
         if (!(error instanceof EngineExited)) throw error;
@@ -228,16 +241,10 @@ export class Resident {
     }, signal);
   }
 
-  /** Null when nothing is pending. The reconciler then calls again when the pane has new output. */
-  #nextDelayMs({ observer, follower }: Live): number | null {
-    const { prompts, record, engine } = this.session;
-    const promptJustMoved =
-      prompts.head !== undefined && Date.now() - Date.parse(prompts.head.changedAt) < 2 * LATER_MS;
-    if (observer.isUnsure || observer.expectsDialog || promptJustMoved) return SOON_MS;
-    if (record.state === 'starting')
-      return Date.now() - Date.parse(record.stateSince) < 10 * LATER_MS ? SOON_MS : LATER_MS;
-    const needsWatching = follower?.isSearching || (engine.isUnguarded && record.state === 'working');
-    return prompts.head || needsWatching ? LATER_MS : null;
+  async #look({ scroller, tracker }: Live): Promise<ScreenView> {
+    const view = await scroller.look();
+    await tracker.crossCheck(view);
+    return view;
   }
 
   async #launch(launch: Launch, { isRestore }: { isRestore: boolean }): Promise<void> {
@@ -265,30 +272,26 @@ export class Resident {
 
   #connect(run: Run): void {
     const { session } = this;
-    const format = session.engine.transcript;
-    const pane = new Pane(this.parts.tmux, session.id, run.paneId);
-    const spool = this.parts.launcher.spool(session.id, run.token);
-    const follower = format
-      ? new Follower({
-          session,
-          format,
-          spool,
-          copies: this.parts.launcher.copies(session.id),
-          published: this.parts.published,
-          onError: (error) => this.#report(error),
-          onHook: (hook) => {
-            observer.noteHook(hook);
-            this.lookSoon();
-          },
-        })
-      : null;
-    const observer = new Observer({ session, run, pane, follower });
-    const scroller = new Scroller({ session, pane, observer });
-    const courier = new Courier({ session, pane, observer, scroller, spool });
-    const controls = new Controls({ session, pane, observer });
-    this.#live = { run, pane, follower, observer, scroller, courier, controls };
+    const { tmux, launcher, published } = this.parts;
+    const pane = new Pane(tmux, session.id, run.paneId);
+    const spool = launcher.spool(session.id, run.token);
+    const tracker = new Tracker({
+      session,
+      run,
+      pane,
+      spool,
+      published,
+      copies: launcher.copies(session.id),
+      onSignal: () => this.lookSoon(),
+      onError: (error) => this.#report(error),
+    });
+    const { monitor } = tracker;
+    const scroller = new Scroller({ session, pane, monitor });
+    const typer = new PromptTyper({ session, clock: session.clock, pane, monitor, scroller, spool });
+    const controls = new Controls({ session, pane, monitor });
+    this.#live = { run, pane, tracker, scroller, typer, controls };
     this.refresh();
-    if (!run.ready || session.prompts.head) this.lookSoon(SOON_MS);
+    this.lookSoon(SOON_MS);
   }
 
   /** Makes sure that the process is gone, reads its last words, and closes what it left open. */
@@ -296,20 +299,23 @@ export class Resident {
     const { session } = this;
     const { record } = session;
     const live = this.#live;
+    let isRecordWhole = false;
     if (live) {
       live.run.stopping = lifecycle === 'stopped';
       session.commit();
+      await live.tracker.beforeExit().catch((error) => this.#report(error));
       // A process can outlive its terminal, and two must never write one conversation.
       if (live.run.process)
         await terminate(live.run.process, { signal: 'SIGHUP', graceMs: EXIT_GRACE_MS, group: true });
-      await live.follower?.catchUpFully().catch((error) => this.#report(error));
-      live.follower?.close();
+      isRecordWhole = (await live.tracker.afterExit().catch((error) => this.#report(error))) ?? false;
+      live.tracker.close();
       this.#live = null;
     }
     if (record.binding) session.engine.transcript?.cutOff?.(record.binding.memory);
     session.ledger.cutOff(now());
     session.prompts.abandon(`the session ${lifecycle === 'stopped' ? 'was stopped' : 'is gone'}`, now(), {
       keepWaiting: lifecycle === 'restoring',
+      isRecordWhole,
     });
     session.busyOnScreen = false;
     Object.assign(record, { lifecycle, reason, run: null });

@@ -31,6 +31,8 @@ import type { Tmux } from './terminal/tmux.ts';
 import { isRunning } from './travel.ts';
 import { travelProcedures } from './travel-procedures.ts';
 
+const ATTACH_DELAY_MS = 500;
+
 const word = z.string().regex(/^\w[\w.:/@[\]-]{0,127}$/, 'use letters, digits and . : / @ [ ] - only');
 
 const startSchema = z.object({
@@ -72,8 +74,8 @@ export interface SessionsParts {
 export function createSessionsRouter(parts: SessionsParts) {
   const { roster, removal, registry, tmux, terminals, machine, home, refusesAgents } = parts;
   const branches = new Branches();
-  const readBranches = (): Promise<void> => branches.refresh(roster.all().map(({ session }) => session.record.cwd));
-  const viewOf = ({ session }: Resident): SessionView => session.view(machine, branches.of(session.record.cwd));
+  const readBranches = (): Promise<void> => branches.refresh(roster.all().map(({ session }) => session.cwd));
+  const viewOf = ({ session }: Resident): SessionView => session.view(machine, branches.of(session.cwd));
   const read = procedure('read');
   const admin = procedure('admin');
   const operate = command('operate', registry.outbox);
@@ -112,6 +114,8 @@ export function createSessionsRouter(parts: SessionsParts) {
       return viewOf(roster.find(input.session));
     }),
 
+    explain: read.input(target).query(({ input, signal }) => roster.find(input.session).explain(signal)),
+
     history: read
       .input(SESSION_INPUTS.history)
       .query(({ input }) => registry.outbox.history(roster.find(input.session).session.id, input)),
@@ -126,6 +130,8 @@ export function createSessionsRouter(parts: SessionsParts) {
       .query(({ input }) => {
         const resident = roster.find(input.session);
         resident.requireLive();
+        // Once a look has found the terminal attached, the pane is watched closely.
+        resident.lookSoon(ATTACH_DELAY_MS);
         return { machine: machine.id, tmux: tmux.program, socket: tmux.socket, target: `=${resident.session.id}` };
       }),
 

@@ -1,13 +1,13 @@
 import { LIMITS } from '#shared/contract/limits.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import type { ScreenView } from './engines/engine.ts';
-import type { Observer } from './observer.ts';
 import type { Session } from './session.ts';
 import type { Pane } from './terminal/pane.ts';
 import type { ScrollTaker } from './terminal/scroll-commands.ts';
+import type { ScreenMonitor } from './tracking/screen-monitor.ts';
 
 const REDRAW_TIMEOUT_MS = 1000;
-/** How long a dialog that was brought into view stays there, for the observer to believe it. */
+/** How long a dialog that was brought into view stays there, for the monitor to believe it. */
 const READING_MS = 1000;
 
 /**
@@ -23,7 +23,7 @@ export class Scroller {
   #isHeld = false;
   #heldUntilMs = 0;
 
-  constructor(private readonly parts: { session: Session; pane: Pane; observer: Observer }) {}
+  constructor(private readonly deps: { session: Session; pane: Pane; monitor: ScreenMonitor }) {}
 
   /** Positive `lines` go back. Null if there is nothing to scroll, or now is not the time. */
   scroll(lines: number): Promise<ScrollTaker | null> {
@@ -49,11 +49,11 @@ export class Scroller {
 
   /** Looks at the screen as it is scrolled, unless that hides a dialog which nobody has been told of. */
   async look(): Promise<ScreenView> {
-    const { session, observer } = this.parts;
-    const view = await observer.look();
-    if (view.kind !== 'scrolled' || (session.question?.blocking && !observer.expectsDialog)) return view;
+    const { session, monitor } = this.deps;
+    const view = await monitor.look();
+    if (view.kind !== 'scrolled' || (session.question?.blocking && !monitor.expectsDialog)) return view;
     return this.atNewest(async (revealed) => {
-      this.#heldUntilMs = Date.now() + READING_MS;
+      this.#heldUntilMs = this.deps.session.clock.nowMs() + READING_MS;
       return revealed;
     });
   }
@@ -61,24 +61,24 @@ export class Scroller {
   async #scrollGathered(): Promise<ScrollTaker | null> {
     const lines = this.#next?.lines ?? 0;
     this.#next = null;
-    if (lines === 0 || this.#isHeld || Date.now() < this.#heldUntilMs) return null;
-    const taker = await this.parts.pane.scroll(lines);
+    if (lines === 0 || this.#isHeld || this.deps.session.clock.nowMs() < this.#heldUntilMs) return null;
+    const taker = await this.deps.pane.scroll(lines);
     if (taker === 'program') this.#hasWheeled = true;
     return taker;
   }
 
   async #lookAtNewest(): Promise<ScreenView> {
-    const { session, pane, observer } = this.parts;
+    const { session, pane, monitor } = this.deps;
     const { scrolling } = session.engine;
-    const view = await observer.look();
+    const view = await monitor.look();
     // Someone at the terminal may have scrolled it too.
-    if (!scrolling || !(this.#hasWheeled || scrolling.isInTheWay(observer.screen))) return view;
+    if (!scrolling || !(this.#hasWheeled || scrolling.isInTheWay(monitor.screen))) return view;
     this.#hasWheeled = false;
     await pane.press(scrolling.toNewest);
     const lookIfBack = async (): Promise<ScreenView | false> => {
-      const next = await observer.look();
-      return !scrolling.isInTheWay(observer.screen) && next;
+      const next = await monitor.look();
+      return !scrolling.isInTheWay(monitor.screen) && next;
     };
-    return (await pollUntil(lookIfBack, { timeoutMs: REDRAW_TIMEOUT_MS })) ?? observer.look();
+    return (await pollUntil(lookIfBack, { timeoutMs: REDRAW_TIMEOUT_MS, clock: session.clock })) ?? monitor.look();
   }
 }

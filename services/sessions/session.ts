@@ -1,19 +1,20 @@
+import { existsSync, realpathSync } from 'node:fs';
 import type { Fact } from '#shared/agents/facts.ts';
 import { Ledger, type OpenQuestion, publicPart } from '#shared/agents/ledger.ts';
 import { PromptQueue } from '#shared/agents/prompt-queue.ts';
-import { deriveState } from '#shared/agents/state.ts';
+import { decideState, type Verdict } from '#shared/agents/state.ts';
 import { byModel } from '#shared/agents/usage.ts';
 import type { EventDraft } from '#shared/contract/events.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
 import type { PromptRecord } from '#shared/store/prompts.ts';
-import { now } from '#shared/time/clock.ts';
+import { type Clock, now, systemClock } from '#shared/time/clock.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
-import type { Engine, ModelSettings } from './engines/engine.ts';
+import type { Engine, ModelSettings, RunningEngine } from './engines/engine.ts';
 import { engineNamed } from './engines/index.ts';
 import { environmentOf } from './environment.ts';
 import type { Change, Registry } from './store/registry.ts';
-import type { SessionRecord } from './store/schema.ts';
+import type { Run, SessionRecord } from './store/schema.ts';
 
 /**
  * One session's record, and the events that describe how it changed. Changes gather in memory until
@@ -30,7 +31,8 @@ export class Session {
 
   constructor(
     readonly record: SessionRecord,
-    private readonly registry: Registry,
+    private readonly registry: Pick<Registry, 'save' | 'remove' | 'queuedPrompts' | 'recentPrompts' | 'findPrompt'>,
+    readonly clock: Clock = systemClock,
   ) {
     this.engine = engineNamed(record.engine);
     this.ledger = new Ledger(record.activity, (draft) => this.#events.push(draft));
@@ -47,10 +49,35 @@ export class Session {
     return environmentOf(this.engine, this.record.launch);
   }
 
+  /** The folder that the conversation works in: the session's own, until the engine says that it has moved. */
+  get cwd(): string {
+    return this.record.binding?.cwd ?? this.record.cwd;
+  }
+
+  /** Hooks and a transcript tell of each turn as it starts and ends. */
+  get reportsTurns(): boolean {
+    return this.engine.transcript !== undefined && !this.engine.isUnguarded;
+  }
+
   /** The open question that holds the terminal, or failing that the oldest. */
   get question(): OpenQuestion | undefined {
     const { questions } = this.record.activity;
     return questions.find(({ screen }) => screen) ?? questions.find(({ blocking }) => blocking) ?? questions[0];
+  }
+
+  now(): string {
+    return now(this.clock);
+  }
+
+  running({ program, process }: Run): RunningEngine {
+    return { program, pid: process?.pid ?? 0, env: this.env };
+  }
+
+  /** The state that the signals give now, and the rule behind it. */
+  verdict(): Verdict {
+    const { lifecycle, activity, run } = this.record;
+    const moving = { isPromptMoving: this.prompts.isMoving, isBusyOnScreen: this.busyOnScreen };
+    return decideState({ lifecycle, ready: run?.ready ?? false, activity, ...moving }, this.now());
   }
 
   /** Applies the facts of one record. The state is derived after all of them, so it never flickers in between. */
@@ -59,10 +86,18 @@ export class Session {
       if (fact.type === 'turn-start') this.#dropOpeningPrompt(fact.prompt);
       this.ledger.apply(fact, time);
       if (fact.type === 'settings') this.noteSettings('observed', fact);
-      if ('prompt' in fact) this.prompts.confirm(fact.prompt, time);
+      if (fact.type === 'folder') this.#noteFolder(fact.cwd);
+      this.prompts.apply(fact, time);
     }
+    if (this.record.activity.turn && this.reportsTurns) this.busyOnScreen = false;
     if (this.record.binding && this.record.activity.turn) this.record.binding.begun = true;
     this.#deriveState(time);
+  }
+
+  /** The transcript of a conversation that came from another machine can name a folder that is not here. */
+  #noteFolder(cwd: string): void {
+    const { binding } = this.record;
+    if (binding && existsSync(cwd)) binding.cwd = isSameFolder(cwd, this.record.cwd) ? undefined : cwd;
   }
 
   /** A prompt among the engine's arguments would be given again at each resume. It shows itself by starting the first turn. */
@@ -81,22 +116,22 @@ export class Session {
     if (effort !== undefined) known.effort = effort;
     const after = this.#modelSettings();
     if (after.model !== before.model || after.effort !== before.effort)
-      this.ledger.emit('session.settings.changed', now(), after);
+      this.ledger.emit('session.settings.changed', this.now(), after);
   }
 
   warn(message: string): void {
-    this.ledger.emit('session.warning', now(), { message });
+    this.ledger.emit('session.warning', this.now(), { message });
   }
 
   /** The fields that every event about the session's life has. Call it once the record is changed. */
   identity(): Pick<SessionView, 'name' | 'engine' | 'state'> {
-    this.#deriveState(now());
+    this.#deriveState(this.now());
     const { name, engine, state } = this.record;
     return { name, engine, state };
   }
 
   commit(): void {
-    this.#deriveState(now());
+    this.#deriveState(this.now());
     this.#store((change) => this.registry.save(change));
   }
 
@@ -104,7 +139,7 @@ export class Session {
   queuePrompt(text: string, key: string, note: string | null): PromptRecord {
     const { state, stateSince } = this.record;
     const gathered = this.#events.length;
-    const prompt = this.prompts.add(text, key, now(), note);
+    const prompt = this.prompts.add(text, key, this.now(), note);
     try {
       this.commit();
     } catch (error) {
@@ -118,20 +153,20 @@ export class Session {
 
   /** Stores a change of state that came with no other change, such as a limit running out. */
   commitIfChanged(): void {
-    this.#deriveState(now());
+    this.#deriveState(this.now());
     if (this.#events.length > 0) this.commit();
   }
 
   /** One that lives on elsewhere goes without an event. */
   remove({ hasMoved }: { hasMoved: boolean }): void {
-    if (!hasMoved) this.ledger.emit('session.removed', now(), this.identity());
+    if (!hasMoved) this.ledger.emit('session.removed', this.now(), this.identity());
     this.#store((change) => this.registry.remove(change));
   }
 
   view(machine: Machine, branch: string | null): SessionView {
-    const { id, name, engine, cwd, state, stateSince, createdAt, binding, run, activity, reason, lifecycle } =
-      this.record;
-    const { question } = this;
+    const { id, name, engine, state, stateSince, createdAt, binding, run, activity, reason, lifecycle } = this.record;
+    const { question, cwd } = this;
+    const shellCwd = run && binding?.shellCwd;
     const tool = activity.turn?.tools.at(-1);
     return {
       id,
@@ -140,6 +175,7 @@ export class Session {
       machine: machine.id,
       machineName: machine.name,
       cwd,
+      ...(shellCwd && !isSameFolder(shellCwd, cwd) && { shellCwd }),
       branch: branch ?? this.record.worktree?.branch ?? null,
       worktree: this.record.worktree?.path ?? null,
       epoch: this.record.epoch,
@@ -157,6 +193,9 @@ export class Session {
       turnId: activity.turn?.id ?? null,
       currentTool: tool ? `${tool.tool}: ${tool.summary}` : null,
       backgroundTasks: activity.tasks.length,
+      tasks: activity.tasks,
+      compacting: activity.isCompacting ?? false,
+      doubt: run?.doubt ? { reason: run.doubt.reason, at: new Date(run.doubt.sinceMs).toISOString() } : null,
       lastTurn: activity.lastTurn,
       usage: activity.usage,
       usageByModel: byModel(activity),
@@ -164,7 +203,7 @@ export class Session {
       reason,
       restoring: lifecycle === 'restoring',
       queuedPrompts: this.prompts.length,
-      undeliveredPrompt: this.prompts.undelivered(),
+      undeliveredPrompt: this.prompts.undelivered(this.clock.nowMs()),
     };
   }
 
@@ -177,9 +216,8 @@ export class Session {
 
   #deriveState(time: string): void {
     const { record } = this;
-    const { lifecycle, activity, name, engine, state: previous } = record;
-    const busy = this.busyOnScreen || this.prompts.isMoving;
-    const state = deriveState({ lifecycle, ready: record.run?.ready ?? false, activity, busy }, now());
+    const { name, engine, state: previous } = record;
+    const { state } = this.verdict();
     if (state === previous) return;
     Object.assign(record, { state, stateSince: time });
     this.ledger.emit('session.state.changed', time, { name, engine, state, previous });
@@ -194,4 +232,9 @@ export class Session {
       effort: observed.effort !== undefined ? observed.effort : (launch.effort ?? configured.effort ?? null),
     };
   }
+}
+
+/** Engines name a folder by its real path, and the user may have named it through a link. */
+function isSameFolder(a: string, b: string): boolean {
+  return a === b || (existsSync(a) && existsSync(b) && realpathSync(a) === realpathSync(b));
 }

@@ -1,4 +1,4 @@
-import type { FailureKind, Outcome, QuestionItem, Usage, UsageLimit } from '../contract/session.ts';
+import type { BackgroundTask, FailureKind, Outcome, QuestionItem, Usage, UsageLimit } from '../contract/session.ts';
 
 /**
  * What a transcript record says, in terms that no engine owns. Facts may be repeated, late or missing;
@@ -11,8 +11,18 @@ export type Fact =
   | { type: 'turn-end'; outcome?: Outcome; turnId?: string; error?: string; failure?: FailureKind; limit?: UsageLimit }
   /** The engine keeps the turn open, and waits for a usage limit to end. */
   | { type: 'limit'; limit: UsageLimit }
-  /** The engine took a prompt that it will act on later. */
-  | { type: 'prompt-accepted'; prompt: string }
+  /** The engine has stored a prompt in the conversation, or has run a command, and no turn began. */
+  | { type: 'prompt-recorded'; prompt: string }
+  /** The engine holds a prompt in memory until the turn's next step. The model has not heard it, and a stop would lose it. */
+  | { type: 'prompt-queued'; prompt: string }
+  /** The engine has put a queued prompt back in its input box. */
+  | { type: 'prompt-returned'; prompt: string }
+  /** The engine has refused a slash command, such as `/nonesuch`, with this message. */
+  | { type: 'command-refused'; command: string; message: string }
+  /** The engine has begun or finished summarising the conversation, in a turn or between turns. */
+  | { type: 'compaction'; isRunning: boolean }
+  /** The conversation's working folder is now this one. */
+  | { type: 'folder'; cwd: string }
   /** A prompt joined the running turn. */
   | { type: 'steer'; prompt: string; recorded?: string }
   | { type: 'text'; text: string; final: boolean }
@@ -23,9 +33,12 @@ export type Fact =
   | { type: 'tool-end'; callId: string; ok: boolean; answers?: Record<string, string> }
   /** A blocking question holds the turn. Any other is answered with a prompt, during the turn or after it. */
   | { type: 'question'; callId: string; items: QuestionItem[]; blocking: boolean }
-  | { type: 'task-start'; taskId: string; subagent: boolean; description: string }
+  /** A task with no description takes the summary of the tool call `callId`. */
+  | { type: 'task-start'; taskId: string; subagent: boolean; description: string; callId?: string }
   /** `usageId` is the `agentId` that its tokens came under, if that is not `taskId`. */
   | { type: 'task-end'; taskId: string; usageId?: string }
+  /** The engine's own list of all that runs in the background. */
+  | { type: 'task-list'; tasks: BackgroundTask[] }
   /** The totals so far for one model response. Repeats of a `messageId` replace the earlier figure. */
   | { type: 'usage'; messageId: string; model?: string; usage: Usage }
   /** Tokens that a sub-agent, or one that it started, has used. Each fact adds to the earlier ones. */

@@ -1,6 +1,14 @@
 import type { EventData, EventDraft, EventType } from '../contract/events.ts';
 import { LIMITS } from '../contract/limits.ts';
-import type { ModelUsage, Question, QuestionItem, TurnSummary, Usage, UsageLimit } from '../contract/session.ts';
+import type {
+  BackgroundTask,
+  ModelUsage,
+  Question,
+  QuestionItem,
+  TurnSummary,
+  Usage,
+  UsageLimit,
+} from '../contract/session.ts';
 import { cut, wasCut } from '../contract/text.ts';
 import type { Fact } from './facts.ts';
 import { byModel, countResponse, countSubagent, noUsage, takeReport, type UsageCounts } from './usage.ts';
@@ -32,8 +40,13 @@ interface OpenTurn {
 export interface Activity extends UsageCounts {
   turn: OpenTurn | null;
   turnCount: number;
+  /** When the open turn began, or else the last one. */
+  turnStartedAt?: string;
+  isCompacting?: boolean;
   questions: OpenQuestion[];
-  tasks: { id: string; subagent: boolean }[];
+  tasks: BackgroundTask[];
+  /** When a record last started or ended a task. A list of tasks from before then is out of date. */
+  tasksChangedAt?: string;
   lastTurn: TurnSummary | null;
   limit: UsageLimit | null;
 }
@@ -80,6 +93,9 @@ export class Ledger {
       case 'turn-end':
         this.#endTurn(fact, time);
         break;
+      case 'compaction':
+        this.activity.isCompacting = fact.isRunning;
+        break;
       case 'limit':
         if (this.activity.turn)
           this.activity.limit = { ...fact.limit, message: cut(fact.limit.message, LIMITS.summaryChars) };
@@ -120,9 +136,14 @@ export class Ledger {
         break;
       case 'task-start':
         this.#startTask(fact, time);
+        this.activity.tasksChangedAt = time;
         break;
       case 'task-end':
         this.#endTask(fact.taskId, time, fact.usageId);
+        this.activity.tasksChangedAt = time;
+        break;
+      case 'task-list':
+        this.#listTasks(fact.tasks, time);
         break;
       case 'usage':
         countResponse(this.activity, this.activity.turn, fact);
@@ -133,7 +154,11 @@ export class Ledger {
       case 'settings':
         if (fact.model) this.activity.lastModel = fact.model;
         break;
-      case 'prompt-accepted':
+      case 'prompt-recorded':
+      case 'prompt-queued':
+      case 'prompt-returned':
+      case 'command-refused':
+      case 'folder':
         break;
       default:
         fact satisfies never;
@@ -165,8 +190,14 @@ export class Ledger {
     });
   }
 
-  endTasks(time: string): void {
-    for (const { id } of this.activity.tasks) this.#endTask(id, time);
+  endTasks(time: string, which: (task: BackgroundTask) => boolean = () => true): void {
+    for (const { id } of this.activity.tasks.filter(which)) this.#endTask(id, time);
+  }
+
+  /** The engine has gone to another conversation, or another branch of it. What the model asked there no longer waits. */
+  leaveConversation(time: string): void {
+    this.#endTurn({}, time);
+    this.#closeWhere((question) => question.callId !== undefined, time);
   }
 
   /** The engine's process has ended, and whatever it had open with it. */
@@ -186,6 +217,7 @@ export class Ledger {
     this.#endTurn({}, time);
     if (start.origin === 'human') this.#closeAnsweredByPrompt(start.prompt, time, () => true);
     activity.turnCount += 1;
+    activity.turnStartedAt = time;
     activity.limit = null;
     activity.turn = {
       id: start.turnId ?? `turn-${activity.turnCount}`,
@@ -201,6 +233,7 @@ export class Ledger {
   #endTurn(end: Omit<Fact & { type: 'turn-end' }, 'type'>, now: string): void {
     const { activity } = this;
     const { turn } = activity;
+    activity.isCompacting = undefined;
     if (!turn || (end.turnId !== undefined && end.turnId !== turn.id && !turn.id.startsWith('turn-'))) return;
     const outcome = end.outcome ?? (turn.repliedAt ? 'completed' : 'interrupted');
     const time = end.outcome ? now : (turn.repliedAt ?? now);
@@ -239,13 +272,23 @@ export class Ledger {
     this.emit('session.tool.ended', time, { callId, tool: call.tool, ok });
   }
 
-  #startTask({ taskId: id, subagent, description }: Fact & { type: 'task-start' }, time: string): void {
-    const { tasks } = this.activity;
+  #startTask(start: Omit<Fact & { type: 'task-start' }, 'type'>, time: string): void {
+    const { taskId: id, subagent } = start;
+    const { tasks, turn } = this.activity;
     if (tasks.some((task) => task.id === id)) return;
     if (tasks[0] && tasks.length >= MAX_OPEN) this.#endTask(tasks[0].id, time);
-    this.activity.tasks.push({ id, subagent });
-    if (subagent)
-      this.emit('session.subagent.started', time, { agentId: id, description: cut(description, LIMITS.summaryChars) });
+    const call = turn?.tools.find(({ callId }) => callId === start.callId);
+    const description = cut(start.description || (call?.summary ?? ''), LIMITS.summaryChars);
+    this.activity.tasks.push({ id, subagent, description: cut(description, LIMITS.taskDescriptionChars) });
+    if (subagent) this.emit('session.subagent.started', time, { agentId: id, description });
+  }
+
+  /** A sub-agent that the list lacks stays open: its report is about to start a turn, and the session must not be idle before that. */
+  #listTasks(listed: BackgroundTask[], time: string): void {
+    if ((this.activity.tasksChangedAt ?? '') > time) return;
+    this.endTasks(time, ({ id, subagent }) => !subagent && !listed.some((task) => task.id === id));
+    for (const { id: taskId, subagent, description = '' } of listed)
+      this.#startTask({ taskId, subagent, description }, time);
   }
 
   #endTask(id: string, time: string, usageId?: string): void {

@@ -24,7 +24,7 @@ test.each([
   ["someone else's prompt", 'something else', 'queued'],
 ])('when the engine records %s', (_, recorded, status) => {
   const { queue, prompt } = entered();
-  queue.confirm(recorded, TIME);
+  queue.apply({ type: 'turn-start', prompt: recorded }, TIME);
   expect(prompt.status).toBe(status);
 });
 
@@ -32,7 +32,7 @@ test('a prompt that was given up on counts as delivered if it turns up after all
   const { queue, prompt } = entered();
   queue.settle(prompt, 'unknown', 'not recorded', TIME);
   expect(queue.undelivered()).toMatchObject({ reason: 'not recorded' });
-  queue.confirm(TEXT, TIME);
+  queue.apply({ type: 'turn-start', prompt: TEXT }, TIME);
   expect([prompt.status, queue.undelivered()]).toEqual(['delivered', null]);
 });
 

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { OverdeckError } from '../contract/errors.ts';
 import { LIMITS } from '../contract/limits.ts';
-import type { PromptStatus, PromptView, SessionView } from '../contract/session.ts';
-import { squash } from '../contract/text.ts';
+import type { Explanation, PromptStatus, PromptView, SessionView } from '../contract/session.ts';
+import { cut, squash } from '../contract/text.ts';
 import type { PromptRecord, StoredPrompts } from '../store/prompts.ts';
+import type { Fact } from './facts.ts';
 import type { Ledger } from './ledger.ts';
+import { commandOf, isSlashCommand } from './slash-command.ts';
 
 /** Why a prompt may have to wait. */
 export const HOLDS = {
@@ -12,39 +14,51 @@ export const HOLDS = {
   noInput: 'the engine is not showing its input box',
   draft: 'someone has a draft in the input box',
   turn: 'the agent is still working on the last prompt',
+  nextStep: 'the agent is busy, and reads it at its next step',
+  resume: 'the agent ended before it read this, so it goes in after a resume',
 } as const;
+
+/** These holds end without anyone's help. */
+const PASSING_HOLDS: string[] = [HOLDS.turn, HOLDS.nextStep];
 
 const WITHDRAWN = 'it was taken out of the queue';
 const HELD_TOO_LONG_MS = 60_000;
+const REMEMBERED_SETTLED = 8;
 
-/** A session's prompts, from being accepted until the engine's record shows them. They go in one at a time. */
+/** A session's prompts, from being sent until the engine's record shows them. They are typed one at a time. */
 export class PromptQueue {
   /** Changed since the session's last commit. */
   readonly unsaved = new Set<PromptRecord>();
   #queued: PromptRecord[];
-  #newest: PromptRecord | undefined;
+  /** The prompts that were settled last, oldest first. A late record can still change what became of them. */
+  #settled: PromptRecord[];
 
   constructor(
     private readonly sessionId: string,
-    private readonly stored: StoredPrompts,
+    private readonly stored: Pick<StoredPrompts, 'queuedPrompts' | 'recentPrompts' | 'findPrompt'>,
     private readonly ledger: Ledger,
   ) {
     this.#queued = stored.queuedPrompts(sessionId);
-    const [newest] = stored.recentPrompts(sessionId, 1);
-    this.#newest = this.#queued.find(({ id }) => id === newest?.id) ?? newest;
+    this.#settled = stored.recentPrompts(sessionId, 1).filter(({ status }) => status !== 'queued');
   }
 
   get length(): number {
     return this.#queued.length;
   }
 
+  /** The prompt that is being typed, or is next. */
   get head(): PromptRecord | undefined {
-    return this.#queued[0];
+    return this.#queued.find(({ step }) => step !== 'accepted');
+  }
+
+  /** The prompts that wait in the engine's own queue. */
+  get accepted(): PromptRecord[] {
+    return this.#queued.filter(({ step }) => step === 'accepted');
   }
 
   /** A prompt is about to go in. One behind a dialog or a turn counts, so that the session is not idle for a moment when that ends. */
   get isMoving(): boolean {
-    return [null, HOLDS.dialog, HOLDS.turn].some((reason) => reason === this.head?.reason);
+    return [null, HOLDS.dialog, ...PASSING_HOLDS].some((reason) => reason === this.#queued[0]?.reason);
   }
 
   /** The prompt that was sent with this key before, if any. */
@@ -56,7 +70,7 @@ export class PromptQueue {
 
   add(text: string, key: string, time: string, note: string | null = null): PromptRecord {
     if (this.length >= LIMITS.queuedPrompts) {
-      const holdUp = this.head?.reason ?? 'the engine has not taken the first';
+      const holdUp = this.#queued[0]?.reason ?? 'the engine has not taken the first';
       throw new OverdeckError('TOO_LARGE', `${this.length} prompts are already queued, which is the limit: ${holdUp}.`);
     }
     const { sessionId } = this;
@@ -73,7 +87,6 @@ export class PromptQueue {
       changedAt: time,
     };
     this.#queued.push(prompt);
-    this.#newest = prompt;
     this.#announce(prompt, time);
     return prompt;
   }
@@ -82,7 +95,6 @@ export class PromptQueue {
   discard(prompt: PromptRecord): void {
     this.#queued = this.#queued.filter((queued) => queued !== prompt);
     this.unsaved.delete(prompt);
-    this.#newest = this.#queued.at(-1) ?? this.stored.recentPrompts(this.sessionId, 1)[0];
   }
 
   /** Says why the prompt cannot go in yet, or with null that it can. */
@@ -101,28 +113,51 @@ export class PromptQueue {
     if (prompt.status === 'delivered') return;
     Object.assign(prompt, { status, reason });
     this.#queued = this.#queued.filter((queued) => queued !== prompt);
+    this.#settled = [...this.#settled.filter((settled) => settled !== prompt), prompt].slice(-REMEMBERED_SETTLED);
     this.#announce(prompt, time);
   }
 
-  /** The engine recorded a prompt. One that we had given up on still counts, if it turns up after all. */
-  confirm(recorded: string, time: string): void {
-    const prompt = this.head ?? this.#newest;
-    if (!prompt || prompt.step === 'waiting' || prompt.status === 'delivered' || recorded === '') return;
-    const [sent, got] = [squash(prompt.text), squash(recorded)];
-    if (sent === got || isItsImage(sent, got)) this.settle(prompt, 'delivered', null, time);
-    // Text with nothing in common is someone else's prompt, and ours may yet follow.
-    else if (prompt.status === 'queued' && (sent.includes(got) || got.includes(sent))) {
-      const sizes = `${recorded.length} characters for the ${prompt.text.length} sent`;
-      this.settle(prompt, 'failed', `the engine recorded different text, ${sizes}, and is acting on it`, time);
+  /** Moves on the prompt that a fact from the engine's record is about, if it is one of ours. */
+  apply(fact: Fact, time: string): void {
+    if (fact.type === 'command-refused') {
+      const prompt = this.#queued.find(({ step, text }) => step !== 'waiting' && commandOf(text) === fact.command);
+      if (prompt) this.settle(prompt, 'failed', fact.message, time);
+    } else if (fact.type === 'prompt-returned') {
+      for (const prompt of this.accepted.filter(({ text }) => isRecordOf(text, fact.prompt)))
+        this.settle(prompt, 'failed', 'it was taken back into the input box, in the terminal', time);
+    } else if (fact.type === 'prompt-queued') {
+      const { head } = this;
+      if (head?.step === 'entered' && isRecordOf(head.text, fact.prompt)) {
+        Object.assign(head, { step: 'accepted', reason: HOLDS.nextStep });
+        this.#announce(head, time);
+      } else this.#noteGarbled(fact.prompt, time);
+    } else if ('prompt' in fact) {
+      const whole = ('recorded' in fact && fact.recorded) || fact.prompt;
+      const heard = [whole, fact.prompt].map((text) => this.#heardIn(text)).find(({ length }) => length > 0);
+      for (const prompt of heard ?? []) this.settle(prompt, 'delivered', null, time);
+      if (!heard && fact.type !== 'steer') this.#noteGarbled(fact.prompt, time);
     }
   }
 
-  /** The engine's process has ended. A prompt that was never typed can wait for the next one. */
-  abandon(reason: string, time: string, options: { keepWaiting: boolean }): void {
+  /**
+   * The engine's process has ended, and its transcript has been read. A prompt that the engine had accepted is kept, since its
+   * sender was told that it would arrive. With `isRecordWhole`, one that waited for the turn's next step is known to be unread.
+   */
+  abandon(reason: string, time: string, options: { keepWaiting: boolean; isRecordWhole?: boolean }): void {
     for (const prompt of this.#queued) {
-      if (prompt.step === 'waiting' && options.keepWaiting) continue;
-      this.settle(prompt, prompt.step === 'entered' ? 'unknown' : 'failed', reason, time);
+      const { step, text } = prompt;
+      const isUnread = options.isRecordWhole && prompt.reason === HOLDS.nextStep && !isSlashCommand(text);
+      if (prompt.reason === HOLDS.resume || (step === 'waiting' && options.keepWaiting)) continue;
+      if (isUnread && (step === 'accepted' || options.keepWaiting)) this.requeue(prompt, HOLDS.resume, time);
+      else if (isUnread) this.settle(prompt, 'failed', `${reason} before the agent read it`, time);
+      else this.settle(prompt, step === 'entered' || step === 'accepted' ? 'unknown' : 'failed', reason, time);
     }
+  }
+
+  /** Has a prompt typed afresh. The caller knows that the engine no longer has it. */
+  requeue(prompt: PromptRecord, reason: string, time: string): void {
+    Object.assign(prompt, { step: 'waiting', reason });
+    this.#announce(prompt, time);
   }
 
   /** Takes back the prompts that are not yet typed, and returns them. */
@@ -132,12 +167,42 @@ export class PromptQueue {
     return waiting;
   }
 
-  /** A prompt that has been held back for long, or else the newest if it failed. */
-  undelivered(): SessionView['undeliveredPrompt'] {
-    const prompt = this.head ?? this.#newest;
-    if (!prompt?.reason || prompt.reason === WITHDRAWN || prompt.reason === HOLDS.turn) return null;
-    if (prompt.status === 'queued' && Date.now() - Date.parse(prompt.changedAt) < HELD_TOO_LONG_MS) return null;
+  /** A prompt that has been held back for long, or else the last to be settled if it failed. */
+  undelivered(nowMs = Date.now()): SessionView['undeliveredPrompt'] {
+    const prompt = this.head ?? this.#settled.at(-1);
+    if (!prompt?.reason || prompt.reason === WITHDRAWN || PASSING_HOLDS.includes(prompt.reason)) return null;
+    if (prompt.status === 'queued' && nowMs - Date.parse(prompt.changedAt) < HELD_TOO_LONG_MS) return null;
     return { promptId: prompt.id, reason: prompt.reason, at: prompt.changedAt };
+  }
+
+  /** The queue, as lines of its session's explanation. */
+  evidence(): Explanation['evidence'] {
+    return this.#queued.map(({ step, reason, text, changedAt }) => {
+      return { source: 'prompt', says: `${step}${reason ? ` (${reason})` : ''}: ${cut(text, 80)}`, at: changedAt };
+    });
+  }
+
+  /** The prompts of ours that a recorded text holds. One that we had given up on still counts, if it turns up after all. */
+  #heardIn(recorded: string): PromptRecord[] {
+    const typed = [...this.#queued, ...this.#settled].filter(
+      ({ step, status }) => step !== 'waiting' && status !== 'delivered',
+    );
+    const same = typed.find(({ text }) => isRecordOf(text, recorded));
+    if (same) return [same];
+    // Engines join the messages that have waited for a turn with line breaks.
+    return typed.filter(({ text, reason }) => reason === HOLDS.nextStep && `\n${recorded}\n`.includes(`\n${text}`));
+  }
+
+  /** Fails the prompt that was just entered, if the engine recorded only a part of it, or more than it. */
+  #noteGarbled(recorded: string, time: string): void {
+    const { head } = this;
+    if (head?.step !== 'entered' || isSlashCommand(head.text)) return;
+    const [sent, got] = [squash(head.text), squash(recorded)];
+    // A prompt that waits for a turn may have the user's own ahead of it, and "the" is a part of most texts.
+    const isCutShort = head.reason !== HOLDS.nextStep && got !== '' && sent.includes(got);
+    if (!isCutShort && !got.includes(sent)) return;
+    const sizes = `${recorded.length} characters for the ${head.text.length} sent`;
+    this.settle(head, 'failed', `the engine recorded different text, ${sizes}, and is acting on it`, time);
   }
 
   #announce(prompt: PromptRecord, time: string): void {
@@ -147,16 +212,23 @@ export class PromptQueue {
       promptId: prompt.id,
       status: prompt.status,
       reason: prompt.reason ?? undefined,
+      accepted: isAccepted(prompt) || undefined,
     });
   }
 }
 
-export function promptView({ id, sessionId, status, step, reason, text, note, createdAt }: PromptRecord): PromptView {
+export function promptView(prompt: PromptRecord): PromptView {
+  const { id: promptId, sessionId, status, step, reason, text, note, createdAt } = prompt;
   const withdrawable = status === 'queued' && step === 'waiting';
-  return { promptId: id, sessionId, status, reason, text, note, withdrawable, createdAt };
+  return { promptId, sessionId, status, reason, text, note, withdrawable, accepted: isAccepted(prompt), createdAt };
 }
 
-/** The engines attach an image whose path is pasted, and record a tag in its place. */
-function isItsImage(sent: string, got: string): boolean {
-  return /^(\[Image#\d+\])+$/.test(got) && /\.(png|jpe?g|gif|webp)['"]?$/i.test(sent);
+function isAccepted({ status, step }: PromptRecord): boolean {
+  return status === 'queued' && step === 'accepted';
+}
+
+/** Engines change white space. They also attach an image whose path is pasted, and record a tag in its place. */
+function isRecordOf(text: string, recorded: string): boolean {
+  const [sent, got] = [squash(text), squash(recorded)];
+  return sent === got || (/^(\[Image#\d+\])+$/.test(got) && /\.(png|jpe?g|gif|webp)['"]?$/i.test(sent));
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { deriveState } from './state.ts';
+import { decideState } from './state.ts';
 
 const NOW = '2026-01-01T12:00:00.000Z';
 const turn = {};
@@ -9,9 +9,11 @@ test.each([
   ['idle', {}, {}],
   ['waiting', {}, { turn, questions }],
   ['waiting', { ready: false }, { questions }],
-  ['starting', { ready: false, busy: true }, {}],
-  ['working', {}, { tasks: [{}] }],
-  ['working', { busy: true }, { limit: { resetsAt: null } }],
+  ['starting', { ready: false, isBusyOnScreen: true }, {}],
+  ['working', {}, { tasks: [{ subagent: true }] }],
+  ['idle', {}, { tasks: [{ subagent: false }] }],
+  ['working', {}, { isCompacting: true }],
+  ['working', { isPromptMoving: true }, { limit: { resetsAt: null } }],
   ['limited', {}, { limit: { resetsAt: '2026-01-01T13:00:00.000Z' }, tasks: [{}] }],
   ['idle', {}, { limit: { resetsAt: '2026-01-01T11:00:00.000Z' } }],
   ['stopped', { lifecycle: 'stopped' }, { questions }],
@@ -19,9 +21,9 @@ test.each([
 ])('%s: %j %j', (state, evidence, activity) => {
   const quiet = { turn: null, questions: [], tasks: [], limit: null };
   expect(
-    deriveState(
-      { lifecycle: 'running', ready: true, busy: false, ...evidence, activity: { ...quiet, ...activity } },
+    decideState(
+      { lifecycle: 'running', ready: true, isPromptMoving: false, ...evidence, activity: { ...quiet, ...activity } },
       NOW,
-    ),
+    ).state,
   ).toBe(state);
 });

@@ -1,25 +1,56 @@
+import type { Explanation } from '../contract/session.ts';
+import { backgroundText } from '../contract/session-text.ts';
 import type { SessionState } from '../contract/states.ts';
 import type { Activity } from './ledger.ts';
 
-export interface Evidence {
+export interface Signals {
   lifecycle: 'running' | 'stopped' | 'gone' | 'restoring';
   /** The engine has shown its input box. */
   ready: boolean;
-  activity: Pick<Activity, 'turn' | 'questions' | 'tasks' | 'limit'>;
-  /** A prompt is on its way in, or the screen shows work that has no turn. */
-  busy: boolean;
+  activity: Pick<Activity, 'turn' | 'questions' | 'tasks' | 'limit' | 'isCompacting'>;
+  isPromptMoving: boolean;
+  /** The screen shows work that has no turn. */
+  isBusyOnScreen?: boolean;
+}
+
+export interface Verdict {
+  state: SessionState;
+  because: string;
 }
 
 /** The only place where a session's state is decided. Earlier rules outrank later ones. */
-export function deriveState({ lifecycle, ready, activity, busy }: Evidence, now: string): SessionState {
-  if (lifecycle === 'stopped') return 'stopped';
-  if (lifecycle !== 'running') return 'gone';
-  if (activity.questions.length > 0) return 'waiting';
-  if (!ready) return 'starting';
-  const isLimited = activity.limit && (activity.limit.resetsAt === null || now < activity.limit.resetsAt);
-  // A turn has a limit only while its engine waits that out.
-  if (activity.turn) return isLimited ? 'limited' : 'working';
-  if (busy) return 'working';
-  if (isLimited) return 'limited';
-  return activity.tasks.length > 0 ? 'working' : 'idle';
+export function decideState(signals: Signals, now: string): Verdict {
+  const { lifecycle, ready, activity, isPromptMoving, isBusyOnScreen } = signals;
+  const { turn, questions, tasks, limit, isCompacting } = activity;
+  const isLimited = limit && (limit.resetsAt === null || now < limit.resetsAt);
+  if (lifecycle === 'stopped') return { state: 'stopped', because: 'it was stopped' };
+  if (lifecycle !== 'running') return { state: 'gone', because: 'its process has ended' };
+  if (questions.length > 0) return { state: 'waiting', because: 'a question is open' };
+  if (!ready) return { state: 'starting', because: 'the engine has not shown its input box yet' };
+  if (turn && isLimited) return { state: 'limited', because: 'its turn waits for a usage limit to end' };
+  if (isCompacting) return { state: 'working', because: 'the engine is compacting the conversation' };
+  if (turn) return { state: 'working', because: 'a turn is running' };
+  if (isPromptMoving) return { state: 'working', because: 'a prompt is going in' };
+  if (isBusyOnScreen) return { state: 'working', because: 'its screen shows work' };
+  if (isLimited) return { state: 'limited', because: 'its last turn hit a usage limit that has not ended' };
+  if (tasks.some(({ subagent }) => subagent)) return { state: 'working', because: 'a sub-agent is still running' };
+  return { state: 'idle', because: 'no turn, question or sub-agent is open' };
+}
+
+/** What is open in a session, as lines of its explanation. */
+export function activityEvidence(activity: Activity): Explanation['evidence'] {
+  const { turn, turnStartedAt = null, lastTurn, questions, tasks, limit } = activity;
+  const evidence = questions.map(({ kind, questions: [item], screen, askedAt }): Explanation['evidence'][number] => {
+    const origin = !screen ? 'the transcript' : screen.fromHook ? 'a hook and the screen' : 'the screen alone';
+    return { source: 'question', says: `a ${kind}, from ${origin}: ${item?.text}`, at: askedAt };
+  });
+  if (turn) {
+    const tools = turn.tools.map(({ tool }) => tool).join(', ');
+    evidence.push({ source: 'turn', says: `${turn.id} is open${tools && `, running ${tools}`}`, at: turnStartedAt });
+  } else if (lastTurn) {
+    evidence.push({ source: 'turn', says: `${lastTurn.turnId} ended as ${lastTurn.outcome}`, at: lastTurn.endedAt });
+  }
+  if (tasks.length > 0) evidence.push({ source: 'background', says: backgroundText(activity), at: null });
+  if (limit) evidence.push({ source: 'limit', says: `it ends at ${limit.resetsAt ?? 'an unknown time'}`, at: null });
+  return evidence;
 }

@@ -79,7 +79,11 @@ export const EVENT_DATA = {
     promptId: z.string(),
     status: promptStatusSchema,
     reason: z.string().optional(),
+    /** Present while the prompt is queued in the agent itself. */
+    accepted: z.literal(true).optional(),
   }),
+  /** Without `reason`, the signals agree again. */
+  'session.doubt.changed': common.extend({ reason: z.string().optional() }),
   'session.turn.started': common.extend({ prompt: z.string(), origin: z.enum(['human', 'automatic']) }),
   'session.turn.steered': common.extend({ prompt: z.string() }),
   'session.text': common.extend({ text: z.string() }),

@@ -8,6 +8,7 @@ export const LIMITS = {
   sessions: 1000,
   eventTextChars: 16 * KIB,
   summaryChars: 2000,
+  taskDescriptionChars: 200,
   usageModels: 64,
   countedSubagents: 10_000,
   transcriptLineBytes: 32 * MIB,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { NAME_RULE } from './names.ts';
-import { SESSION_STATES } from './states.ts';
+import { SESSION_STATES, type SessionState } from './states.ts';
 import { ID_PATTERN } from './subjects.ts';
 
 export const SESSION_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u;
@@ -82,6 +82,8 @@ export interface PromptView {
   note: string | null;
   /** It is queued and has not been sent, so `unqueue` takes it back. */
   withdrawable: boolean;
+  /** It is queued in the agent itself, which reads it at its next step. If the agent ends first, it is typed again after a resume. */
+  accepted: boolean;
   createdAt: string;
 }
 
@@ -98,6 +100,29 @@ export type TurnSummary = z.infer<typeof turnSummarySchema>;
 export const usageLimitSchema = z.object({ message: z.string(), resetsAt: z.string().nullable() });
 export type UsageLimit = z.infer<typeof usageLimitSchema>;
 
+const backgroundTaskSchema = z.object({
+  id: z.string(),
+  /** A sub-agent keeps its session `working`. Any other task, such as a dev server, does not. */
+  subagent: z.boolean(),
+  /** The command or the sub-agent's task, where the engine gives it. */
+  description: z.string().optional(),
+});
+export type BackgroundTask = z.infer<typeof backgroundTaskSchema>;
+
+/** Why a session is in its state. */
+export interface Explanation {
+  sessionId: string;
+  name: string;
+  state: SessionState;
+  stateSince: string;
+  /** The rule that decided the state. */
+  because: string;
+  /** Set while the signals disagree, and the state may be wrong. */
+  doubt: string | null;
+  /** What each signal last said, and when if that is known. */
+  evidence: { source: string; says: string; at: string | null }[];
+}
+
 const optionalText = z.string().nullable();
 
 /** A session as every view shows it. */
@@ -107,7 +132,10 @@ export const sessionViewSchema = z.object({
   engine: z.string(),
   machine: z.string(),
   machineName: z.string(),
+  /** The folder that the conversation works in. It changes when the agent enters a worktree. */
   cwd: z.string(),
+  /** The folder that the agent's commands run in, if it has changed to another than `cwd`. */
+  shellCwd: z.string().optional(),
   /** The git branch of `cwd`, or the short hash of a detached HEAD. */
   branch: optionalText,
   /** The folder of the worktree that Overdeck made for it. */
@@ -132,6 +160,12 @@ export const sessionViewSchema = z.object({
   currentTool: optionalText,
   /** Sub-agents and shells that still run in the background. */
   backgroundTasks: z.number(),
+  /** What they are. */
+  tasks: z.array(backgroundTaskSchema).default([]),
+  /** The engine is summarising the conversation. */
+  compacting: z.boolean().default(false),
+  /** Set while the signals disagree, and Overdeck could not settle it: the state may be wrong. */
+  doubt: z.object({ reason: z.string(), at: z.string() }).nullable().default(null),
   lastTurn: turnSummarySchema.nullable(),
   /** All that the session has used, with its sub-agents. */
   usage: usageSchema,

@@ -5,6 +5,25 @@ import { run } from './run.ts';
 
 const LSOF_TIMEOUT_MS = 10_000;
 
+/** The files that a process and its direct children have open. A program's npm package starts the real one as its child. */
+export async function openFilesOf(pid: number): Promise<string[]> {
+  if (process.platform !== 'linux') {
+    const options = { timeoutMs: LSOF_TIMEOUT_MS, alsoFine: 1 };
+    const children = await run('/usr/bin/pgrep', ['-P', String(pid)], options);
+    const pids = [pid, ...children.split('\n').filter(Boolean)].join(',');
+    const fields = await run(findProgram('lsof') ?? 'lsof', ['-Fn', '-nP', '-p', pids], options);
+    return fields.split('\n').flatMap((field) => (field.startsWith('n/') ? field.slice(1) : []));
+  }
+  const children = await readFile(`/proc/${pid}/task/${pid}/children`, 'utf8').catch(() => '');
+  return (await Promise.all([String(pid), ...children.split(' ').filter(Boolean)].map(linksOf))).flat();
+}
+
+/** A process may end at any step, and those of other users cannot be looked into. */
+async function linksOf(pid: string): Promise<string[]> {
+  const descriptors = await readdir(`/proc/${pid}/fd`).catch(() => []);
+  return Promise.all(descriptors.map((fd) => readlink(`/proc/${pid}/fd/${fd}`).catch(() => '')));
+}
+
 /** The pid of a process that has one of these files open and whose name starts with `program`, or null. */
 export async function findFileHolder(program: string, paths: string[]): Promise<number | null> {
   const files = paths.filter((path) => existsSync(path)).map((path) => realpathSync(path));
@@ -14,11 +33,9 @@ export async function findFileHolder(program: string, paths: string[]): Promise<
     const pids = await run(findProgram('lsof') ?? 'lsof', args, { timeoutMs: LSOF_TIMEOUT_MS, alsoFine: 1 });
     return Number.parseInt(pids, 10) || null;
   }
-  // A process may end at any step, and those of other users cannot be looked into.
   for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
     if (!(await readFile(`/proc/${pid}/comm`, 'utf8').catch(() => '')).startsWith(program)) continue;
-    for (const fd of await readdir(`/proc/${pid}/fd`).catch(() => []))
-      if (files.includes(await readlink(`/proc/${pid}/fd/${fd}`).catch(() => ''))) return Number(pid);
+    if ((await linksOf(pid)).some((path) => files.includes(path))) return Number(pid);
   }
   return null;
 }

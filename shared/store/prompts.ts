@@ -13,8 +13,8 @@ const prompts = sqliteTable('prompts', {
   text: text().notNull(),
   note: text(),
   status: text().$type<PromptStatus>().notNull(),
-  /** Saved before each step is taken, so that no crash leads to a second paste. */
-  step: text().$type<'waiting' | 'pasted' | 'entered'>().notNull(),
+  /** Saved before each step is taken, so that no crash leads to a second paste. `accepted` means in the engine's own queue. */
+  step: text().$type<'waiting' | 'pasted' | 'entered' | 'accepted'>().notNull(),
   reason: text(),
   createdAt: text('created_at').notNull(),
   changedAt: text('changed_at').notNull(),

@@ -1,15 +1,19 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { type Clock, systemClock } from './clock.ts';
+
+/** It does not jump when someone sets the time of day. */
+const STEADY_CLOCK: Clock = { ...systemClock, nowMs: () => performance.now() };
 
 /** Calls `check` until it gives something truthy, and returns that. Null once the time is up. */
 export async function pollUntil<T>(
   check: () => T | Promise<T>,
-  options: { timeoutMs: number; intervalMs?: number },
+  options: { timeoutMs: number; intervalMs?: number; clock?: Clock },
 ): Promise<Exclude<NonNullable<T>, false> | null> {
-  const deadline = performance.now() + options.timeoutMs;
+  const { clock = STEADY_CLOCK } = options;
+  const deadline = clock.nowMs() + options.timeoutMs;
   for (;;) {
     const result = await check();
     if (result) return result as Exclude<NonNullable<T>, false>;
-    if (performance.now() >= deadline) return null;
-    await sleep(options.intervalMs ?? 25);
+    if (clock.nowMs() >= deadline) return null;
+    await clock.sleep(options.intervalMs ?? 25);
   }
 }

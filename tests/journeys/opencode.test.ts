@@ -26,7 +26,7 @@ describe.each(OPENCODE_FAMILY)('%s', (engine) => {
 
   /** The outline since the last call. */
   async function news(): Promise<string[]> {
-    const lines = withoutStartDialogs(outline(await deck.events()));
+    const lines = outline(await deck.events());
     const fresh = lines.slice(told);
     told = lines.length;
     return fresh;
@@ -223,7 +223,7 @@ describe.each(OPENCODE_FAMILY)('%s', (engine) => {
     );
     const { id, pid, cwd: ranIn } = await deck.send('moved', 'And here?');
     expect([ranIn, deck.model.heard('user')]).toEqual([cwd, expect.stringContaining('Remember the word quince.')]);
-    expect(withoutStartDialogs(outline(await deck.events(id)))).toEqual(['started', ...PLAIN_TURN]);
+    expect(outline(await deck.events(id))).toEqual(['started', ...PLAIN_TURN]);
 
     const password = /_SERVER_PASSWORD=([^\0]{32})\0/.exec(readFileSync(`/proc/${pid}/environ`, 'utf8'))[1];
     expect(execFileSync('ps', ['-eww', '-o', 'args'], { encoding: 'utf8' })).not.toContain(password);
@@ -235,13 +235,6 @@ describe.each(OPENCODE_FAMILY)('%s', (engine) => {
     expect([await status(''), await status('wrong'), await status(password)]).toEqual([401, 401, 200]);
   });
 });
-
-/** On a busy machine a half-drawn first screen can last long enough to be asked about, until the engine is ready. */
-function withoutStartDialogs(lines: string[]): string[] {
-  const isDialog = (line: string): boolean => line.endsWith(' dialog');
-  const followsStart = (at: number) => /^(started|restored)$/.test(lines.slice(0, at).findLast((it) => !isDialog(it)));
-  return lines.filter((line, at) => !(isDialog(line) && followsStart(at)));
-}
 
 /** The TCP ports that a process listens on. */
 function portsOf(pid: number): string[] {

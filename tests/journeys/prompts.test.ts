@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { AGENTS } from '#tests/rig/agents.ts';
 import type { Deck } from '#tests/rig/deck.ts';
-import { ownDeck, sharedDeck } from '#tests/rig/fixtures.ts';
+import { sharedDeck } from '#tests/rig/fixtures.ts';
 import { eventually } from '#tests/rig/listeners.ts';
 import { Gate } from '#tests/rig/model/script.ts';
 import { outline } from '#tests/rig/outline.ts';
@@ -35,7 +35,12 @@ describe.each(AGENTS)('sending to %s', (engine) => {
     const image = join(deck.project, 'shot.png');
     copyFileSync(join(ROOT, 'docs', 'board-light.png'), image);
     await deck.send('odd', image);
-    await deck.run(['session', 'send', 'odd', '/nonesuch quince']);
+    const unknown = await deck.run(['session', 'send', 'odd', '/nonesuch quince']);
+    expect(unknown).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/(Unknown|Unrecognized) command.*nonesuch/),
+    });
+    expect(await deck.json('inbox')).toContainEqual(expect.objectContaining({ name: 'odd', need: 'failure' }));
     deck.press(session, 'C-z');
     await deck.send('odd', 'after all that');
     expect((await promptsOf(session.id)).at(-1)).toBe('after all that');
@@ -168,13 +173,4 @@ describe.each(AGENTS)('sending to %s', (engine) => {
     expect(await deck.send('clear', 'after resuming')).toMatchObject({ conversationId: after.conversationId });
     expect(deck.model.heard('user')).toContain('after clearing');
   });
-});
-
-test('text that the engine will not take is reported, and taken out of its input box', async () => {
-  const deck = await (await ownDeck()).up();
-  const session = await deck.start('codex', 'stuck');
-  const result = await deck.run(['session', 'send', 'stuck', '/nonesuch quince']);
-  expect(result).toMatchObject({ status: 1, stderr: expect.stringContaining('typed, not submitted') });
-  await expect.poll(() => deck.screen(session)).not.toContain('quince');
-  expect(await deck.json('inbox')).toContainEqual(expect.objectContaining({ name: 'stuck', need: 'failure' }));
 });

@@ -116,20 +116,20 @@ describe.each(AGENTS)('%s', (engine) => {
   });
 });
 
-test('claude is working until its background shell is done', async () => {
-  const { name, id } = await deck.start('claude', 'background');
-  await deck.waitFor(name, 'idle');
-  await deck.send(
-    name,
-    deck.model.script({ run: 'touch started; until [ -e released ]; do sleep 0.1; done', background: true }),
-    'waiting',
-  );
+test('a dev server hides no finish: the session is idle, and names it', async () => {
+  const { name } = await deck.start('claude', 'background');
+  const server = 'touch started; until [ -e released ]; do sleep 0.1; done';
+  await deck.send(name, deck.model.script({ run: server, background: true }), 'waiting');
   await deck.ok('session', 'answer', name, 'yes');
-  await eventually('the turn ends', async () => (await deck.show(name)).lastTurn);
-  expect(await deck.show(name)).toMatchObject({ state: 'working', backgroundTasks: 1 });
+  const first = await deck.waitFor(name, 'idle');
+  expect(first).toMatchObject({ backgroundTasks: 1, tasks: [{ subagent: false, description: expect.any(String) }] });
+  await deck.ok('inbox', 'seen');
+  await deck.send(name, deck.model.script({ say: 'Later.' }));
+  expect(await deck.json('inbox')).toContainEqual(
+    expect.objectContaining({ name, need: 'finished', summary: 'Later.' }),
+  );
   writeFileSync(join(deck.project, 'released'), '');
-  await deck.waitFor(name, 'idle');
-  expect(await statesOf(id)).toEqual(['idle', 'working', 'waiting', 'working', 'idle']);
+  await expect.poll(() => deck.show(name)).toMatchObject({ state: 'idle', tasks: [] });
 });
 
 test('the model and effort follow the launch options, the footer and the transcript', async () => {

@@ -155,7 +155,7 @@ export const CHECKS: Record<string, Check> = {
     if (!turn) {
       expect(lastTurn).toMatchObject({ outcome: 'failed', recap: expect.stringMatching(/\w/) });
       const wait = { hook_event_name: 'Retry', session_id: 'id-1', firedAtMs: 0, retry_at_ms: 3600_000 };
-      const [told] = engine.transcript.readHook?.(wait, engine.transcript.initialMemory()) ?? [];
+      const [told] = engine.transcript.readHook?.(wait, engine.transcript.initialMemory(), { isOutdated: false }) ?? [];
       return limit || told?.type === 'limit' ? 'with limits' : 'yes';
     }
     expectScreenEndsTurns(subject);

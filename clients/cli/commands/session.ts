@@ -9,7 +9,7 @@ import { shellQuote } from '#shared/exec/quote.ts';
 import type { Context } from '../context.ts';
 import { addVariable, integerBetween, seconds, withTimeout } from '../options.ts';
 import { isHere, pathOn } from '../paths.ts';
-import { noteUnreachable, sessionDetails, sessionTable } from '../views.ts';
+import { explanationText, noteUnreachable, sessionDetails, sessionTable } from '../views.ts';
 
 interface StartFlags {
   name?: string;
@@ -82,6 +82,12 @@ export function addSessionCommands(group: Command, context: Context): void {
   command('show', 'describe a session, with its open question').action(async (session: string) => {
     context.show(await context.client.sessions.show.query({ session }), sessionDetails);
   });
+
+  command('explain', "show the evidence for a session's state")
+    .addHelpText('after', '\nExample:\n  odctl session explain api')
+    .action(async (session: string) => {
+      context.show(await context.client.sessions.explain.query({ session }), explanationText);
+    });
 
   command('wait', 'wait until a session is in a state')
     .requiredOption('--for <state>', `${SESSION_STATES.join(', ')}; or several, with commas`, readStates)

@@ -2,6 +2,7 @@ import { Cloud, List, SearchX, Server } from 'lucide-react';
 import { memo, type ReactNode, useRef, useState } from 'react';
 import { VList, type VListHandle } from 'virtua';
 import type { MachineRow, OverviewRow } from '#shared/contract/overview.ts';
+import { backgroundText } from '#shared/contract/session-text.ts';
 import type { SessionState } from '#shared/contract/states.ts';
 import { printable } from '#shared/contract/text.ts';
 import { MachineStrip } from '../fleet/strip.tsx';
@@ -126,7 +127,11 @@ function MachineLine({ name, kind, problem, rows }: MachineRow & { rows: Overvie
 const Row = memo(function Row({ row, selected }: { row: OverviewRow; selected: boolean }): ReactNode {
   const { id, name, engine, model, effort, attention, currentTool, backgroundTasks, lastTurn, reason } = row;
   const worktree = useWorktreeOf(row);
-  const background = backgroundTasks > 0 ? `${backgroundTasks} in the background` : null;
+  const background = row.compacting
+    ? 'Compacting'
+    : backgroundTasks > 0
+      ? `In the background: ${backgroundText(row)}`
+      : null;
   const now =
     attention?.summary ?? currentTool ?? background ?? reason ?? (row.state === 'working' ? '' : lastTurn?.recap) ?? '';
   return (

@@ -88,5 +88,6 @@ function describe(row: OverviewRow): string | null {
   if (attention?.need === 'failure') return attention.summary;
   if (state === 'gone') return row.restoring ? 'Coming back' : row.reason;
   if (state !== 'working') return null;
+  if (row.compacting) return 'Compacting';
   return row.currentTool ?? (row.turnId === null && backgroundTasks > 0 ? 'Working in the background' : 'Thinking');
 }

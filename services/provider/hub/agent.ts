@@ -1,9 +1,9 @@
 import { Ledger, type OpenQuestion, publicPart } from '#shared/agents/ledger.ts';
 import { PromptQueue } from '#shared/agents/prompt-queue.ts';
-import { deriveState } from '#shared/agents/state.ts';
+import { activityEvidence, decideState, type Verdict } from '#shared/agents/state.ts';
 import type { EventDraft, OverdeckEvent } from '#shared/contract/events.ts';
 import { PROVIDER_ENGINE } from '#shared/contract/providers.ts';
-import type { SessionView } from '#shared/contract/session.ts';
+import type { Explanation, SessionView } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
 import { now } from '#shared/time/clock.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
@@ -24,6 +24,9 @@ const NO_PROCESS = {
   pane: null,
   pid: null,
   backgroundTasks: 0,
+  tasks: [],
+  compacting: false,
+  doubt: null,
   limit: null,
   reason: null,
   restoring: false,
@@ -115,6 +118,17 @@ export class Agent {
     };
   }
 
+  /** `problem` is why the provider cannot be reached, if it cannot. */
+  explain(problem: string | null): Explanation {
+    const { id, name, stateSince, activity } = this.record;
+    const evidence = [
+      { source: 'provider', says: problem ?? 'it answers', at: null },
+      ...activityEvidence(activity),
+      ...this.prompts.evidence(),
+    ];
+    return { sessionId: id, name, stateSince, ...this.#verdict(), doubt: problem, evidence };
+  }
+
   #store(write: (change: Change) => void): void {
     write({ record: this.record, prompts: [...this.prompts.unsaved], events: this.#events, past: this.#past });
     this.prompts.unsaved.clear();
@@ -122,10 +136,15 @@ export class Agent {
     this.committed.wake();
   }
 
+  #verdict(): Verdict {
+    const { activity } = this.record;
+    return decideState({ lifecycle: 'running', ready: true, activity, isPromptMoving: this.prompts.isMoving }, now());
+  }
+
   #deriveState(): void {
-    const { name, activity, state: previous } = this.record;
+    const { name, state: previous } = this.record;
     const time = now();
-    const state = deriveState({ lifecycle: 'running', ready: true, activity, busy: this.prompts.isMoving }, time);
+    const { state } = this.#verdict();
     if (state === previous) return;
     Object.assign(this.record, { state, stateSince: time });
     this.ledger.emit('session.state.changed', time, { name, engine: PROVIDER_ENGINE, state, previous });

@@ -57,6 +57,10 @@ export function createMachineRouters(provider: Provider, store: ProviderStore): 
 
     show: read.input(target).query(({ input }) => provider.viewOf(provider.find(input.session))),
 
+    explain: read
+      .input(target)
+      .query(({ input }) => provider.find(input.session).agent.explain(provider.record.problem)),
+
     history: read.input(SESSION_INPUTS.history).query(({ input }) => historyOf(input.session, input)),
 
     peek: read.input(SESSION_INPUTS.peek).query(async ({ input }) => {

@@ -45,12 +45,35 @@ export interface Engine {
   isUnguarded?: boolean;
   /** Set if no `SessionStart` hook is sure to say which conversation is open. */
   discovery?: Discovery;
+  /** Whether a hook of another conversation means that the pane has gone to it. By default, any `SessionStart` does. */
+  opensConversation?(hook: Hook): boolean;
+  /** The conversations that its process has open, by its own word. Empty if it does not say. */
+  openConversations?(running: RunningEngine): Promise<OpenConversation[]>;
+  /** The file in which its process states what it is doing. A change to it calls for a look at the pane. */
+  statusFile?(running: RunningEngine): string;
+  /** What the screen says in refusal of a slash command, such as `/review`. */
+  findRefusal?(screen: Screen, command: string): Refusal | null;
   /** The error that ended a turn, if the screen shows that it is over and the transcript does not. */
   findFailure?(turn: SilentTurn): string | null;
   /** Set if it takes hooks only from the user's own files. It must run without. */
   userHook?: UserHook;
   /** The model and effort that the engine's config files choose. */
   readConfig?(place: { cwd: string; env: NodeJS.ProcessEnv }): ModelSettings;
+}
+
+export interface Refusal {
+  message: string;
+  /** The engine will take the command once its turn has ended. */
+  isForNow: boolean;
+}
+
+export interface OpenConversation {
+  conversationId: string;
+  /** It is new, and nothing of it is stored yet. */
+  isEmpty?: boolean;
+  /** Its transcript, if the engine names that too. */
+  path?: string;
+  openedAtMs: number;
 }
 
 export interface Discovery {
@@ -144,10 +167,10 @@ export type ScreenView =
       /** What is typed in the input box and not yet submitted. */
       draft: string;
       /**
-       * Set only where the transcript can be silent about it. `busy` is work that has no turn;
-       * `between-turns` rules out an open turn, and `idle` rules out background tasks as well.
+       * Set only where the transcript can be silent about it. `busy` is work, with or without a turn. `between-turns` rules
+       * out an open turn, `shells-only` rules out sub-agents as well, and `idle` rules out all background tasks.
        */
-      activity?: 'busy' | 'between-turns' | 'idle';
+      activity?: 'busy' | 'between-turns' | 'shells-only' | 'idle';
       settings?: ModelSettings;
       confirmWith?: Confirmation;
     }
@@ -159,6 +182,8 @@ export type ScreenView =
   /** It waits for SIGCONT. */
   | { kind: 'suspended' }
   | { kind: 'unknown' };
+
+export type InputView = ScreenView & { kind: 'input' };
 
 export interface TranscriptPlace {
   conversationId: string;
@@ -194,8 +219,8 @@ export interface TranscriptFormat<Memory = unknown> {
   subagentFiles?(transcript: string, search: SubagentSearch): SubagentFile[];
   /** What follows from there being no more records: for now, or (`final`) for good. */
   atRest?(memory: Memory, final: boolean): Fact[];
-  /** What a hook says of the turn that no record will. It is not asked once there is a newer record. */
-  readHook?(hook: Hook, memory: Memory): Fact[];
+  /** What a hook says of the turn that no record will. An outdated hook is older than the newest record. */
+  readHook?(hook: Hook, memory: Memory, age: { isOutdated: boolean }): Fact[];
   /** The turn is over with no record of it, as the screen or the process's end shows. Gives what ends with it. */
   cutOff?(memory: Memory): Fact[];
   /** The file that the engine would continue a conversation in: with `database`, the SQLite file, which `locateDatabase` finds. */

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { LIMITS } from '#shared/contract/limits.ts';
@@ -13,11 +13,16 @@ const hookSchema = z.object({
   hook_event_name: z.string(),
   session_id: z.string().regex(/^\w[\w-]*$/),
   transcript_path: z.string().nullish(),
+  cwd: z.string().optional().catch(undefined),
   agent_id: z.string().nullish(),
   source: z.string().optional(),
   model: z.string().optional().catch(undefined),
   tool_name: z.string().optional(),
   tool_input: z.unknown().optional(),
+  background_tasks: z
+    .array(z.object({ id: z.string(), type: z.string(), status: z.string(), description: z.string().optional() }))
+    .optional()
+    .catch(undefined),
   error: z.string().optional().catch(undefined),
   retry_at_ms: z.number().min(0).max(8.64e15).optional().catch(undefined),
 });
@@ -41,6 +46,15 @@ export class HookSpool {
 
   get files(): Record<string, string> {
     return { [SCRIPT_FILE]: HOOK_SCRIPT };
+  }
+
+  /** Puts back the folder and the script if something has deleted them. True if it had to. */
+  repair(): boolean {
+    const script = join(this.runFolder, SCRIPT_FILE);
+    if (existsSync(script) && existsSync(this.inbox)) return false;
+    mkdirSync(this.inbox, { recursive: true, mode: 0o700 });
+    writeFileSync(script, HOOK_SCRIPT, { mode: 0o600 });
+    return true;
   }
 
   /** Hands over the waiting hooks, oldest first, and deletes each that `handle` accepts. Stops at the first it does not. */

@@ -1,7 +1,10 @@
-/** `/clear` is a command to the engine, which leaves no prompt in its record. `/etc/hosts is wrong` is not. */
-export function isSlashCommand(text: string): boolean {
-  return /^\/[\w:-]+(\s|$)/.test(text);
-}
+import { commandOf } from '#shared/agents/slash-command.ts';
+import { squash } from '#shared/contract/text.ts';
+
+/** Engines fold a long paste, or the path of an image, into a tag. */
+const FOLDED = /\[(?:Pasted|Image|\.\.\.Truncated)[^\]]*\]/;
+/** A box that has scrolled shows at least this much of its text. A word that someone is typing is shorter. */
+const MIN_CROPPED_LETTERS = 20;
 
 /**
  * The text with the spaces that keep an agent's input box from acting on it: a leading `!` would run a shell
@@ -11,12 +14,42 @@ export function defused(text: string): string {
   return `${text.startsWith('!') ? ' ' : ''}${text} `;
 }
 
-/** Whether an input box shows this prompt, or the part of it that fits. Engines fold long pastes into a `[…]` tag. */
+/** Whether an input box holds all of this prompt and nothing else. */
+export function showsWholePrompt(draft: string, text: string): boolean {
+  if (draft === '') return false;
+  return lettersOf(text) === ''
+    ? squash(draft) === squash(text)
+    : lettersOf(typedPart(draft, text)) === lettersOf(text);
+}
+
+/** Whether an input box shows this prompt: all of it, its end if the box has scrolled, or with tags for the parts that are folded. */
 export function showsPrompt(draft: string, text: string): boolean {
-  const letters = (value: string): string => value.replace(/[^a-z0-9]/gi, '');
-  const whole = letters(text);
-  return (
-    draft !== '' &&
-    draft.split(/\[(?:Pasted|Image|\.\.\.Truncated)[^\]]*\]/).every((part) => whole.includes(letters(part)))
-  );
+  const whole = lettersOf(text);
+  if (draft === '' || showsWholePrompt(draft, text)) return draft !== '';
+  // A terminal may draw a symbol as another, so a text with no letters only rules out a draft that has some.
+  if (whole === '') return lettersOf(draft.split(FOLDED).join('')) === '';
+  const parts = draft.split(FOLDED).map(lettersOf);
+  if (!whole.endsWith(parts.at(-1) ?? '') || !parts.every((part) => whole.includes(part))) return false;
+  return parts.length > 1 || draft.includes('\n') || lettersOf(draft).length >= MIN_CROPPED_LETTERS;
+}
+
+/** Engines draw a menu above a slash command. Claude also draws a hint behind one that has no arguments, after a second space. */
+function typedPart(draft: string, text: string): string {
+  const command = commandOf(text);
+  if (command === null) return draft;
+  const lines = draft.split('\n').map((line) => line.trim());
+  const typed = lines
+    .slice(
+      Math.max(
+        0,
+        lines.findLastIndex((line) => commandOf(line) === command),
+      ),
+    )
+    .join('\n');
+  return text.trim() === command && typed.startsWith(`${command}  `) ? command : typed;
+}
+
+/** The letters and digits of any script. Terminals wrap text, and may drop or redraw everything else. */
+function lettersOf(text: string): string {
+  return text.normalize('NFKD').replace(/[^\p{L}\p{N}]/gu, '');
 }

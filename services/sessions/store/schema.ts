@@ -37,6 +37,19 @@ export interface Run {
   ready: boolean;
   /** Saved before the pane is killed, so that a crash in between cannot make a stop look like an accident. */
   stopping: boolean;
+  /** When its newest hook fired, or 0 if none has. Absent in a run from an earlier release. */
+  hookHeardAtMs?: number;
+  /** Turns have passed with no hook, and none has come since. */
+  areHooksSilent?: boolean;
+  /** Set while the signals disagree, and the user has been told. */
+  doubt?: Suspicion;
+}
+
+/** A disagreement between a session's signals. */
+export interface Suspicion {
+  cause: 'no input box' | 'unreadable' | 'unrecorded hook' | 'unrecorded work' | 'silent hooks';
+  reason: string;
+  sinceMs: number;
 }
 
 /** The engine's conversation, and how much of its transcript has been read. */
@@ -48,6 +61,10 @@ export interface Binding extends Progress {
   database?: DatabasePosition;
   /** Something has been said in it. Until then there is nothing to resume, and nothing to lose. */
   begun: boolean;
+  /** The folder that the engine has moved the conversation to, if that is not the session's own. */
+  cwd?: string;
+  /** The folder that the newest hook named. The agent changes it with `cd`. */
+  shellCwd?: string;
 }
 
 /** How far an engine's database has been read. */

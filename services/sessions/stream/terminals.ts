@@ -8,8 +8,7 @@ import type { Pane } from '../terminal/pane.ts';
 import { PaneFeed } from './pane-feed.ts';
 import { Viewer } from './viewer.ts';
 
-/** Keys that may open or close a dialog, of which no hook tells. */
-const DECISIVE_KEYS = [0x03, 0x0d, 0x1b];
+/** Any key may open or close a dialog, of which no hook tells. */
 const LOOK_AFTER_KEY_MS = 150;
 
 /** The live terminals of this machine. A pane costs nothing here until someone looks at it. */
@@ -41,7 +40,7 @@ export class Terminals {
         throw new OverdeckError('FORBIDDEN', 'this view only watches, and cannot type or resize.');
       } else if (frame?.type === 'keys') {
         feed.keys(frame.bytes);
-        if (DECISIVE_KEYS.some((key) => frame.bytes.includes(key))) resident.lookSoon(LOOK_AFTER_KEY_MS);
+        resident.lookSoon(LOOK_AFTER_KEY_MS);
       } else if (frame?.type === 'paste') {
         feed.paste(frame.bytes);
       } else if (frame?.type === 'resize' && isUsableSize(frame)) {

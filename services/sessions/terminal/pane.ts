@@ -3,6 +3,16 @@ import { parseScreen, type Screen } from './screen.ts';
 import { type ScrollTaker, scrollCommands } from './scroll-commands.ts';
 import type { Tmux } from './tmux.ts';
 
+export interface Capture {
+  screen: Screen;
+  size: string;
+  tty: string;
+  /** How the program ended, once it has. Its last words are then in the history, which is captured too. */
+  exit: string | null;
+  /** When someone last attached or pressed a key in an attached terminal. Null if nobody is attached or watching. */
+  keyedAtMs: number | null;
+}
+
 /** One session's pane. */
 export class Pane {
   readonly target: string;
@@ -16,21 +26,21 @@ export class Pane {
     this.target = `=${sessionId}:.${paneId}`;
   }
 
-  /** `exit` says how the program ended, once it has. Its last words are then in the history, which is captured too. */
-  async capture(scrollbackLines = 0): Promise<{ screen: Screen; size: string; tty: string; exit: string | null }> {
-    const facts = '#{pane_width}x#{pane_height},#{pane_tty},#{pane_dead},#{pane_dead_status},#{pane_current_command}';
+  async capture(scrollbackLines = 0): Promise<Capture> {
+    const facts = `#{pane_width}x#{pane_height},#{pane_tty},#{session_attached},#{session_activity},#{pane_dead},#{pane_dead_status},#{pane_current_command}`;
     const output = await this.tmux.run([
       ['display-message', '-p', '-t', this.target, facts],
       ['capture-pane', '-p', '-e', '-S', `-${scrollbackLines}`, '-t', this.target],
     ]);
     const headerEnd = output.indexOf('\n');
-    const [size = '', tty = '', dead, status, ...command] = output.slice(0, headerEnd).split(',');
+    const [size = '', tty = '', attached, keyedAt, dead, status, ...command] = output.slice(0, headerEnd).split(',');
     // A dead pane may be reset twice, and each reset scrolls a screenful away.
     const lastWordsLines = 2 * Number(size.split('x')[1]) + 1;
     if (dead === '1' && scrollbackLines < lastWordsLines) return this.capture(lastWordsLines);
     const screen = parseScreen(output.slice(headerEnd + 1), command.join(','));
     // tmux has no status for a program that a signal ended, and sometimes none yet for one that exited.
-    return { screen, size, tty, exit: dead === '1' ? `exited${status && ` with status ${status}`}` : null };
+    const exit = dead === '1' ? `exited${status && ` with status ${status}`}` : null;
+    return { screen, size, tty, exit, keyedAtMs: attached === '0' ? null : Number(keyedAt) * 1000 };
   }
 
   /** Presses keys, given by their tmux names. */

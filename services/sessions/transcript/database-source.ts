@@ -1,8 +1,8 @@
 import { appendFileSync, existsSync, mkdirSync, statSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { isSlashCommand } from '#shared/agents/slash-command.ts';
 import type { DatabaseFormat, RowBatch } from '../engines/engine.ts';
-import { isSlashCommand } from '../prompts/text.ts';
 import type { DatabasePosition } from '../store/schema.ts';
 import { DatabaseUnreadable, readBatch } from './database.ts';
 import { watchDatabase } from './database-watch.ts';
@@ -25,6 +25,7 @@ export interface DatabaseSourceParts extends SourceParts {
  * transcript for all other purposes, so that nothing ever carries off a database with other conversations in it.
  */
 export class DatabaseSource implements Source {
+  problem: string | null = null;
   #unwatch: (() => void) | null = null;
   #retry: NodeJS.Timeout | undefined;
   #stalledSinceMs: number | null = null;
@@ -64,6 +65,7 @@ export class DatabaseSource implements Source {
       return true;
     }
     this.#stalledSinceMs = null;
+    this.problem = null;
     this.#take(batch);
     return !batch.more;
   }
@@ -109,11 +111,13 @@ export class DatabaseSource implements Source {
     clearTimeout(this.#retry);
     if (Date.now() - this.#stalledSinceMs < PATIENCE_MS) {
       this.#retry = setTimeout(() => Promise.resolve().then(wake).catch(onError), RETRY_MS);
-    } else if (position.warnedOf !== why) {
-      position.warnedOf = why;
-      session.warn(`${message}; this session's events are held back until it can be read`);
-      session.commit();
+      return;
     }
+    this.problem = message;
+    if (position.warnedOf === why) return;
+    position.warnedOf = why;
+    session.warn(`${message}; this session's events are held back until it can be read`);
+    session.commit();
   }
 }
 

@@ -1,4 +1,5 @@
 import type { FSWatcher } from 'node:fs';
+import { messageOf } from '#shared/contract/errors.ts';
 import { applyLines, rewind, type Source, type SourceParts } from './source.ts';
 import { FileTail } from './tail.ts';
 import { watchIfPossible } from './watch.ts';
@@ -6,6 +7,7 @@ import { watchIfPossible } from './watch.ts';
 /** Follows a JSONL file that the engine appends to. */
 export class FileSource implements Source {
   readonly isStalled = false;
+  problem: string | null = null;
   #tail: FileTail | null = null;
   #watcher: FSWatcher | null = null;
 
@@ -27,7 +29,15 @@ export class FileSource implements Source {
       wake();
     });
     this.#tail ??= new FileTail(binding.path);
-    const result = this.#tail.read(binding);
+    let result: ReturnType<FileTail['read']>;
+    try {
+      result = this.#tail.read(binding);
+    } catch (error) {
+      this.problem = `its transcript cannot be read (${messageOf(error)})`;
+      return true;
+    }
+    const hasGone = result.status === 'missing' && (binding.offset > 0 || binding.begun);
+    this.problem = hasGone ? `its transcript ${binding.path} has gone` : null;
     if (result.status === 'missing') return true;
     if (result.status === 'rewritten') {
       session.warn('the transcript was cut short or replaced; reading it again for records not yet reported');

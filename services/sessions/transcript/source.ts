@@ -10,6 +10,8 @@ export interface Source {
   readonly isWatching: boolean;
   /** There may be records that it cannot get at. */
   readonly isStalled: boolean;
+  /** Why the records that were there cannot be read, in words for the user. */
+  readonly problem: string | null;
   /** Reads a bounded amount, and commits its events with the new position. True if no more can be read for now. */
   read(): boolean;
   close(): void;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { identify } from '#shared/exec/process-identity.ts';
 import { namesIn, readTextIfPresent } from '#shared/home/files.ts';
-import type { ModelSettings, RunningEngine, TranscriptPlace } from '../engine.ts';
+import type { ModelSettings, OpenConversation, RunningEngine, TranscriptPlace } from '../engine.ts';
 
 function claudeHome(env: NodeJS.ProcessEnv): string {
   return env.CLAUDE_CONFIG_DIR || join(env.HOME ?? homedir(), '.claude');
@@ -50,9 +50,24 @@ export function readConfig({ cwd, env }: { cwd: string; env: NodeJS.ProcessEnv }
  * `busy`, `waiting`, `shell` (only background shells run) or `idle`, from the file that Claude keeps for each
  * of its processes. The file is undocumented, so callers must do without it.
  */
-export function processStatus({ pid, env }: RunningEngine): string | undefined {
-  const text = readTextIfPresent(join(claudeHome(env), 'sessions', `${pid}.json`));
-  return text === null ? undefined : (/"status":\s*"(\w+)"/.exec(text)?.[1] ?? 'busy');
+export function processStatus(running: RunningEngine): string | undefined {
+  const text = readTextIfPresent(statusFile(running));
+  return text === null ? undefined : (fieldOf(text, 'status') ?? 'busy');
+}
+
+export function statusFile({ pid, env }: RunningEngine): string {
+  return join(claudeHome(env), 'sessions', `${pid}.json`);
+}
+
+/** Claude has one conversation open at a time. */
+export async function openConversations(running: RunningEngine): Promise<OpenConversation[]> {
+  const conversationId = fieldOf(readTextIfPresent(statusFile(running)) ?? '', 'sessionId');
+  return conversationId ? [{ conversationId, openedAtMs: 0 }] : [];
+}
+
+/** Claude rewrites a status file in place, so it may be cut short when we read it. */
+function fieldOf(text: string, key: string): string | undefined {
+  return new RegExp(`"${key}":\\s*"?([\\w-]+)[",}]`).exec(text)?.[1];
 }
 
 /** Reads the same files as `processStatus`. A crash leaves one behind, and its pid may belong to another program by now. */
@@ -60,7 +75,7 @@ export async function holderOf(conversationId: string, env: NodeJS.ProcessEnv): 
   const folder = join(claudeHome(env), 'sessions');
   for (const name of namesIn(folder).filter((name) => /^\d+\.json$/.test(name))) {
     const text = readTextIfPresent(join(folder, name)) ?? '';
-    const field = (key: string): string | undefined => new RegExp(`"${key}":\\s*"?([^",}]+)`).exec(text)?.[1];
+    const field = (key: string): string | undefined => fieldOf(text, key);
     const running = field('sessionId') === conversationId ? identify(Number.parseInt(name, 10)) : null;
     if (!running) continue;
     // On Linux both sides count clock ticks since the boot. Elsewhere, ours is a date in UTC.

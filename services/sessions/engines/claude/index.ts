@@ -1,11 +1,13 @@
 import type { Engine } from '../engine.ts';
+import { readHook } from '../hook-facts.ts';
 import { answerChoice } from './answer.ts';
 import { laterArguments } from './arguments.ts';
 import { chain } from './chain.ts';
-import { holderOf, locateTranscript, readConfig } from './home.ts';
+import { holderOf, locateTranscript, openConversations, readConfig, statusFile } from './home.ts';
 import { launch } from './launch.ts';
 import { pastes } from './pastes.ts';
 import { atRest, idOf, initialMemory, readRecord } from './records.ts';
+import { findRefusal } from './refusal.ts';
 import { hidesDialog, readScreen } from './screen.ts';
 import { subagentFiles } from './subagents.ts';
 
@@ -25,12 +27,18 @@ export const claude: Engine = {
   handsPromptBack: true,
   answerChoice,
   readConfig,
+  // Our process starts up only once, with the id that we chose. Any other that does so is an agent that it has started.
+  opensConversation: ({ hook_event_name: event, source }) => event === 'SessionStart' && source !== 'startup',
+  findRefusal,
+  openConversations,
+  statusFile,
   transcript: {
     initialMemory,
     read: readRecord,
     atRest,
     idOf,
     subagentFiles,
+    readHook,
     locate: locateTranscript,
     chain,
     cwdOf: (record) => (typeof record.cwd === 'string' ? record.cwd : undefined),

@@ -25,7 +25,10 @@ export function launch({ cwd, resume, model, effort, args, lease, hooks, folder 
     UserPromptSubmit: report,
     PreToolUse: pause,
     PermissionRequest: report,
+    PreCompact: report,
+    PostCompact: report,
     Stop: report,
+    StopFailure: report,
   };
   for (const [event, command] of Object.entries(commands)) {
     settings.hooks[event] = [...(settings.hooks[event] ?? []), { hooks: [{ type: 'command', command }] }];

@@ -54,12 +54,13 @@ function readByType(record: Record<string, unknown>, memory: Memory): Fact[] {
     case 'assistant':
       return readAssistant(assistantSchema.parse(record), memory);
     case 'system':
-      return record.subtype === 'turn_duration' ? [{ type: 'turn-end', outcome: 'completed' }] : [];
+      return readSystem(record);
+    case 'relocated':
+      return typeof record.relocatedCwd === 'string' ? [{ type: 'folder', cwd: record.relocatedCwd }] : [];
     case 'call-started':
       return [{ type: 'tool-running', callId: String(record.toolUseId) }];
     case 'queue-operation':
-      if (record.operation !== 'enqueue' || typeof record.content !== 'string') return [];
-      return [{ type: 'prompt-accepted', prompt: unwrapPastes(record.content) }];
+      return readQueueOperation(record);
     case 'attachment':
       return readAttachment(record.attachment);
     default:
@@ -78,6 +79,23 @@ export function atRest(memory: Memory, final: boolean): Fact[] {
   return over && !memory.endsExplicitly ? [{ type: 'turn-end', outcome: 'completed' }] : [];
 }
 
+function readSystem({ subtype, content }: Record<string, unknown>): Fact[] {
+  if (subtype === 'turn_duration') return [{ type: 'turn-end', outcome: 'completed' }];
+  if (subtype === 'compact_boundary') return [{ type: 'compaction', isRunning: false }];
+  if (typeof content !== 'string') return [];
+  const [message, command] = /^Unknown command: (\/[\w:-]*\w).*/.exec(content) ?? [];
+  if (message && command) return [{ type: 'command-refused', command, message }];
+  const typed = subtype === 'local_command' ? typedCommand(content) : null;
+  return typed === null ? [] : [{ type: 'prompt-recorded', prompt: typed }];
+}
+
+/** A prompt that is sent during a turn waits in Claude's memory. Up, in the pane, takes it back into the input box. */
+function readQueueOperation({ operation, content }: Record<string, unknown>): Fact[] {
+  if (typeof content !== 'string') return [];
+  if (operation === 'enqueue') return [{ type: 'prompt-queued', prompt: unwrapPastes(content) }];
+  return String(operation).startsWith('pop') ? [{ type: 'prompt-returned', prompt: unwrapPastes(content) }] : [];
+}
+
 function readUser(record: UserRecord, memory: Memory): Fact[] {
   const { content } = record.message;
   const results = typeof content === 'string' ? [] : content.filter((block) => block.type === 'tool_result');
@@ -92,7 +110,7 @@ function readUser(record: UserRecord, memory: Memory): Fact[] {
     if (text.startsWith('[Request interrupted by user')) return [{ type: 'turn-end', outcome: 'interrupted' }];
     if (/^<(local-command-|bash-std)/.test(text)) return settingsChangedBy(text);
     memory.command = typedCommand(text);
-    if (memory.command !== null) return [];
+    if (memory.command !== null) return [{ type: 'prompt-recorded', prompt: memory.command }];
   }
   const ended = endedTasks(text);
   const from = record.turnOrigin ?? record.origin?.kind;
@@ -115,7 +133,14 @@ function readToolResult(block: Block, details: unknown): Fact[] {
     if (result.status !== 'async_launched') facts.push({ type: 'task-end', taskId: result.agentId });
   }
   const backgrounded = result.backgroundTaskId ?? backgroundedCall(block);
-  if (backgrounded) facts.push({ type: 'task-start', taskId: backgrounded, subagent: false, description: '' });
+  if (backgrounded)
+    facts.push({
+      type: 'task-start',
+      taskId: backgrounded,
+      subagent: false,
+      description: '',
+      callId: block.tool_use_id,
+    });
   const stopped = result.task_id ?? result.shell_id;
   if (stopped) facts.push({ type: 'task-end', taskId: stopped });
   return [

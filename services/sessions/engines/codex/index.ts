@@ -1,11 +1,14 @@
 import { z } from 'zod';
 import type { Engine } from '../engine.ts';
+import { readHook } from '../hook-facts.ts';
 import { answerChoice } from './answer.ts';
 import { laterArguments } from './arguments.ts';
 import { chain } from './chain.ts';
 import { readConfig } from './home.ts';
 import { launch } from './launch.ts';
+import { openConversations } from './open-threads.ts';
 import { atRest, initialMemory, readRecord } from './records.ts';
+import { findRefusal } from './refusal.ts';
 import { holderOf, locateTranscript } from './rollouts.ts';
 import { isScrolled, readScreen } from './screen.ts';
 import { subagentFiles } from './subagents.ts';
@@ -25,11 +28,17 @@ export const codex: Engine = {
   scrolling: { needsTmuxMouse: true, isInTheWay: isScrolled, toNewest: 'C-End' },
   answerChoice,
   readConfig,
+  // Going back to a thread that is still loaded fires no `SessionStart`. A side conversation has no file, and is not followed.
+  opensConversation: ({ hook_event_name: event, transcript_path: path }) =>
+    Boolean(path) && (event === 'SessionStart' || event === 'UserPromptSubmit'),
+  findRefusal,
+  openConversations,
   transcript: {
     initialMemory,
     read: readRecord,
     atRest,
     subagentFiles,
+    readHook,
     locate: locateTranscript,
     chain,
     cwdOf: (record) => z.object({ cwd: z.string() }).safeParse(record.payload).data?.cwd,

@@ -68,7 +68,7 @@ function readPayload(record: Record<string, unknown>, payload: Payload, memory: 
   switch (record.type) {
     case 'turn_context':
       if (memory.step === 'tool result') memory.step = 'request';
-      return readSettings(payload);
+      return [...readSettings(payload), ...readFolder(payload, memory)];
     case 'token_usage_record':
       return readUsageRecord(payload, memory);
     case 'event_msg':
@@ -256,6 +256,10 @@ function readPickerReplies(text: string): { replies: Fact[]; answer: string } {
     return { type: 'tool-end', callId: asyncQuestionId(/,"([^"]+)",/.exec(questionItemId)?.[1]), ok: true, answers };
   });
   return { replies, answer: given.map(({ answer }) => answer).join('; ') };
+}
+
+function readFolder({ cwd }: Payload, memory: Memory): Fact[] {
+  return typeof cwd === 'string' && !memory.replay ? [{ type: 'folder', cwd }] : [];
 }
 
 function readSettings(value: unknown): Fact[] {

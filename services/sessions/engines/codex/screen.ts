@@ -8,6 +8,8 @@ const CHOICE_TITLE = /^ {2}Question \d+\/\d+/;
 /** Codex draws no frame round a dialog, so one is known to begin only where its title is known. */
 const TITLE = new RegExp(`${PERMISSION_TITLE.source}|${CHOICE_TITLE.source}`);
 
+const WORKING = /^[•◦] .*\((\d+[hms] )+• esc to interrupt\)/;
+
 const OVERLAY = { title: /(?<= {2})Replace goal\?(?= {2}|$)/, hint: / {2}enter select · esc back/, cursorColumns: 2 };
 
 /** Esc and Enter then only go back to the bottom, as the footer says. */
@@ -25,13 +27,20 @@ export function readScreen(screen: Screen): ScreenView {
     const [, model, effort] =
       /^ {2}(\S*\d\S*) (default|none|minimal|low|medium|high|xhigh|max|ultra)\b/.exec(box.footer[0] ?? '') ?? [];
     const settings = model ? { model: model.toLowerCase(), effort: effort === 'default' ? null : effort } : {};
-    return { kind: 'input', draft: box.draft, settings };
+    return { kind: 'input', draft: box.draft, settings, activity: showsWork(screen, box) ? 'busy' : undefined };
   }
   const dialog = findDialog(screen, TITLE);
   if (!dialog) return { kind: 'unknown' };
   const title = `  ${dialog.text}`;
   const role = CHOICE_TITLE.test(title) ? 'choice' : PERMISSION_TITLE.test(title) ? 'permission' : 'other';
   return { kind: 'dialog', role, dialog };
+}
+
+/** A reply can quote the line that shows work. Once its turn has ended, the line that says how long it took follows. */
+function showsWork({ lines }: Screen, { footer }: InputBox): boolean {
+  if (footer.some((line) => line.includes('esc to interrupt'))) return true;
+  const last = lines.findLast((line) => WORKING.test(line) || /^( {2}Worked for |■ )/.test(line));
+  return WORKING.test(last ?? '');
 }
 
 /**

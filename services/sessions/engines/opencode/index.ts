@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isSlashCommand } from '../../prompts/text.ts';
+import { isSlashCommand } from '#shared/agents/slash-command.ts';
 import { locateDatabase } from '../../transcript/database.ts';
 import type { Engine } from '../engine.ts';
 import { answerChoice } from './answer.ts';

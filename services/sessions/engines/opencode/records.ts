@@ -85,7 +85,9 @@ export function readRecord(record: Record<string, unknown>, memory: Memory): Fac
 export function readHook(
   { hook_event_name: event, error, retry_at_ms: retryAtMs, firedAtMs }: Hook,
   memory: Memory,
+  { isOutdated }: { isOutdated: boolean },
 ): Fact[] {
+  if (isOutdated) return [];
   if (event === 'Retry' && retryAtMs !== undefined && retryAtMs - firedAtMs >= LIMIT_WAIT_MS)
     return [{ type: 'limit', limit: { message: error ?? '', resetsAt: new Date(retryAtMs).toISOString() } }];
   if (event !== 'Idle') return [];
@@ -115,7 +117,7 @@ function readPrompt(id: string, rows: unknown, memory: Memory): Fact[] {
   // It joins this turn, or follows it, or the engine was killed while nobody followed it. The next reply shows which.
   const queued: Prompt = { id, prompt: cut(prompt, LIMITS.eventTextChars), origin };
   memory.queued = [...memory.queued, queued].slice(-MAX_REMEMBERED);
-  return [...facts, { type: 'prompt-accepted', prompt }];
+  return [...facts, { type: 'prompt-recorded', prompt }];
 }
 
 function beginReply({ parentID, providerID, modelID, variant }: Reply, memory: Memory): Fact[] {

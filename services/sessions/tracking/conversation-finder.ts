@@ -1,19 +1,20 @@
+import { isSlashCommand } from '#shared/agents/slash-command.ts';
 import { messageOf } from '#shared/contract/errors.ts';
-import type { Discovery } from './engines/engine.ts';
-import type { Hook } from './hooks/spool.ts';
-import { isSlashCommand } from './prompts/text.ts';
-import type { Session } from './session.ts';
-import type { Screen } from './terminal/screen.ts';
+import type { Clock } from '#shared/time/clock.ts';
+import type { Discovery } from '../engines/engine.ts';
+import type { Hook } from '../hooks/spool.ts';
+import type { Session } from '../session.ts';
+import type { Screen } from '../terminal/screen.ts';
 
 const MAX_REPORTS = 8;
 /** How long an engine may have a prompt before its conversation is missed. */
-const PATIENCE_MS = 3000;
+const FIND_TIMEOUT_MS = 3000;
 /** Some engines keep times in whole seconds, and a file's time is coarser than the clock. */
 const CLOCK_SLACK_MS = 1000;
 const CONVERSATION_ID = /^\w[\w-]{0,127}$/;
 
 /** Finds out which conversation a pane has open, for an engine that does not announce it. */
-export class Finder {
+export class ConversationFinder {
   #reports: Hook[] = [];
   #promptedAtMs: number | null = null;
   /** When the pane was last seen to have the conversation that is followed. */
@@ -23,6 +24,7 @@ export class Finder {
   constructor(
     private readonly session: Session,
     private readonly discovery: Discovery,
+    private readonly clock: Clock,
   ) {}
 
   /** There has been a prompt, its conversation is not known, and nobody has been told yet. */
@@ -35,8 +37,8 @@ export class Finder {
     this.#reports = isCurrent ? [] : [...this.#reports, hook].slice(-MAX_REPORTS);
   }
 
-  /** Another conversation than the one that is followed, and the time up to which its records are not this session's news. */
-  next({ tty, screen }: { tty: string; screen: Screen }): { conversationId: string; historyUntil: string } | null {
+  /** Returns the pane's conversation if it has changed, or null. Records up to `historyUntilMs` give no events. */
+  next({ tty, screen }: { tty: string; screen: Screen }): { conversationId: string; historyUntilMs: number } | null {
     const { session } = this;
     const { run, binding, activity, cwd } = session.record;
     // What begins during a turn is an agent that this one has started.
@@ -63,26 +65,22 @@ export class Finder {
       this.#missed(`${messageOf(error)}.`);
       return null;
     }
-    if (found !== null && found === current) this.#confirmedAtMs = Date.now();
+    if (found !== null && found === current) this.#confirmedAtMs = this.clock.nowMs();
     if (found === null || found === current || !CONVERSATION_ID.test(found)) {
       this.#missed(this.discovery.advice);
       return null;
     }
     this.#reports = reports.slice(reported.lastIndexOf(found) + 1 || reports.length);
-    // Coming back to a conversation must not repeat it: all that it had then is older than what was read since.
-    const readUntilMs = Date.parse(binding?.time ?? binding?.historyUntil ?? '') || 0;
     // What it gained while the pane had another open was said elsewhere. A switch may take a while to show.
-    const elsewhereUntilMs = this.#confirmedAtMs - PATIENCE_MS;
-    const historyUntil = new Date(Math.max(readUntilMs, elsewhereUntilMs, startedAtMs)).toISOString();
-    return { conversationId: found, historyUntil };
+    return { conversationId: found, historyUntilMs: Math.max(this.#confirmedAtMs - FIND_TIMEOUT_MS, startedAtMs) };
   }
 
   #missed(advice: string): void {
     const { session } = this;
     const { head } = session.prompts;
     if (session.busyOnScreen || (head?.step === 'entered' && !isSlashCommand(head.text)))
-      this.#promptedAtMs ??= Date.now();
-    if (!this.isSearching || Date.now() - (this.#promptedAtMs ?? 0) < PATIENCE_MS) return;
+      this.#promptedAtMs ??= this.clock.nowMs();
+    if (!this.isSearching || this.clock.nowMs() - (this.#promptedAtMs ?? 0) < FIND_TIMEOUT_MS) return;
     this.#hasWarned = true;
     const lack =
       'cannot tell which conversation is in this pane, so it has no turns, no proof of delivery and no resume';

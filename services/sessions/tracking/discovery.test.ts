@@ -7,12 +7,14 @@ import { scratchFolder } from '#tests/rig/bus.ts';
 import { restoreDatabase } from '#tests/rig/opencode-database.ts';
 import { outline } from '#tests/rig/outline.ts';
 import { STAND_INS } from '#tests/rig/stand-ins/index.ts';
-import { Controls } from './controls.ts';
-import { Follower, newBinding } from './follower.ts';
-import { HookSpool } from './hooks/spool.ts';
-import { Observer } from './observer.ts';
-import { Session } from './session.ts';
-import { parseScreen } from './terminal/screen.ts';
+import { Controls } from '../controls.ts';
+import { HookSpool } from '../hooks/spool.ts';
+import { Session } from '../session.ts';
+import { parseScreen } from '../terminal/screen.ts';
+import { newBinding } from './binding.ts';
+import { ConversationLocator } from './conversation-locator.ts';
+import { ScreenMonitor } from './screen-monitor.ts';
+import { TranscriptFollower } from './transcript-follower.ts';
 
 const TTY = '/dev/pts/3';
 const pass = (ms: number) => vi.setSystemTime(Date.now() + ms);
@@ -33,7 +35,17 @@ function running(engine: string) {
   const session = new Session(record, registry);
   const format = session.engine.transcript;
   const spool = new HookSpool(scratchFolder());
-  const follower = new Follower({ session, format, spool, copies: scratchFolder(), onHook() {}, onError() {} });
+  const { clock } = session;
+  const locator = new ConversationLocator({ session, run, format, clock });
+  const follower = new TranscriptFollower({
+    session,
+    format,
+    spool,
+    locator,
+    copies: scratchFolder(),
+    onHook() {},
+    onError() {},
+  });
   const shown = { prompts: [], draft: '', isBusy: false };
   const pane = {
     capture: async () => ({
@@ -43,13 +55,13 @@ function running(engine: string) {
     }),
     press: vi.fn(async () => Object.assign(shown, { isBusy: false })),
   };
-  const observer = new Observer({ session, run, pane, follower });
+  const monitor = new ScreenMonitor({ session, run, clock, pane, follower });
   onTestFinished(() => {
     follower.close();
     vi.useRealTimers();
   });
   return {
-    ...{ session, follower, observer, pane, shown },
+    ...{ session, follower, monitor, pane, shown },
     said: () => outline(events),
     warnings: () => events.flatMap(({ type, data }) => (type === 'session.warning' ? data.message : [])),
     bind: ({ id, path }, rest = {}) => Object.assign(record, { binding: newBinding(format, id, { path, ...rest }) }),
@@ -63,19 +75,19 @@ function running(engine: string) {
 }
 
 test("a turn that Devin's screen ends takes its sub-agent with it, and the next is reported", async () => {
-  const { session, observer, open, bind, said } = running('devin');
+  const { session, monitor, open, bind, said } = running('devin');
   const conversation = open();
   bind(conversation);
   conversation.prompt('go');
   conversation.call('delegation', 'look', 'run_subagent');
-  await observer.look();
+  await monitor.look();
   pass(2000);
-  await observer.look();
+  await monitor.look();
   expect(session.record.state).toBe('idle');
   conversation.prompt('again');
   conversation.reply('Done.');
   conversation.sql("UPDATE message_nodes SET chat_message = json_remove(chat_message, '$.metadata.is_user_input')");
-  await observer.look();
+  await monitor.look();
   expect(said().slice(-3)).toEqual(['turn human', 'text Done.', 'end completed']);
 });
 
@@ -95,18 +107,18 @@ test('a hook that comes while the database cannot be read counts once it can', (
 });
 
 test('what a conversation gained elsewhere, while the pane had another, is no news after a switch', async () => {
-  const { session, observer, open, said } = running('hermes');
+  const { session, monitor, open, said } = running('hermes');
   const [here, elsewhere] = [open(), open()];
   here.claim(TTY);
-  await observer.look();
+  await monitor.look();
   pass(60_000);
   elsewhere.prompt('old');
   elsewhere.reply('Old.');
   pass(60_000);
-  await observer.look();
+  await monitor.look();
   elsewhere.claim(TTY);
   elsewhere.prompt('new');
-  await observer.look();
+  await monitor.look();
   expect([session.record.binding.conversationId, said()]).toEqual([elsewhere.id, ['turn human']]);
 });
 
@@ -125,8 +137,8 @@ test("the tokens of a Hermes conversation's past are not counted with its first 
 });
 
 test.each(Object.keys(STAND_INS))('%s is interrupted by its screen while it has no conversation', async (engine) => {
-  const { session, observer, pane, shown } = running(engine);
-  const interrupt = async () => new Controls({ session, pane, observer }).interrupt(await observer.look());
+  const { session, monitor, pane, shown } = running(engine);
+  const interrupt = async () => new Controls({ session, pane, monitor }).interrupt(await monitor.look());
   shown.isBusy = true;
   expect([await interrupt(), await interrupt()]).toEqual([true, false]);
   expect(pane.press).toHaveBeenCalledOnce();

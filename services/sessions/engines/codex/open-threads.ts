@@ -1,0 +1,35 @@
+import { statSync } from 'node:fs';
+import { basename } from 'node:path';
+import { openFilesOf } from '#shared/exec/open-files.ts';
+import { readPart } from '#shared/home/files.ts';
+import type { OpenConversation, RunningEngine } from '../engine.ts';
+
+const LOCK = /\/thread-writer-locks\/([\w-]+)\.lock$/;
+/** The first record says where a thread came from before it gives the long instructions. */
+const OPENING_BYTES = 4096;
+
+/**
+ * Codex fires no hook at a rewind, a fork or `/new` until the next prompt. But it holds a lock for each thread that it has
+ * loaded, and keeps that thread's rollout open. It never unloads one, so the thread in use is the one that was opened last.
+ */
+export async function openConversations({ pid }: RunningEngine): Promise<OpenConversation[]> {
+  const files = await openFilesOf(pid);
+  return files.flatMap((file): OpenConversation | [] => {
+    const id = LOCK.exec(file)?.[1];
+    const openedAtMs = id && statSync(file, { throwIfNoEntry: false })?.mtimeMs;
+    if (!id || !openedAtMs) return [];
+    // A rewind's file has a later time in its name, and a second id behind the thread's own.
+    const rollout = new RegExp(`/rollout-[^/]*-${id}(_[\\w-]+)?\\.jsonl( \\(deleted\\))?$`);
+    const path = files
+      .filter((other) => rollout.test(other))
+      .sort((a, b) => basename(a).localeCompare(basename(b)))
+      .at(-1);
+    if (!path) return { conversationId: id, isEmpty: true, openedAtMs };
+    if (!path.endsWith('.jsonl')) return { conversationId: id, openedAtMs };
+    return isSubagent(path) ? [] : { conversationId: id, path, openedAtMs };
+  });
+}
+
+function isSubagent(path: string): boolean {
+  return /"source":\{|"parent_thread_id":"/.test(readPart(path, 'first', OPENING_BYTES).split('\n')[0] ?? '');
+}

@@ -1,0 +1,136 @@
+import type { FSWatcher } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import type { Explanation } from '#shared/contract/session.ts';
+import type { ScreenView } from '../engines/engine.ts';
+import type { Hook, HookSpool } from '../hooks/spool.ts';
+import type { Session } from '../session.ts';
+import type { Run } from '../store/schema.ts';
+import type { Pane } from '../terminal/pane.ts';
+import { watchIfPossible } from '../transcript/watch.ts';
+import { ConversationLocator } from './conversation-locator.ts';
+import { signalEvidence } from './evidence.ts';
+import { nextLookMs } from './look-schedule.ts';
+import { ScreenMonitor } from './screen-monitor.ts';
+import { TranscriptFollower } from './transcript-follower.ts';
+import { Watchdog } from './watchdog.ts';
+
+export interface TrackerDeps {
+  session: Session;
+  run: Run;
+  pane: Pick<Pane, 'capture'>;
+  spool: HookSpool;
+  /** The folder for this session's copies of conversations that are in a database. */
+  copies: string;
+  /** Resolves when the events so far are published, or after a while if they cannot be. */
+  published(): Promise<unknown>;
+  /** A signal has come that calls for a look at the pane. */
+  onSignal(): void;
+  onError(error: unknown): void;
+}
+
+/** Keeps a session's state true for one run of its engine, from the run's hooks, transcript, process and screen. */
+export class Tracker {
+  readonly monitor: ScreenMonitor;
+  readonly #follower: TranscriptFollower | null = null;
+  readonly #locator: ConversationLocator | null = null;
+  readonly #watchdog: Watchdog;
+  #statusWatch: FSWatcher | null = null;
+  #lastHook: Hook | null = null;
+
+  constructor(private readonly deps: TrackerDeps) {
+    const { session, run, pane } = deps;
+    const { engine, clock } = session;
+    const format = engine.transcript;
+    if (format) {
+      const openConversations = async () => (await engine.openConversations?.(session.running(run))) ?? [];
+      const locator = new ConversationLocator({ session, run, format, clock, openConversations });
+      this.#locator = locator;
+      this.#follower = new TranscriptFollower({ ...deps, format, locator, onHook: (hook) => this.#noteHook(hook) });
+    }
+    this.monitor = new ScreenMonitor({ session, run, clock, pane, follower: this.#follower });
+    this.#watchdog = new Watchdog({
+      session,
+      run,
+      clock,
+      transcriptProblem: () => this.#follower?.problem ?? null,
+      isConfirmed: () => this.#locator?.isConfirmed ?? false,
+    });
+  }
+
+  /** How long to wait before the next look, or null if nothing calls for one. */
+  get nextLookMs(): number | null {
+    const { session } = this.deps;
+    const { isUnsure, expectsDialog, keyedAtMs } = this.monitor;
+    const isSearching = this.#watchdog.isSuspicious || (this.#locator?.isSearching ?? false);
+    return nextLookMs(session, { isUnsure: isUnsure || expectsDialog, isSearching, keyedAtMs }, session.clock.nowMs());
+  }
+
+  /** Follows a look at the pane: asks the process for its conversation, and compares all the signals. The caller commits. */
+  async crossCheck(view: ScreenView): Promise<void> {
+    const { session } = this.deps;
+    if (this.#follower?.isBehind) return;
+    const { binding } = session.record;
+    if (view.kind !== 'loading') await this.#locator?.followProcess({ isLost: this.#watchdog.isLost });
+    if (session.record.binding !== binding) {
+      session.commit();
+      this.#follower?.catchUp();
+    }
+    if (!this.#follower?.isBehind) this.#watchdog.check();
+    this.#watchStatus();
+  }
+
+  /** Reads the files that no watch covers. */
+  refresh(): void {
+    this.#follower?.watchHooks();
+    if (this.#follower && !this.#follower.isWatching) this.#follower.catchUp();
+    if (this.#follower?.isBehind) return;
+    this.#watchdog.check();
+    if (this.#watchdog.isSuspicious) this.deps.onSignal();
+  }
+
+  /** Asks the process for its conversation a last time, so that a resume continues the one that the pane showed. */
+  async beforeExit(): Promise<void> {
+    await this.#follower?.catchUpFully();
+    await this.#locator?.followProcess({ isLast: true });
+  }
+
+  /** Reads what the engine wrote last. True if nothing that it recorded can have been missed. */
+  async afterExit(): Promise<boolean> {
+    await this.#follower?.catchUpFully();
+    return !this.deps.run.doubt && !this.#watchdog.isSuspicious && !this.#follower?.problem;
+  }
+
+  evidence(): Explanation['evidence'] {
+    const { session, run } = this.deps;
+    return signalEvidence({
+      session,
+      run,
+      lastHook: this.#lastHook,
+      monitor: this.monitor,
+      processWord: this.#locator?.processWord ?? null,
+      transcriptProblem: this.#follower?.problem ?? null,
+    });
+  }
+
+  close(): void {
+    this.#follower?.close();
+    this.#statusWatch?.close();
+  }
+
+  #noteHook(hook: Hook): void {
+    this.#lastHook = hook;
+    this.monitor.noteHook(hook);
+    this.#watchdog.noteHook(hook);
+    this.deps.onSignal();
+  }
+
+  /** The file's folder is watched, since the engine may replace the file. */
+  #watchStatus(): void {
+    const { session, run, onSignal, onError } = this.deps;
+    const file = session.engine.statusFile?.(session.running(run));
+    if (!file) return;
+    this.#statusWatch ??= watchIfPossible(dirname(file), onError, (_change, name) => {
+      if (name === basename(file)) onSignal();
+    });
+  }
+}

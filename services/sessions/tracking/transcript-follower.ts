@@ -1,0 +1,179 @@
+import type { FSWatcher } from 'node:fs';
+import { join } from 'node:path';
+import type { TranscriptFormat } from '../engines/engine.ts';
+import type { Hook, HookSpool } from '../hooks/spool.ts';
+import type { Session } from '../session.ts';
+import type { Binding } from '../store/schema.ts';
+import type { Screen } from '../terminal/screen.ts';
+import { DatabaseSource } from '../transcript/database-source.ts';
+import { FileSource } from '../transcript/file-source.ts';
+import type { Source } from '../transcript/source.ts';
+import { watchIfPossible } from '../transcript/watch.ts';
+import type { ConversationLocator } from './conversation-locator.ts';
+
+const MAX_HELD_HOOKS = 16;
+
+export interface FollowerDeps {
+  session: Session;
+  format: TranscriptFormat;
+  spool: HookSpool;
+  locator: Pick<ConversationLocator, 'followHook' | 'followPane' | 'findMovedFile'>;
+  /** The folder for this session's copies of conversations that are in a database. */
+  copies: string;
+  /** Called for each hook of this conversation, once the transcript is read up to it. */
+  onHook(hook: Hook): void;
+  /** Resolves when the events so far are published, or after a while if they cannot be. */
+  published(): Promise<unknown>;
+  onError(error: unknown): void;
+}
+
+/** Reads what an engine leaves on disk, its transcript and its hooks, in the order in which it happened. */
+export class TranscriptFollower {
+  /** The source is opened afresh whenever the locator has replaced the binding. */
+  #open: { binding: Binding; source: Source } | null = null;
+  #hookWatch: FSWatcher | null = null;
+  #backlog: Promise<void> | null = null;
+  /** The newest hooks that came during a stall. What they say counts only after the records before them. */
+  #heldHooks: Hook[] = [];
+  #hasHeardHook = false;
+  #closed = false;
+
+  constructor(private readonly deps: FollowerDeps) {
+    deps.spool.clearPause();
+    this.watchHooks();
+  }
+
+  /** A long transcript is still being read, so what the session shows is not yet current. */
+  get isBehind(): boolean {
+    return this.#backlog !== null;
+  }
+
+  /** The engine's database cannot be read, so its silence means nothing. */
+  get isStalled(): boolean {
+    return this.#open?.source.isStalled ?? false;
+  }
+
+  /** Why the transcript cannot be read, or null. */
+  get problem(): string | null {
+    return this.#open?.source.problem ?? null;
+  }
+
+  /** Both files wake it when they change. Until then, someone has to ask. */
+  get isWatching(): boolean {
+    return this.#hookWatch !== null && (this.#open?.source.isWatching ?? false);
+  }
+
+  /** Reads and commits what is new. More than a chunk goes on in the background, between other sessions' work. */
+  catchUp(): void {
+    if (!this.#readTranscript()) return;
+    const { session, spool, locator } = this.deps;
+    spool.drain((hook) => {
+      this.#hasHeardHook = true;
+      if (hook === null) session.warn('skipped a hook whose input could not be read');
+      const isOurs = hook !== null && locator.followHook(hook);
+      // A hook that has led to a long transcript stays in the spool, and is handled again once that is read.
+      const isRead = this.#readTranscript();
+      if (isOurs && isRead) this.#handle(hook);
+      session.commit();
+      return isRead || !isOurs;
+    });
+  }
+
+  /** Moves to the conversation that a live pane has open, if the engine leaves that to be found out. */
+  discover(pane: { tty: string; screen: Screen }): void {
+    if (this.isBehind || !this.deps.locator.followPane(pane)) return;
+    this.deps.session.commit();
+    this.catchUp();
+  }
+
+  /** Watches the folder of hooks, and first puts it back if something has deleted it. */
+  watchHooks(): void {
+    const { spool, onError } = this.deps;
+    if (!spool.repair() && this.#hookWatch) return;
+    this.#hookWatch?.close();
+    this.#hookWatch = watchIfPossible(spool.inbox, onError, () => this.catchUp());
+  }
+
+  async catchUpFully(): Promise<void> {
+    for (this.catchUp(); this.#backlog; ) await this.#backlog;
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#hookWatch?.close();
+    this.#open?.source.close();
+  }
+
+  #handle(hook: Hook): void {
+    const { session, onHook } = this.deps;
+    // Without a transcript, nothing else would end the turn.
+    if (this.problem && !this.isStalled && hook.hook_event_name === 'Stop' && !hook.agent_id)
+      session.apply([{ type: 'turn-end', outcome: 'completed' }], session.now());
+    this.#applyFactsOf(hook);
+    onHook(hook);
+  }
+
+  #applyFactsOf(hook: Hook): void {
+    const { session, format } = this.deps;
+    const { binding } = session.record;
+    if (!binding || !format.readHook) return;
+    if (this.isStalled) {
+      this.#heldHooks = [...this.#heldHooks, hook].slice(-MAX_HELD_HOOKS);
+      return;
+    }
+    const firedAt = new Date(hook.firedAtMs).toISOString();
+    const isOutdated = (binding.time ?? '') > firedAt;
+    session.apply(format.readHook(hook, binding.memory, { isOutdated }), firedAt);
+  }
+
+  #releaseHooks(): void {
+    if (this.isStalled || this.#heldHooks.length === 0) return;
+    for (const hook of this.#heldHooks.splice(0)) this.#applyFactsOf(hook);
+    this.deps.session.commit();
+  }
+
+  /** True if the transcript is read to its end. */
+  #readTranscript(): boolean {
+    if (this.#closed || this.#backlog) return false;
+    if (this.#readChunk()) {
+      this.#releaseHooks();
+      return true;
+    }
+    // Waiting for the bus keeps this session's backlog from filling the outbox ahead of other sessions' events.
+    this.#backlog = this.deps
+      .published()
+      .then(() => new Promise(setImmediate))
+      .then(() => {
+        this.#backlog = null;
+        this.catchUp();
+      })
+      .catch(this.deps.onError);
+    return false;
+  }
+
+  #readChunk(): boolean {
+    const { session, locator } = this.deps;
+    const { binding, run } = session.record;
+    if (this.#open && this.#open.binding !== binding) {
+      this.#open.source.close();
+      this.#open = null;
+      this.#heldHooks = [];
+    }
+    if (!binding) return true;
+    // A database's only reader locks it while it recovers the log, and OpenCode exits if it meets a lock as it starts.
+    if (binding.database && !run?.ready && !this.#hasHeardHook) return true;
+    this.#open ??= { binding, source: this.#sourceOf(binding) };
+    const isAtEnd = this.#open.source.read();
+    if (!this.problem || !locator.findMovedFile()) return isAtEnd;
+    session.commit();
+    return false;
+  }
+
+  #sourceOf(binding: Binding): Source {
+    const { session, format, copies, onError } = this.deps;
+    const parts = { session, format, binding, onError, wake: () => void this.#readTranscript() };
+    if (!format.database || !binding.database) return new FileSource(parts);
+    const copy = join(copies, `${binding.conversationId}.jsonl`);
+    return new DatabaseSource({ ...parts, database: format.database, position: binding.database, copy });
+  }
+}

@@ -1,0 +1,6 @@
+import type { SessionView } from './session.ts';
+
+/** Names what a session runs in the background. */
+export function backgroundText({ tasks }: Pick<SessionView, 'tasks'>): string {
+  return tasks.map(({ subagent, description }) => description || (subagent ? 'a sub-agent' : 'a command')).join(', ');
+}

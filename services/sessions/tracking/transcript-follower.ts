@@ -166,7 +166,7 @@ export class TranscriptFollower {
     const isAtEnd = this.#open.source.read();
     if (!this.problem || !locator.findMovedFile()) return isAtEnd;
     session.commit();
-    return false;
+    return this.#readChunk();
   }
 
   #sourceOf(binding: Binding): Source {

@@ -137,7 +137,8 @@ export const fork: Step = async (user) => {
   if (user.engine === 'codex') {
     user.expect('Codex is about to ask where the fork is to run', 'idle', 'working', 'waiting');
     await user.see('the dialog', ({ options }) => options.length > 1);
-    await user.settle('a dialog is on the screen', 'waiting', 500);
+    // As with the rewind menu, a user who has opened this in the pane is looking at it.
+    if (sent) await user.settle('a dialog is on the screen', 'waiting', 500);
     user.expect('the dialog is being answered', 'idle', 'working', 'waiting');
     await user.press('Enter');
   }

@@ -9,6 +9,12 @@ import { outline } from '#tests/rig/outline.ts';
 import { FIXTURES } from '#tests/rig/paths.ts';
 import { promptsIn, usageIn, usageOfReplies } from '#tests/rig/transcripts.ts';
 
+/** What an IDE puts before a prompt. A prompt that has it is confirmed all the same. */
+const PREAMBLES = {
+  claude: '<ide_opened_file>The user opened a.ts.</ide_opened_file>\n',
+  codex: '# Context from my IDE setup:\n\n## Active file: a.ts\n\n## My request for Codex:\n',
+};
+
 let deck: Deck;
 sharedDeck((started) => {
   deck = started;
@@ -37,7 +43,7 @@ test.each([
   ],
 ])("%s goes on with a conversation of %s, and its sub-agent's tokens count", async (engine, release, delegate) => {
   const { name, id } = await deck.start(engine, engine, '--resume', install(release));
-  const first = await deck.send(name, deck.model.scriptFor(`hello ${engine}`, [{ say: 'Hi.' }]));
+  const first = await deck.send(name, PREAMBLES[engine] + deck.model.scriptFor(`hello ${engine}`, [{ say: 'Hi.' }]));
   expect(first).toMatchObject({ usage: usageOfReplies(1), lastTurn: { outcome: 'completed', recap: 'Hi.' } });
   expect(deck.model.heard('user')).toContain('once more');
 

@@ -2,6 +2,7 @@ import { mkdirSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CONVERSATION, TrackedSession } from '#tests/rig/tracked.ts';
+import { writeRecords } from '#tests/rig/transcripts.ts';
 
 const OTHER = '01a2af31-0000-7000-8000-000000000000';
 const turns = (...prompts: string[]) => prompts.flatMap((text) => ['turn human', `text Did ${text}.`, 'end completed']);
@@ -47,6 +48,31 @@ test.each([
   await agent.turn('gamma', hook);
   await agent.pass(3000);
   expect([agent.view.transcript, agent.said]).toEqual([agent.transcript, turns('alpha', 'beta', 'gamma')]);
+});
+
+test("a sub-agent's tokens count while its parent is quiet, and not again after a rewind", async () => {
+  const agent = new TrackedSession('codex');
+  const header = { type: 'session_meta', payload: { id: CONVERSATION } };
+  agent.record(header);
+  await agent.turn('alpha');
+  agent.record({ type: 'event_msg', payload: { type: 'sub_agent_activity', kind: 'started', agent_thread_id: OTHER } });
+  await agent.pass(1000);
+  writeRecords(agent.pathOf(OTHER), [
+    { type: 'session_meta', payload: { id: OTHER, parent_thread_id: CONVERSATION } },
+    {
+      type: 'token_usage_record',
+      timestamp: agent.session.now(),
+      payload: { response_id: 'r', usage: { output_tokens: 7 } },
+    },
+  ]);
+  await agent.pass(5000);
+  expect(agent.view.usage.output).toBe(7);
+
+  agent.transcript = agent.pathOf(`${CONVERSATION}_${OTHER}`);
+  agent.threads[0].path = agent.transcript;
+  agent.record(header);
+  await agent.turn('gamma');
+  expect([agent.view.transcript, agent.view.usage.output]).toEqual([agent.transcript, 7]);
 });
 
 test.each([

@@ -176,10 +176,10 @@ export class ConversationLocator {
       this.#bind({ ...binding, path });
       return;
     }
-    const { conversationId, begun, cwd, time } = binding;
+    const { conversationId, begun, cwd, time, subagents } = binding;
     session.ledger.leaveConversation(session.now());
     const historyUntil = time ?? binding.historyUntil;
-    this.#bind(newBinding(format, conversationId, { path, begun, cwd, historyUntil }));
+    this.#bind(newBinding(format, conversationId, { path, begun, cwd, historyUntil, subagents }));
   }
 
   /** Records up to `historyUntilMs` give no events. With null, the conversation is new and has no past. */

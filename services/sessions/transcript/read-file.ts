@@ -58,6 +58,8 @@ async function openTranscript(
   { engine, path, session }: TranscriptFile,
   { database }: TranscriptFormat,
 ): Promise<{ session: string; all: AsyncIterable<Iterable<Line>> }> {
+  if (path.endsWith('.zst'))
+    throw new OverdeckError('INVALID', `${path} is compressed. Unpack it with \`zstd -d\`, and name the result.`);
   if (await isDatabase(path)) {
     if (!database)
       throw new OverdeckError('INVALID', `${path} is a database, and ${engine} keeps its history in JSONL.`);

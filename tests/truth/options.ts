@@ -15,6 +15,8 @@ export interface Options {
   turns: number;
   engine?: Agent;
   sessions: number;
+  /** In seconds. */
+  tolerance: number;
   only?: string[];
   replay?: { engine: Agent; number: number };
   program?: string;
@@ -57,6 +59,7 @@ export function parseOptions(): Options {
     .option('--turns <count>', 'begin no more sessions once an engine has had this many', atLeast(1), 2000)
     .addOption(new Option('--engine <name>', 'run one engine, not both').choices(AGENTS))
     .option('--sessions <count>', 'how many sessions run at once', atLeast(1), 8)
+    .option('--tolerance <seconds>', 'how long a state may be wrong', atLeast(1), 1)
     .option('--only <kinds>', 'the kinds of step to take, with commas', kinds)
     .option('--replay <session>', 'run one session of the seed again, such as codex-3', session)
     .option('--program <path>', 'another build of odctl', file)

@@ -65,6 +65,8 @@ export interface SessionRecord {
   /** Such as `claude-3`. Its steps follow from this and the seed. */
   plan: string;
   engine: Agent;
+  /** A state may be wrong for this long. */
+  toleranceMs: number;
   turns: number;
   endedAtMs: number;
   steps: { atMs: number; kind: string }[];
@@ -86,7 +88,7 @@ export interface Outage {
   untilMs: number;
 }
 
-export function emptyRecord(plan: string, engine: Agent): SessionRecord {
+export function emptyRecord(plan: string, engine: Agent, toleranceMs = 1000): SessionRecord {
   const lists = { steps: [], truth: [], published: [], prompts: [], conversation: [], commands: [], drafts: [] };
-  return { plan, engine, turns: 0, endedAtMs: 0, ...lists, stuck: null, evidence: [] };
+  return { toleranceMs, plan, engine, turns: 0, endedAtMs: 0, ...lists, stuck: null, evidence: [] };
 }

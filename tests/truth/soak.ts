@@ -29,6 +29,7 @@ if (engines.length === 0) throw new Error(`${chosen} has none of these kinds of 
 const command = [
   `npm run truth -- --seed ${seed}`,
   ...(only ? [`--only ${only}`] : []),
+  ...(options.tolerance === 1 ? [] : [`--tolerance ${options.tolerance}`]),
   ...(program ? [`--program ${program}`] : []),
   ...cli.map(({ engine, version }) => `--cli ${engine}@${version}`),
 ].join(' ');
@@ -70,7 +71,7 @@ async function runPlan(engine: Agent, number: number, cwd: string): Promise<void
   const plan = `${engine}-${number}`;
   const left = planSession(seed, engine, number, only);
   while (left.length > 0 && barrenSessions < MAX_BARREN_SESSIONS) {
-    const user = new User(world, engine, plan, cwd);
+    const user = new User(world, engine, plan, cwd, options.tolerance * 1000);
     const { record } = user;
     records.push(record);
     try {

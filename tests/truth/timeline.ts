@@ -2,9 +2,6 @@
 import type { SessionState } from '#clients/sdk/index.ts';
 import type { Outage, Phase, SessionRecord } from './record.ts';
 
-/** A state may be wrong for this long. */
-export const TOLERANCE_MS = 1000;
-
 /** An unbroken time in which the published state was not a true one. */
 export interface WrongSpan {
   atMs: number;
@@ -16,9 +13,9 @@ export interface WrongSpan {
   turns: number[];
 }
 
-type Timeline = Pick<SessionRecord, 'truth' | 'published' | 'endedAtMs'>;
+type Timeline = Pick<SessionRecord, 'truth' | 'published' | 'endedAtMs' | 'toleranceMs'>;
 
-export function wrongSpans({ truth, published, endedAtMs }: Timeline, outages: Outage[]): WrongSpan[] {
+export function wrongSpans({ truth, published, endedAtMs, toleranceMs }: Timeline, outages: Outage[]): WrongSpan[] {
   const changes = [...truth, ...published].map(({ atMs }) => atMs).filter((atMs) => atMs < endedAtMs);
   const moments = [...new Set([...changes, endedAtMs])].sort((a, b) => a - b);
   const spans: WrongSpan[] = [];
@@ -37,7 +34,7 @@ export function wrongSpans({ truth, published, endedAtMs }: Timeline, outages: O
     open.forMs += uptimeMs(atMs, moments[index + 1], outages);
     // What happens before the first prompt is held against the first turn.
     const turn = Math.max(phase.turn, 1);
-    if (open.forMs > TOLERANCE_MS && !open.turns.includes(turn)) open.turns.push(turn);
+    if (open.forMs > toleranceMs && !open.turns.includes(turn)) open.turns.push(turn);
   }
   return spans;
 }

@@ -14,8 +14,8 @@ import type { World } from './world.ts';
 
 const STEP_TIMEOUT_MS = 25_000;
 const LOOK_INTERVAL_MS = 40;
-/** How long a true state is kept up for Overdeck to find it. It is well over the tolerance, so that a miss counts. */
-const CATCH_UP_MS = 3000;
+/** A true state is kept up for this long past the tolerance, so that one which Overdeck misses always counts. */
+const CATCH_UP_MS = 2000;
 /** Long enough for a state that goes wrong after a right start to count. */
 const LINGER_MS = 2500;
 /** Codex takes an Enter that follows text at once for a part of the text. */
@@ -44,8 +44,9 @@ export class User {
     readonly engine: Agent,
     plan: string,
     readonly cwd: string,
+    toleranceMs: number,
   ) {
-    this.record = emptyRecord(plan, engine);
+    this.record = emptyRecord(plan, engine, toleranceMs);
     this.witness = new Witness(this.record, () => void this.takeEvidence());
     const { number, script } = world.director.open((tokens, entries) => this.witness.noteRequest(tokens, entries));
     this.script = script;
@@ -108,7 +109,7 @@ export class User {
   async settle(why: string, state: SessionState, atLeastMs = 0): Promise<void> {
     this.expect(why, state);
     const restMs = this.oneIn(20) ? LINGER_MS : this.dice.between(0, 100);
-    if (!(await this.waitAtMost(CATCH_UP_MS, () => this.witness.agrees))) this.isLost = true;
+    if (!(await this.waitAtMost(this.record.toleranceMs + CATCH_UP_MS, () => this.witness.agrees))) this.isLost = true;
     await sleep(Math.max(restMs, atLeastMs));
   }
 

@@ -1,7 +1,6 @@
 import type { DeliveredEvent, SessionState } from '#clients/sdk/index.ts';
 import type { Entry } from '../rig/model/script.ts';
 import type { Draft, SentPrompt, SessionRecord } from './record.ts';
-import { TOLERANCE_MS } from './timeline.ts';
 
 /** Fills in a session's record from both sides: what the model hears, and what Overdeck publishes. */
 export class Witness {
@@ -65,7 +64,7 @@ export class Witness {
   }
 
   #compare(): void {
-    if (!this.agrees) this.#alarm ??= setTimeout(this.onWrong, TOLERANCE_MS);
+    if (!this.agrees) this.#alarm ??= setTimeout(this.onWrong, this.record.toleranceMs);
     else {
       clearTimeout(this.#alarm);
       this.#alarm = undefined;

@@ -101,12 +101,12 @@ function negotiate(signalling: Stream, connection: PeerConnection, role: Descrip
     connection.addEventListener('connectionstatechange', () => {
       if (/^(disconnected|failed|closed)$/.test(connection.connectionState)) fail('the way was lost');
     });
-    const sendDescription = holdCandidates(connection, signalling);
+    const releaseCandidates = holdCandidates(connection, signalling);
 
     const converse = async (): Promise<void> => {
       const describe = async (description: Description): Promise<void> => {
         await connection.setLocalDescription(description);
-        sendDescription(description);
+        signalling.send(toJsonBytes({ sdp: description.sdp }));
       };
       if (role === 'offer') {
         adopt(connection.createDataChannel('link'));
@@ -117,6 +117,7 @@ function negotiate(signalling: Stream, connection: PeerConnection, role: Descrip
       const { sdp } = understand(descriptionSchema, fromJsonBytes(await signalling.next()));
       await connection.setRemoteDescription({ type: role === 'offer' ? 'answer' : 'offer', sdp });
       if (role === 'answer') await describe(await connection.createAnswer());
+      releaseCandidates();
       let candidates = 0;
       signalling.listen((message) => {
         // One that cannot be used, such as a name that only mDNS resolves, leaves the others to try.
@@ -128,8 +129,11 @@ function negotiate(signalling: Stream, connection: PeerConnection, role: Descrip
   });
 }
 
-/** Sends candidates as they are found, but none before the description. Returns the way to send that. */
-function holdCandidates(connection: PeerConnection, signalling: Stream): (description: Description) => void {
+/**
+ * Sends candidates as they are found, but none until the returned function is called, once both descriptions are set.
+ * libdatachannel can be reached while it is still taking in the answer, and then fails DTLS for want of its fingerprint.
+ */
+function holdCandidates(connection: PeerConnection, signalling: Stream): () => void {
   let held: Uint8Array[] | null = [];
   connection.addEventListener('icecandidate', ({ candidate: found }) => {
     if (!found) return;
@@ -137,8 +141,8 @@ function holdCandidates(connection: PeerConnection, signalling: Stream): (descri
     if (held) held.push(message);
     else signalling.send(message);
   });
-  return ({ sdp }) => {
-    for (const message of [toJsonBytes({ sdp }), ...(held ?? [])]) signalling.send(message);
+  return () => {
+    for (const message of held ?? []) signalling.send(message);
     held = null;
   };
 }

@@ -57,10 +57,7 @@ test("a machine cannot be paired under a provider's name", async () => {
 
 test('a hub that leaves its relay during an upgrade takes no link on the new data channel', async () => {
   const { link, pairing } = await relayed.manager();
-  // A negotiation may fail on a busy machine, and a real peer then tries again too.
-  const pipe = await eventually('a data channel is open', () =>
-    offerDataChannel(link.open({ for: 'webrtc' }), nodeWebRtc(config.webrtc)).catch(() => null),
-  );
+  const pipe = await offerDataChannel(link.open({ for: 'webrtc' }), nodeWebRtc(config.webrtc));
   await relayed.deck.client.relay.disconnect.mutate();
   const late = new Dialler({ identity: new Identity(pairing.secret), hubKey: pairing.hub.key, dial: () => pipe });
   const status = await new Promise((resolve) => late.watch(resolve));

@@ -14,7 +14,7 @@ import { ROOT } from '#shared/update/this-copy.ts';
 import { superviseDetached, type UpOptions } from './detach.ts';
 import { beyondLogin, loginEnvironment } from './login.ts';
 import { ensureNatsServer } from './nats-binary.ts';
-import { endRecordedProcesses, listProcesses } from './status-file.ts';
+import { endRecordedProcesses } from './status-file.ts';
 import { outlastSwitch } from './update/gap.ts';
 
 type Say = (message: string) => void;
@@ -44,8 +44,7 @@ export async function revive(home: Home, hub: string, say: Say): Promise<void> {
   if (present !== hub)
     throw new OverdeckError('FAILED', present ? `it has joined another hub, ${present}` : `${home.uplink} is missing`);
   if (existsSync(home.stoppedMark)) throw new OverdeckError('FAILED', 'Overdeck was stopped there with `odctl down`');
-  await outlastSwitch(home);
-  if (listProcesses(home).length > 0) return;
+  if (await outlastSwitch(home)) return;
   Object.assign(process.env, await loginEnvironment(home, say));
   await start({}, say);
 }

@@ -69,8 +69,8 @@ export class ProxyServers {
     const env = { HOME: this.deck.folder, NODE_ENV: 'production' };
     const child = spawn(program, args, { env, cwd: this.deck.folder, stdio: ['ignore', 'ignore', 'inherit'] });
     this.#children.push(child);
-    await pollUntil(() => child.exitCode !== null || isListening(port), { timeoutMs: 60_000 });
-    if (!(await isListening(port))) throw new Error(`${program} ${args.join(' ')} did not start`);
+    const hasSettled = await pollUntil(() => child.exitCode !== null || isListening(port), { timeoutMs: 60_000 });
+    if (!hasSettled || child.exitCode !== null) throw new Error(`${program} ${args.join(' ')} did not start`);
     return `http://127.0.0.1:${port}`;
   }
 }

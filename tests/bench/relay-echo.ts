@@ -24,9 +24,10 @@ export async function benchRelayEcho(): Promise<Figure[]> {
       ['direct', 'key to echo by WebRTC'],
     ]) {
       const { link } = await connectPaired(pairing, { webRtc: path === 'direct' && LOOPBACK });
-      await pollUntil(() => link.status.path === path, { timeoutMs: 30_000 });
+      if (!(await pollUntil(() => link.status.path === path, { timeoutMs: 30_000 })))
+        throw new Error(`the link never took the path "${path}"`);
       figures.push(...(await compare(what, [await throughLink(link, path), plain], AGAINST)));
-      if (link.status.path !== path) throw new Error(`the link was to take the path "${path}"`);
+      if (link.status.path !== path) throw new Error(`the link has left the path "${path}"`);
       link.close();
     }
     return figures;

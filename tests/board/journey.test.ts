@@ -34,20 +34,14 @@ test.each([
   await deck.waitFor('agent', 'idle');
   expect(deck.model.heard('tool') + deck.model.heard('user')).toContain('Blue');
 
-  // Codex takes an Enter that closely follows other keys for a part of a paste, so it may need a second one.
-  const submit = (text: string, pressEnter: () => unknown) =>
-    expect
-      .poll(async () => deck.model.heard('user').includes(text) || void (await pressEnter()), { interval: 500 })
-      .toBe(true);
   const typeInTerminal = async (say: string) => {
     const text = deck.model.script({ say });
     if (size === 'phone') {
       await page.getByLabel('Text for the terminal').fill(text);
       await button(page, 'Send').tap();
-      await submit(text, () => button(page, 'Enter').tap());
     } else {
       await page.getByLabel('Terminal of agent').pressSequentially(text);
-      await submit(text, () => page.keyboard.press('Enter'));
+      await page.keyboard.press('Enter');
     }
     await terminalShows(page, say);
     await deck.waitFor('agent', 'idle');
@@ -62,8 +56,8 @@ test.each([
   await page.getByText('Reconnecting. What you type now is not sent.').waitFor();
   const session = { id: /session\/(\w+)/.exec(page.url())[1] };
   const meanwhile = deck.model.script({ say: 'Said while it was down.' });
-  deck.press(session, meanwhile);
-  await submit(meanwhile, () => deck.press(session, 'Enter'));
+  deck.press(session, meanwhile, 'Enter');
+  await expect.poll(() => deck.model.heard('user')).toContain(meanwhile);
   await deck.up();
   await page.getByRole('alert').waitFor({ state: 'detached' });
   await terminalShows(page, 'Said while it was down.');

@@ -12,7 +12,12 @@ import { readTranscript } from './transcripts.ts';
 import { partsOn, type World } from './world.ts';
 
 /** For what is on its way to arrive, and for what is ending to end. A check then says what did not. */
-export const GRACE = { timeoutMs: 90_000, intervalMs: 500 };
+const GRACE = { timeoutMs: 90_000, intervalMs: 500 };
+
+/** Waits for a list to become empty, and returns what is still in it after the grace. */
+export async function leftOver<T>(list: () => T[] | Promise<T[]>): Promise<T[]> {
+  return (await pollUntil(async () => (await list()).length === 0, GRACE)) ? [] : list();
+}
 
 export async function readStream(client: Client): Promise<OverdeckEvent[]> {
   const stream: OverdeckEvent[] = [];
@@ -74,11 +79,9 @@ export async function shutDown({ deck, machines, bystanders }: World): Promise<s
         parts.findIndex((part) => part.role === role) < index ? `a second ${command}` : [],
       ),
     );
-  await pollUntil(() => doubles().length === 0, GRACE);
-  const doubled = doubles();
+  const doubled = await leftOver(doubles);
   await deck.ok('down');
   for (const { host } of Object.values(machines)) await host?.odctl('down');
   const strays = (): string[] => runningProcesses().flatMap(({ pid, command }) => (bystanders.has(pid) ? [] : command));
-  await pollUntil(() => strays().length === 0, GRACE);
-  return [...doubled, ...strays()];
+  return [...doubled, ...(await leftOver(strays))];
 }

@@ -1,11 +1,10 @@
 import { join } from 'node:path';
 import { LIMITS } from '#shared/contract/limits.ts';
 import { hasSucceeded, type RunView } from '#shared/contract/seats.ts';
-import { pollUntil } from '#shared/time/poll.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
 import { addAccount, addRoute, authorityStatus } from '#tests/rig/authority.ts';
 import { filesOf, makeRepository, sh } from '#tests/rig/repository.ts';
-import { GRACE } from './aftermath.ts';
+import { leftOver } from './aftermath.ts';
 import type { Dice } from './dice.ts';
 import type { GrantSighting, SoakRecord } from './record.ts';
 import type { Confirmed } from './snapshots.ts';
@@ -45,8 +44,7 @@ export class SeatRunner {
     const { client } = this.world;
     const run = await (await insist('a seat starts', () => this.#start('rough'))).follow();
     if (!hasSucceeded(run)) throw new Error(`a seat failed with no fault under way: ${JSON.stringify(run)}`);
-    await pollUntil(async () => (await client.authority.grants.query()).length === 0, GRACE);
-    const live = await client.authority.grants.query();
+    const live = await leftOver(() => client.authority.grants.query());
     await client.seats.sweep.mutate();
     await this.#sight();
     return live;

@@ -2,8 +2,7 @@
 import { resolve } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '#shared/contract/errors.ts';
-import { pollUntil } from '#shared/time/poll.ts';
-import { GRACE, readHostStreams, readSession, readStream, shutDown } from './aftermath.ts';
+import { leftOver, readHostStreams, readSession, readStream, shutDown } from './aftermath.ts';
 import { CHECKS, promptStatuses } from './checks.ts';
 import { Dice } from './dice.ts';
 import { MACHINES, planFaults } from './plan.ts';
@@ -64,10 +63,15 @@ async function endure(seats: SeatRunner): Promise<Confirmed[]> {
 /** Reads the streams once the hub has all that the hosts have, and the subscriber all that the hub has. */
 async function readEvents(): Promise<Pick<SoakRecord, 'stream' | 'heard' | 'hostStreams'>> {
   const hostStreams = await readHostStreams(world);
-  const hears = (id: string | undefined): boolean => id === undefined || witness.heard.trpc.includes(id);
-  await pollUntil(() => witness.failure ?? Object.values(hostStreams).every((ids) => hears(ids.at(-1))), GRACE);
+  const awaitEnds = async (streams: string[][]): Promise<void> => {
+    const unheard = (): string[] =>
+      streams.flatMap((ids) => ids.slice(-1)).filter((id) => !witness.heard.trpc.includes(id));
+    // The checks fail the run for these, and name every event that is missing.
+    for (const id of await leftOver(() => (witness.failure ? [] : unheard()))) note(`event ${id} never arrived`);
+  };
+  await awaitEnds(Object.values(hostStreams));
   const stream = await readStream(client);
-  await pollUntil(() => witness.failure ?? hears(stream.at(-1)?.id), GRACE);
+  await awaitEnds([stream.map(({ id }) => id)]);
   if (witness.failure) note(`the subscription ended: ${witness.failure}`);
   return { stream, hostStreams, heard: structuredClone(witness.heard) };
 }

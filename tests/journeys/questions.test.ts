@@ -1,7 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { DEAF_MS } from '#services/sessions/terminal/form.ts';
 import { AGENTS } from '#tests/rig/agents.ts';
 import type { Deck } from '#tests/rig/deck.ts';
 import { ownDeck, sharedDeck } from '#tests/rig/fixtures.ts';
@@ -71,10 +73,10 @@ describe.each(AGENTS)('%s', (engine) => {
   test('a permission given in the terminal closes the question while its command still runs', async () => {
     const session = await deck.start(engine, `${engine}-attached`);
     await deck.send(session.name, deck.model.script({ run: `touch ${session.name}; sleep 600` }), 'waiting');
-    await eventually('the dialog takes the key', () => {
-      if (/1\. Yes/.test(deck.screen(session))) deck.press(session, 'Enter');
-      return exists(session.name);
-    });
+    await eventually('the dialog shows', () => /1\. Yes/.test(deck.screen(session)));
+    await sleep(DEAF_MS);
+    deck.press(session, 'Enter');
+    await eventually('the command runs', () => exists(session.name));
     await eventually('the question closes', async () => (await deck.show(session.name)).question === null);
     const closed = (await deck.events(session.id)).find(({ type }) => type === 'session.question.closed');
     expect(closed.data).not.toHaveProperty('answeredBy');

@@ -5,7 +5,6 @@ import { nodeWebRtc } from '#shared/relay/node.ts';
 import { offerDataChannel } from '#shared/relay/webrtc.ts';
 import { Deck } from '#tests/rig/deck.ts';
 import { linked } from '#tests/rig/fleet.ts';
-import { eventually } from '#tests/rig/listeners.ts';
 import { startReferenceProvider } from '#tests/rig/provider.ts';
 import { RelayedDeck } from '#tests/rig/relayed.ts';
 

@@ -191,7 +191,8 @@ export class Deck {
     const processes = listProcesses(this.home).flatMap(({ pid }) => (pid && identify(pid)) || []);
     for (const { pid } of processes) process.kill(pid, 'SIGSTOP');
     for (const { pid } of processes) process.kill(pid, 'SIGKILL');
-    await pollUntil(() => !processes.some(isAlive), { timeoutMs: 10_000 });
+    if (!(await pollUntil(() => !processes.some(isAlive), { timeoutMs: STEP_TIMEOUT_MS })))
+      throw new Error('a process of the deck outlived SIGKILL');
   }
 
   /** The process that holds a service. */

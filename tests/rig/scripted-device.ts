@@ -54,7 +54,8 @@ export class ScriptedDevice {
   static async plug(path: string, magic: Magic = MAGICS.stock): Promise<ScriptedDevice> {
     mkdirSync(dirname(path), { recursive: true });
     const socat = spawn('socat', ['-t', '0', 'STDIO', `PTY,link=${path},rawer,wait-slave,pty-interval=0.02`]);
-    await pollUntil(() => existsSync(path), { timeoutMs: WAIT_MS });
+    if (!(await pollUntil(() => existsSync(path), { timeoutMs: WAIT_MS })))
+      throw new Error(`socat made no port at ${path}`);
     return new ScriptedDevice(path, magic, socat);
   }
 

@@ -158,8 +158,10 @@ export class SshHost {
     this.#init = Number(readFileSync(`/proc/${machine.pid}/task/${machine.pid}/children`, 'utf8'));
     plugIn(this.#cable, this.#init);
     machine.stdin.write('\n');
-    await pollUntil(() => /listening/.test(this.#log) || machine.exitCode !== null, { timeoutMs: 60_000 });
-    if (!/listening/.test(this.#log)) throw new Error(`${this.name} did not boot: ${this.#log}`);
+    const hasSettled = await pollUntil(() => /listening/.test(this.#log) || machine.exitCode !== null, {
+      timeoutMs: 60_000,
+    });
+    if (!hasSettled || machine.exitCode !== null) throw new Error(`${this.name} did not boot: ${this.#log}`);
     return this;
   }
 

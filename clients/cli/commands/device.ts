@@ -22,12 +22,10 @@ export function addDeviceCommands(device: Command, context: Context): void {
     .argument('<path>')
     .action(async (path: string) => {
       const { devices } = context.client;
-      let port = await devices.attach.mutate({ path: resolve(path) });
-      const hasSpoken = async (): Promise<boolean> => {
-        port = (await devices.list.query()).find((other) => other.path === port.path) ?? port;
-        return port.status !== 'listening';
-      };
-      await pollUntil(hasSpoken, { timeoutMs: GREETING_MS, intervalMs: 100 });
+      const attached = await devices.attach.mutate({ path: resolve(path) });
+      const hasSpoken = async (): Promise<typeof attached | undefined> =>
+        (await devices.list.query()).find((other) => other.path === attached.path && other.status !== 'listening');
+      const port = (await pollUntil(hasSpoken, { timeoutMs: GREETING_MS, intervalMs: 100 })) ?? attached;
       context.show(port, () => `Attached ${port.path}: ${describe(port)}.`);
     });
 

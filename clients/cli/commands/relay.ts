@@ -111,6 +111,6 @@ async function awaitFirstLink({ client }: Context, name: string): Promise<string
     problem = (await client.fleet.show.query({ name })).machine?.problem;
     return !problem;
   };
-  await pollUntil(isLinked, { timeoutMs: FIRST_LINK_TIMEOUT_MS, intervalMs: JOIN_POLL_MS });
-  return problem ? `It is not linked yet: ${problem}` : `Try \`odctl session start shell --machine ${name}\`.`;
+  const hasLinked = await pollUntil(isLinked, { timeoutMs: FIRST_LINK_TIMEOUT_MS, intervalMs: JOIN_POLL_MS });
+  return hasLinked ? `Try \`odctl session start shell --machine ${name}\`.` : `It is not linked yet: ${problem}`;
 }

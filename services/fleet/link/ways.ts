@@ -62,13 +62,14 @@ export function byRelay(machine: Membership, { home, identity }: Settings): Way 
         `${problem} ${remedy === 'upgrades it' ? 'Upgrade it' : 'Run `odctl doctor`'} there.`,
       ),
     async openTunnel() {
-      await pollUntil(() => existsSync(path), { timeoutMs: dueAtMs - performance.now() });
+      const noLink = new OverdeckError(
+        'UNAVAILABLE',
+        'it has no link through the relay. See `odctl relay status`, here and there.',
+      );
+      if (!(await pollUntil(() => existsSync(path), { timeoutMs: dueAtMs - performance.now() }))) throw noLink;
       const socket = connect(path);
       await once(socket, 'connect').catch(() => {
-        throw new OverdeckError(
-          'UNAVAILABLE',
-          'it has no link through the relay. See `odctl relay status`, here and there.',
-        );
+        throw noLink;
       });
       return openTunnel(socket, identity.bus.leafPort ?? 0);
     },

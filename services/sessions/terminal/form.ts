@@ -14,7 +14,7 @@ export interface FormTerminal {
 const STEP_TIMEOUT_MS = 4000;
 
 /** Claude ignores Enter for about 300 ms after a dialog opens, and shows no sign of it. */
-const DEAF_MS = 600;
+export const DEAF_MS = 600;
 
 /** Fills in a dialog with keys. It sees each step take effect before the next, and stops if one does not. */
 export class Form {

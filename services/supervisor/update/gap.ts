@@ -15,11 +15,12 @@ export function requireNoSwitch(home: Home): void {
     throw new OverdeckError('CONFLICT', `Overdeck is being updated in ${home.root}, and starts again by itself.`);
 }
 
-/** If a switch is under way, waits for the supervisor that comes out of it. */
-export async function outlastSwitch(home: Home): Promise<void> {
-  if (!isSwitching(home)) return;
-  await pollUntil(() => !isSwitching(home), { timeoutMs: SUCCESSOR_TIMEOUT_MS, intervalMs: 250 });
-  await pollUntil(() => listProcesses(home).length > 0, { timeoutMs: RETURN_TIMEOUT_MS });
+/** If a switch is under way, waits for the supervisor that comes out of it. Returns whether one runs. */
+export async function outlastSwitch(home: Home): Promise<boolean> {
+  const isUp = (): boolean => listProcesses(home).length > 0;
+  if (!isSwitching(home)) return isUp();
+  const isOver = await pollUntil(() => !isSwitching(home), { timeoutMs: SUCCESSOR_TIMEOUT_MS, intervalMs: 250 });
+  return isOver ? (await pollUntil(isUp, { timeoutMs: RETURN_TIMEOUT_MS })) !== null : isUp();
 }
 
 export function isRunning(home: Home): boolean {

@@ -17,6 +17,8 @@ export function launch({ resume, model, effort, args, lease, hooks }: LaunchRequ
       ...(resume ? ['resume', resume, '-c', 'tui.resume_cwd="current"'] : []),
       // With its shared server, turns would outlive their pane and run with another pane's environment.
       '--no-daemon',
+      // Keys that a slow link brings together would count as a paste, and their Enter as a line break.
+      ...['-c', 'tui.disable_paste_burst=true'],
       ...hookArguments({
         SessionStart: report,
         UserPromptSubmit: report,

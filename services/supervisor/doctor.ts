@@ -11,6 +11,9 @@ import type { Home } from '#shared/home/paths.ts';
 
 const LOW_DISK_BYTES = 2 ** 30;
 
+const ENGINE_TIMEOUT_MS = 30_000;
+const IF_WRONG = 'If a state looks wrong, see `odctl session explain`.';
+
 const OLDEST_VERSIONS: Record<string, [major: number, minor: number]> = { tmux: [3, 2], git: [2, 31] };
 
 /** To lack any other is not worth a warning. */
@@ -24,7 +27,7 @@ export interface Check {
   detail: string;
 }
 
-/** Looks over this machine. It needs no running Overdeck, and runs no agent. */
+/** Looks over this machine. It needs no running Overdeck, and runs an agent only to ask for its version. */
 export async function checkMachine(home: Home): Promise<Check[]> {
   const nats = await findNatsServer(home.bin);
   return [
@@ -32,17 +35,30 @@ export async function checkMachine(home: Home): Promise<Check[]> {
     nats
       ? { name: 'nats-server', status: 'ok', detail: `${nats.path} (${nats.version})` }
       : { name: 'nats-server', status: 'warn', detail: 'not found. `odctl up` fetches it.' },
-    ...ENGINES.flatMap(checkEngine),
+    ...(await Promise.all(ENGINES.map((engine) => checkEngine(engine, process.env)))).filter((check) => check !== null),
     await checkHome(home),
   ];
 }
 
-function checkEngine({ name, program }: Engine): Check | [] {
-  const path = findProgram(program(process.env));
-  if (path) return { name, status: 'ok', detail: path };
-  return USUAL_ENGINES.includes(name)
-    ? { name, status: 'warn', detail: 'not found. Install it to start such sessions.' }
-    : [];
+/** Says nothing of an unusual engine that is not installed. */
+export async function checkEngine(engine: Engine, env: NodeJS.ProcessEnv): Promise<Check | null> {
+  const { name, program, transcript, testedVersion } = engine;
+  const warn = (detail: string): Check => ({ name, status: 'warn', detail });
+  const path = findProgram(program(env), programFolders(env));
+  if (!path) return USUAL_ENGINES.includes(name) ? warn('not found. Install it to start such sessions.') : null;
+  if (!transcript) return { name, status: 'ok', detail: path };
+  if (!testedVersion) return warn(`${path}. No version of it has been tested with Overdeck. ${IF_WRONG}`);
+  try {
+    const output = await run(path, ['--version'], { timeoutMs: ENGINE_TIMEOUT_MS, env, cwd: '/' });
+    const version = /\d+\.\d+\.\d+(-[\w.]+)?/.exec(output)?.[0];
+    if (!version) throw new Error('it printed none');
+    if (version === testedVersion) return { name, status: 'ok', detail: `${path} (${version})` };
+    const isOlder = version.replace(/-.*/, '').localeCompare(testedVersion, 'en', { numeric: true }) <= 0;
+    const [side, advice] = isOlder ? ['older', 'Upgrade it.'] : ['newer', IF_WRONG];
+    return warn(`${path} (${version}) is ${side} than the tested version, ${testedVersion}. ${advice}`);
+  } catch (error) {
+    return warn(`${path} has an unknown version (${messageOf(error)}). The tested version is ${testedVersion}.`);
+  }
 }
 
 async function checkProgram(name: string): Promise<Check> {

@@ -24,6 +24,10 @@ test('every agent has samples in tests/rig/samples.ts', () => {
 });
 
 describe.each(subjects)('$engine.name', (subject) => {
+  test('the version that it calls tested is the one in tests/rig/vendor/package.json', () => {
+    expect(subject.engine.testedVersion ?? null).toBe(subject.samples.version);
+  });
+
   test.each(Object.keys(CHECKS))('%s', async (row) => {
     await expect(cellOf(subject, row)).resolves.toMatch(/\w/);
   });

@@ -13,6 +13,8 @@ export interface Engine {
   name: string;
   /** The program's name, or its absolute path. */
   program(env: NodeJS.ProcessEnv): string;
+  /** The release that the tests run. Absent if they have never run the real program. */
+  testedVersion?: string;
   /** Throws `INVALID` for options that the engine cannot honour. */
   launch(request: LaunchRequest): LaunchPlan;
   /** The variables that name the folders or files of its account. A session takes them from the user who starts it. */

@@ -15,6 +15,7 @@ import { subagentFiles } from './subagents.ts';
 export const claude: Engine = {
   name: 'claude',
   program: () => 'claude',
+  testedVersion: '2.1.358',
   launch,
   accountVariables: ['CLAUDE_CONFIG_DIR'],
   laterArguments,

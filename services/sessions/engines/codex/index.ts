@@ -17,6 +17,7 @@ import { subagentFiles } from './subagents.ts';
 export const codex: Engine = {
   name: 'codex',
   program: () => 'codex',
+  testedVersion: '0.177.3',
   launch,
   accountVariables: ['CODEX_HOME', 'CODEX_SQLITE_HOME'],
   laterArguments,

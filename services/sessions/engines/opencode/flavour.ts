@@ -7,6 +7,7 @@ export interface Flavour {
   /** Of the engine, its program, its folders and its database. */
   name: string;
   title: string;
+  testedVersion: string;
   modes: PromptMode[];
   /** What each launch needs in its environment. */
   env?: Record<string, string>;

@@ -11,15 +11,22 @@ import { database } from './rows.ts';
 import { readScreen } from './screen.ts';
 
 /** The quirks noted in this folder were seen in OpenCode 1.19.5 and Kilo 7.7.9. */
-export const opencode = engineOf({ name: 'opencode', title: 'OpenCode', modes: [] });
+export const opencode = engineOf({ name: 'opencode', title: 'OpenCode', testedVersion: '1.19.5', modes: [] });
 
 /** Attached to its shared server, Kilo would run turns there, without our plugin and beyond the life of the pane. */
-export const kilo = engineOf({ name: 'kilo', title: 'Kilo', modes: ['goal'], env: { KILO_NO_DAEMON: '1' } });
+export const kilo = engineOf({
+  name: 'kilo',
+  title: 'Kilo',
+  testedVersion: '7.7.9',
+  modes: ['goal'],
+  env: { KILO_NO_DAEMON: '1' },
+});
 
 function engineOf(flavour: Flavour): Engine {
   return {
     name: flavour.name,
     program: () => flavour.name,
+    testedVersion: flavour.testedVersion,
     launch: (request) => launch(flavour, request),
     accountVariables: [
       ...['XDG_DATA_HOME', 'XDG_CONFIG_HOME', 'XDG_STATE_HOME'],

@@ -61,21 +61,14 @@ function attentionFor(session: SessionRow): Attention[] {
 export class Inbox {
   constructor(private readonly store: Store) {}
 
-  /** Questions, then failures, then finishes, each with the longest wait first. */
-  items({ sessions }: Rows): InboxItem[] {
-    const marks = new Set(
-      this.store.db
-        .select()
-        .from(seen)
-        .all()
-        .map(({ sessionId, mark }) => `${sessionId} ${mark}`),
-    );
-    return sessions
-      .flatMap((session) => {
-        const attention = attentionFor(session).find(({ mark }) => !marks.has(`${session.id} ${mark}`));
-        return attention ? { ...session, ...attention } : [];
-      })
-      .sort((a, b) => NEEDS.indexOf(a.need) - NEEDS.indexOf(b.need) || a.since.localeCompare(b.since));
+  /** Each session's most pressing reason. Questions, then failures, then finishes, each with the longest wait first. */
+  items(rows: Rows): InboxItem[] {
+    return inOrder(this.#unseen(rows).flatMap((items) => items.slice(0, 1)));
+  }
+
+  /** Also the reasons behind those, so that a lasting doubt hides no later finish. A session that is gone has only the one. */
+  toAnnounce(rows: Rows): InboxItem[] {
+    return inOrder(this.#unseen(rows).flatMap((items) => (items[0]?.state === 'gone' ? items.slice(0, 1) : items)));
   }
 
   /** Marks what these sessions show now as seen, or only `mark` if given. A question stays until it is answered. */
@@ -109,4 +102,18 @@ export class Inbox {
         .run();
     }
   }
+
+  #unseen({ sessions }: Rows): InboxItem[][] {
+    const rows = this.store.db.select().from(seen).all();
+    const marks = new Set(rows.map(({ sessionId, mark }) => `${sessionId} ${mark}`));
+    return sessions.map((session) =>
+      attentionFor(session)
+        .filter(({ mark }) => !marks.has(`${session.id} ${mark}`))
+        .map((attention) => ({ ...session, ...attention })),
+    );
+  }
+}
+
+function inOrder(items: InboxItem[]): InboxItem[] {
+  return items.sort((a, b) => NEEDS.indexOf(a.need) - NEEDS.indexOf(b.need) || a.since.localeCompare(b.since));
 }

@@ -24,8 +24,8 @@ interface Snapshot {
  * the one read, and none derives state for itself. A slow subscriber skips to the newest; nothing queues for it.
  */
 export class Overview {
-  /** Told the rows that need the user, after each read. */
-  onRead: (inbox: OverviewRow[]) => void = () => {};
+  /** Told all the rows, after each read. */
+  onRead: (listing: Rows) => void = () => {};
   readonly #invalidated = new Wakeup();
   readonly #read = new Wakeup();
   readonly #closing = new AbortController();
@@ -87,7 +87,7 @@ export class Overview {
       const listing = await this.parts.sessionList.rows(GATEWAY);
       this.#snapshot = this.#toSnapshot(listing);
       this.#read.wake();
-      this.onRead(this.#snapshot.inbox.flatMap((id) => this.#snapshot?.rows.get(id)?.row ?? []));
+      this.onRead(listing);
       await new Wakeup().next(pace().gapMs, signal);
       // A machine that is cut off announces its return, as does a provider. One that is only late does not.
       const announcing = this.parts.machines.all.filter(({ problem, kind }) => problem || kind === 'provider');

@@ -21,8 +21,7 @@ import type { Inbox } from './inbox.ts';
 import { createInboxRouter } from './inbox-router.ts';
 import { withLease } from './leasing.ts';
 import { GATEWAY } from './machines.ts';
-import type { Notifier } from './notifications/notifier.ts';
-import { createNotificationsRouter } from './notifications/router.ts';
+import { createNotificationsRouter, type Notifications } from './notifications/router.ts';
 import type { Overview } from './overview.ts';
 import { createPanesRouter, type Panes } from './panes.ts';
 import { ProviderChecks } from './provider-checks.ts';
@@ -45,7 +44,7 @@ export interface GatewayParts {
   sessionList: SessionList;
   overview: Overview;
   panes: Panes;
-  notifier: Notifier;
+  notifications: Notifications;
   signIn: SignIn;
   remote(): Promise<Remote>;
   /** Where another device reaches the board, if it can. */
@@ -59,7 +58,7 @@ const LONG_ON_HUB = { place: 'the hub', timeoutMs: LONG_CALL_MS } as const;
 
 /** The public API. docs/api.md describes it. */
 export function createGatewayRouter(parts: GatewayParts) {
-  const { context, routing, feed, inbox, tokens, sessionList, overview, notifier, signIn, remote, publicUrl } = parts;
+  const { context, routing, feed, inbox, tokens, sessionList, overview, signIn, remote, publicUrl } = parts;
   const { home, identity, machine } = context;
   const checks = new ProviderChecks(routing.machines, sessionList.lastKnown);
   const onFiles = { ...LONG_ON_HUB, check: checks.involvesNoProvider };
@@ -224,7 +223,7 @@ export function createGatewayRouter(parts: GatewayParts) {
 
     boss: createBossRouter(routing.machines, sessionList),
 
-    notifications: createNotificationsRouter(notifier),
+    notifications: createNotificationsRouter(parts.notifications),
 
     ...createRelayRouters(remote),
 

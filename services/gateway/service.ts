@@ -5,6 +5,7 @@ import { readCertificate } from '#shared/home/certificate.ts';
 import { writePrivateFile } from '#shared/home/files.ts';
 import type { StartService } from '#shared/service.ts';
 import { openStore } from '#shared/store/open.ts';
+import { systemClock } from '#shared/time/clock.ts';
 import { addressesOf } from './addresses.ts';
 import { EventFeed } from './event-feed.ts';
 import { createServer } from './http/server.ts';
@@ -48,15 +49,19 @@ export const startGateway: StartService = async (context) => {
   const inbox = new Inbox(store);
   const panes = new Panes(store);
   const overview = new Overview({ sessionList, inbox, machines, panes, subscriptions });
-  const notifier = new Notifier({
-    record: new NotificationRecord(store),
+  const notifications = {
+    record: new NotificationRecord(store, systemClock),
     pages: new Pages(subscriptions),
     channels: toChannels(config.notify),
+  };
+  const notifier = new Notifier({
+    ...notifications,
+    clock: systemClock,
     boardUrl: () => publicUrl ?? readRelaySetting(store)?.url ?? localUrl,
     machine,
     log,
   });
-  overview.onRead = (items) => notifier.review(items);
+  overview.onRead = (listing) => notifier.review(inbox.toAnnounce(listing));
   const stopInvalidating = stream.onStored(({ subject }) => {
     if (/\.provider\.[^.]+\.(added|removed)$/.test(subject)) machines.noteProviderChange();
     overview.invalidate();
@@ -81,7 +86,7 @@ export const startGateway: StartService = async (context) => {
     inbox,
     overview,
     panes,
-    notifier,
+    notifications: { ...notifications, notifier },
     remote,
     publicUrl,
   });

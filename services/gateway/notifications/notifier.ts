@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { HEADLINES, type Notice, type Outcome } from '#shared/contract/notifications.ts';
-import type { Attention, OverviewRow } from '#shared/contract/overview.ts';
+import type { Attention, SessionRow } from '#shared/contract/overview.ts';
 import { cut } from '#shared/contract/text.ts';
 import type { Machine } from '#shared/home/config.ts';
 import type { Logger } from '#shared/home/log.ts';
+import { type Clock, now } from '#shared/time/clock.ts';
 import type { NoticeChannel } from './channels.ts';
 import type { Pages } from './pages.ts';
 import { KEPT_MS, type NotificationRecord } from './record.ts';
@@ -28,42 +29,45 @@ const VERDICTS: Record<Awaited<ReturnType<Pages['offer']>>, { browser: Outcome; 
   silent: { browser: { status: 'failed', reason: 'the page did not answer' } },
 };
 
-export interface NotifierParts {
-  record: NotificationRecord;
-  pages: Pages;
+export interface NotifierDeps {
+  record: Pick<NotificationRecord, 'has' | 'attempt'>;
+  pages: Pick<Pages, 'offer'>;
   channels: NoticeChannel[];
+  clock: Clock;
   boardUrl(): string;
-  machine: Machine;
-  log: Logger;
+  machine: Pick<Machine, 'id' | 'name'>;
+  log: Pick<Logger, 'error'>;
 }
+
+type Item = Attention & Pick<SessionRow, 'id' | 'name' | 'engine' | 'machine' | 'machineName' | 'stale'>;
 
 /** Announces each item of the inbox once. It works from the inbox as it stands, so it has no queue and misses nothing over a restart. */
 export class Notifier {
   readonly #inHand = new Set<Promise<void>>();
-  /** By session id, the mark that needs no look at the record. */
-  #handled = new Map<string, string>();
-  #inbox: OverviewRow[] = [];
+  /** The items that need no look at the record, by session id and mark. */
+  #handled = new Set<string>();
+  #inbox: Item[] = [];
 
-  constructor(readonly parts: NotifierParts) {}
+  constructor(private readonly deps: NotifierDeps) {}
 
-  review(inbox: OverviewRow[]): void {
+  review(inbox: Item[]): void {
     this.#inbox = inbox;
-    const handled = new Map<string, string>();
-    for (const row of inbox) {
-      const { id, attention, stale } = row;
+    const handled = new Set<string>();
+    for (const item of inbox) {
       // Once the record has forgotten an item, it would be announced again.
-      if (!attention || stale || Date.now() - Date.parse(attention.since) > KEPT_MS / 2) continue;
-      if (this.#handled.get(id) !== attention.mark) {
+      if (item.stale || this.deps.clock.nowMs() - Date.parse(item.since) > KEPT_MS / 2) continue;
+      const key = `${item.id} ${item.mark}`;
+      if (!this.#handled.has(key)) {
         if (this.#inHand.size >= MAX_IN_HAND) continue;
-        this.#take(this.#announce(row, attention));
+        this.#take(this.#announce(item));
       }
-      handled.set(id, attention.mark);
+      handled.add(key);
     }
     this.#handled = handled;
   }
 
   async test(): Promise<({ channel: string } & Outcome)[]> {
-    const { channels, boardUrl, machine } = this.parts;
+    const { channels, boardUrl, machine, clock } = this.deps;
     if (channels.length === 0)
       throw new OverdeckError('NOT_FOUND', 'no channel is set up. Add one under "notify" in config.json, and restart.');
     const notice: Notice = {
@@ -72,7 +76,7 @@ export class Notifier {
       title: `A test from Overdeck on ${machine.name}`,
       body: 'Notifications reach you here.',
       url: `${boardUrl()}/`,
-      time: new Date().toISOString(),
+      time: now(clock),
       session: { id: 'test', name: 'test', engine: 'shell', machine: machine.id, machineName: machine.name },
     };
     return Promise.all(channels.map(async ({ name, send }) => ({ channel: name, ...(await send(notice)) })));
@@ -85,7 +89,7 @@ export class Notifier {
 
   #take(work: Promise<void>): void {
     const settled = work
-      .catch((error: unknown) => this.parts.log.error(`could not record a notification: ${messageOf(error)}`))
+      .catch((error: unknown) => this.deps.log.error(`could not record a notification: ${messageOf(error)}`))
       .finally(() => {
         this.#inHand.delete(settled);
         this.review(this.#inbox);
@@ -93,9 +97,8 @@ export class Notifier {
     this.#inHand.add(settled);
   }
 
-  async #announce(row: OverviewRow, { need, summary, since, mark }: Attention): Promise<void> {
-    const { record, pages, channels, boardUrl } = this.parts;
-    const { id, name, engine, machine, machineName } = row;
+  async #announce({ id, name, engine, machine, machineName, need, summary, since, mark }: Item): Promise<void> {
+    const { record, pages, channels, boardUrl } = this.deps;
     if (record.has(id, mark)) return;
     const notice: Notice = {
       id: randomUUID(),

@@ -1,6 +1,7 @@
 import { and, desc, eq, lt } from 'drizzle-orm';
 import type { Notice, Outcome } from '#shared/contract/notifications.ts';
 import type { Store } from '#shared/store/open.ts';
+import { type Clock, now } from '#shared/time/clock.ts';
 import { notifications } from '../schema.ts';
 
 export const KEPT_MS = 7 * 86_400_000;
@@ -9,7 +10,10 @@ export type NotificationRow = typeof notifications.$inferSelect;
 
 /** What was sent where. A row is written before its attempt, so that no crash leads to a second one. */
 export class NotificationRecord {
-  constructor(private readonly store: Store) {
+  constructor(
+    private readonly store: Store,
+    private readonly clock: Clock,
+  ) {
     const interrupted = { status: 'failed', reason: 'Overdeck stopped while sending it' } as const;
     store.db.update(notifications).set(interrupted).where(eq(notifications.status, 'sending')).run();
   }
@@ -23,9 +27,9 @@ export class NotificationRecord {
   ): Promise<void> {
     const { db } = this.store;
     db.delete(notifications)
-      .where(lt(notifications.createdAt, new Date(Date.now() - KEPT_MS).toISOString()))
+      .where(lt(notifications.createdAt, new Date(this.clock.nowMs() - KEPT_MS).toISOString()))
       .run();
-    const row = { sessionId: session.id, mark, channel, need, title, createdAt: new Date().toISOString() };
+    const row = { sessionId: session.id, mark, channel, need, title, createdAt: now(this.clock) };
     const { id } = db
       .insert(notifications)
       .values({ ...row, status: 'sending' })

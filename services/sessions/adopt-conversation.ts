@@ -1,14 +1,17 @@
+import { existsSync } from 'node:fs';
 import type { Line } from '#shared/agents/lines.ts';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { readPart } from '#shared/home/files.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import type { Engine, TranscriptFormat } from './engines/engine.ts';
 import type { Binding } from './store/schema.ts';
 import { newBinding } from './tracking/binding.ts';
-import { linesOf } from './transcript/lines.ts';
+import { linesOf, parseRecord } from './transcript/lines.ts';
 import { linesInDatabase } from './transcript/read-file.ts';
 import { endOfFile } from './transcript/tail.ts';
 
 const MAX_OPENING_LINES = 200;
+const FOLDER_SEARCH_BYTES = 16 * 1024 * 1024;
 /** An engine that was stopped a moment ago may still be closing its files. */
 const RELEASE_TIMEOUT_MS = 3000;
 
@@ -49,7 +52,23 @@ export async function adoptConversation(
   const past = format.database ? { historyUntil: time } : endOfFile(path);
   const binding = newBinding(format, id, { path, begun: true, time, ...past });
   const lines = format.database ? linesInDatabase(path, format.database, id) : linesOf(path);
-  return { binding, cwd: await recordedCwd(format, lines) };
+  return {
+    binding,
+    cwd: (format.database ? undefined : latestFolder(format, path)) ?? (await recordedCwd(format, lines)),
+  };
+}
+
+/** The folder that the conversation last moved to, if that is still there. */
+function latestFolder(format: TranscriptFormat, path: string): string | undefined {
+  for (const line of readPart(path, 'last', FOLDER_SEARCH_BYTES).split('\n').reverse()) {
+    try {
+      const fact = format.read(parseRecord(line), format.initialMemory()).find((one) => one.type === 'folder');
+      if (fact) return existsSync(fact.cwd) ? fact.cwd : undefined;
+    } catch {
+      // A damaged line names no folder; an earlier one may.
+    }
+  }
+  return undefined;
 }
 
 async function recordedCwd(format: TranscriptFormat, all: AsyncIterable<Iterable<Line>>): Promise<string | undefined> {

@@ -28,11 +28,13 @@ const NOT_INHERITED =
 export interface Launch extends LaunchPlan {
   token: string;
   program: string;
+  cwd: string;
 }
 
 /** The arguments for any run but the first. An opening prompt stays among them until the engine has taken one. */
-export function laterArguments({ engine, record }: Session, since: { hasChangedFolder: boolean }): string[] {
-  const { launch, binding, activity } = record;
+function laterArguments({ engine, record, cwd }: Session): string[] {
+  const { launch, binding, activity, epoch } = record;
+  const since = { hasChangedFolder: cwd !== record.cwd || epoch > 0, startFolder: record.cwd };
   const hasBegun = binding?.begun || activity.turnCount > 0;
   return hasBegun && engine.laterArguments ? engine.laterArguments(launch.args, since) : launch.args;
 }
@@ -47,7 +49,8 @@ export class Launcher {
   /** Checks all that can be checked, and changes nothing. */
   plan(session: Session, { isFirstRun } = { isFirstRun: false }): Launch {
     const { engine, env, record } = session;
-    const { cwd, binding, launch } = record;
+    const { binding, launch } = record;
+    const { cwd } = session;
     if (!existsSync(cwd) || !statSync(cwd).isDirectory()) {
       throw new OverdeckError('NOT_FOUND', `${cwd} is not a directory. Create it, or choose another with --cwd.`);
     }
@@ -71,10 +74,11 @@ export class Launcher {
     if (shortage) throw new OverdeckError('UNAVAILABLE', shortage);
     const token = randomBytes(12).toString('hex');
     const spool = this.spool(session.id, token);
-    const args = isFirstRun ? launch.args : laterArguments(session, { hasChangedFolder: false });
+    const args = isFirstRun ? launch.args : laterArguments(session);
     return {
       token,
       program,
+      cwd,
       ...engine.launch({ ...launch, args, cwd, env, resume, hooks: spool.commands, folder: spool.runFolder }),
     };
   }
@@ -127,7 +131,7 @@ export class Launcher {
   }
 
   /** A script keeps secrets out of every command line, and the user's words away from tmux's parser. It deletes itself. */
-  #script({ id, record, env: own }: Session, { program, args, env: planned }: Launch): string {
+  #script({ id, record, env: own }: Session, { program, cwd, args, env: planned }: Launch): string {
     const inherited = Object.entries(own).filter(([name]) => ENV_NAME.test(name) && !NOT_INHERITED.test(name));
     const env = {
       ...Object.fromEntries(inherited),
@@ -140,7 +144,7 @@ export class Launcher {
     const unset = Object.keys(record.launch.callerEnv ?? {}).filter((name) => !(name in env));
     return [
       'rm -f -- "$0"',
-      `cd ${shellQuote(record.cwd)} || exit`,
+      `cd ${shellQuote(cwd)} || exit`,
       ...unset.map((name) => `unset ${name}`),
       ...Object.entries(env).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
       `exec ${shellQuote(program, ...args)}\n`,

@@ -37,9 +37,10 @@ export class Removal {
   async #delete({ session }: Resident, worktree: Worktree): Promise<SnapshotView> {
     const { id, name } = session.record;
     try {
+      const isInside = (folder: string): boolean => `${folder}/`.startsWith(`${worktree.path}/`);
       const lodger = this.parts.roster
         .all()
-        .find((other) => other.session.id !== id && `${other.session.record.cwd}/`.startsWith(`${worktree.path}/`));
+        .find(({ session: other }) => other.id !== id && [other.cwd, other.record.cwd].some(isInside));
       if (lodger) throw new Error(`${lodger.session.record.name} works in it too`);
       const snapshot = await this.#snapshot(id, worktree.path);
       const [skipped] = snapshot.skipped;

@@ -11,6 +11,7 @@ import { isWriteRefused } from '#shared/home/room.ts';
 import type { PromptRecord } from '#shared/store/prompts.ts';
 import { now } from '#shared/time/clock.ts';
 import { Lane } from '#shared/time/lane.ts';
+import { obstacleToCleanUp } from './clean-up.ts';
 import { type AnswerRequest, type AnswerResult, Controls } from './controls.ts';
 import type { ScreenView } from './engines/engine.ts';
 import type { Launch, Launcher } from './launcher.ts';
@@ -90,6 +91,7 @@ export class Resident {
       let launch: Launch;
       try {
         await this.parts.launcher.requireNotOpen(session);
+        session.leaveDeletedFolder();
         launch = this.parts.launcher.plan(session);
       } catch (error) {
         // A full disk passes, so the restore stays due.
@@ -105,6 +107,16 @@ export class Resident {
 
   stop(signal?: AbortSignal): Promise<void> {
     return this.#lane.run(() => this.#end('stopped', null), signal);
+  }
+
+  /** Stops an agent that has been idle for `idleMs`, unless something would be lost. Throws `CONFLICT` with the reason. */
+  stopIfIdle(idleMs: number, signal?: AbortSignal): Promise<void> {
+    return this.#use(async (live) => {
+      const screen = await this.#look(live);
+      const obstacle = obstacleToCleanUp(this.session, screen, idleMs);
+      if (obstacle) throw new OverdeckError('CONFLICT', `${this.session.record.name} was left running: ${obstacle}.`);
+      await this.#end('stopped', null);
+    }, signal);
   }
 
   remove(options: { hasMoved: boolean }): Promise<void> {
@@ -251,7 +263,8 @@ export class Resident {
     const { session } = this;
     const { record, engine } = session;
     if (engine.transcript && !record.binding?.begun) {
-      record.binding = launch.conversationId ? newBinding(engine.transcript, launch.conversationId) : null;
+      const known = { cwd: record.binding?.cwd };
+      record.binding = launch.conversationId ? newBinding(engine.transcript, launch.conversationId, known) : null;
     }
     this.readConfig();
     try {

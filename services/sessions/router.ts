@@ -225,11 +225,15 @@ export function createSessionsRouter(parts: SessionsParts) {
       return viewOf(resident);
     }),
 
-    stop: operate.input(target).mutation(async ({ input, signal }) => {
-      const resident = roster.find(input.session);
-      await resident.stop(signal);
-      return viewOf(resident);
-    }),
+    /** With `ifIdleSeconds`, it stops only an agent that has been idle for so long, and that would lose nothing. */
+    stop: operate
+      .input(target.extend({ ifIdleSeconds: z.number().positive().optional() }))
+      .mutation(async ({ input, signal }) => {
+        const resident = roster.find(input.session);
+        const { ifIdleSeconds } = input;
+        await (ifIdleSeconds ? resident.stopIfIdle(ifIdleSeconds * 1000, signal) : resident.stop(signal));
+        return viewOf(resident);
+      }),
 
     resume: operate.input(target.extend({ lease: leaseSchema.optional() })).mutation(async ({ input, signal }) => {
       const resident = roster.find(input.session);

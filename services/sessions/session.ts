@@ -86,7 +86,7 @@ export class Session {
       if (fact.type === 'turn-start') this.#dropOpeningPrompt(fact.prompt);
       this.ledger.apply(fact, time);
       if (fact.type === 'settings') this.noteSettings('observed', fact);
-      if (fact.type === 'folder') this.#noteFolder(fact.cwd);
+      if (fact.type === 'folder') this.#noteFolder(fact.cwd, time);
       this.prompts.apply(fact, time);
     }
     if (this.record.activity.turn && this.reportsTurns) this.busyOnScreen = false;
@@ -95,9 +95,19 @@ export class Session {
   }
 
   /** The transcript of a conversation that came from another machine can name a folder that is not here. */
-  #noteFolder(cwd: string): void {
+  #noteFolder(cwd: string, time: string): void {
     const { binding } = this.record;
-    if (binding && existsSync(cwd)) binding.cwd = isSameFolder(cwd, this.record.cwd) ? undefined : cwd;
+    if (!binding || !existsSync(cwd) || isSameFolder(cwd, this.cwd)) return;
+    binding.cwd = isSameFolder(cwd, this.record.cwd) ? undefined : cwd;
+    this.ledger.emit('session.folder.changed', time, { cwd: this.cwd });
+  }
+
+  /** Goes back to the session's own folder, if the one that the conversation had moved to has been deleted. */
+  leaveDeletedFolder(): void {
+    const { cwd, record } = this;
+    if (existsSync(cwd) || !existsSync(record.cwd)) return;
+    this.warn(`${cwd} has been deleted, so it goes on in ${record.cwd}.`);
+    this.#noteFolder(record.cwd, this.now());
   }
 
   /** A prompt among the engine's arguments would be given again at each resume. It shows itself by starting the first turn. */

@@ -20,7 +20,7 @@ export function isRunning({ lifecycle }: SessionRecord): boolean {
 
 export function whereaboutsOf(session: Session, { withFiles }: { withFiles: boolean }): Whereabouts {
   const { record } = session;
-  const { id, name, engine, createdAt, epoch, launch, binding, activity, cwd } = record;
+  const { id, name, engine, createdAt, epoch, launch, binding, activity } = record;
   const { model, effort, args, env, lease } = launch;
   const { transcript = binding?.path ?? null, related } = withFiles ? filesOf(session) : {};
   const conversation =
@@ -45,7 +45,7 @@ export function whereaboutsOf(session: Session, { withFiles }: { withFiles: bool
   };
   return {
     traveller,
-    cwd,
+    cwd: session.cwd,
     transcript,
     related,
     isRunning: isRunning(record),

@@ -10,6 +10,7 @@ import type { Context } from '../context.ts';
 import { addVariable, integerBetween, seconds, withTimeout } from '../options.ts';
 import { isHere, pathOn } from '../paths.ts';
 import { explanationText, noteUnreachable, sessionDetails, sessionTable } from '../views.ts';
+import { addStopIdleCommand, offerCleanUp } from './session-clean-up.ts';
 
 interface StartFlags {
   name?: string;
@@ -77,6 +78,7 @@ export function addSessionCommands(group: Command, context: Context): void {
       const { sessions, unreachable } = await context.client.sessions.list.query();
       noteUnreachable(unreachable);
       context.show(sessions, sessionTable);
+      offerCleanUp(sessions);
     });
 
   command('show', 'describe a session, with its open question').action(async (session: string) => {
@@ -127,6 +129,8 @@ export function addSessionCommands(group: Command, context: Context): void {
       ({ name }) => `Stopped ${name}. \`odctl session resume ${session}\` continues it.`,
     );
   });
+
+  addStopIdleCommand(group, context);
 
   command('resume', 'continue a stopped or gone session in the same conversation').action(async (session: string) => {
     context.show(await context.client.sessions.resume.mutate({ session }), ({ name, state }) => `${name} is ${state}.`);

@@ -32,6 +32,8 @@ interface Waiting {
 /** Takes a snapshot at each turning point of a session, and so can say what a turn changed. */
 export class Turns {
   readonly #baselines = new Map<string, { snapshot: Promise<SnapshotIds>; atMs: number }>();
+  /** Codex tells of its folder only just before a turn starts, when the prompt's snapshot has been taken in the old one. */
+  readonly #enteredBetweenTurns = new Map<string, string>();
   /** By session, the snapshots that have been started and not yet recorded. */
   readonly #pending = new Map<string, Promise<unknown>>();
   /** By session, the snapshot that waits for those. */
@@ -54,7 +56,10 @@ export class Turns {
     if (type === 'session.prompt.changed' && data.status === 'queued' && !data.turnId && !data.reason)
       this.#baselines.set(sessionId, { snapshot: this.#save(sessionId, 'turn start'), atMs: performance.now() });
 
-    if (type === 'session.folder.changed') this.#track(sessionId, this.#enter(sessionId, data.cwd, data.turnId));
+    if (type === 'session.folder.changed') {
+      this.#track(sessionId, this.#enter(sessionId, data.cwd, data.turnId));
+      if (!data.turnId) this.#enteredBetweenTurns.set(sessionId, data.cwd);
+    }
     if (type === 'session.turn.started')
       this.#begin({ sessionId, turnId: data.turnId ?? '', prompt: data.prompt, startedAt: time });
     if (type === 'session.turn.ended') {
@@ -66,6 +71,7 @@ export class Turns {
 
   async forget(sessionId: string): Promise<void> {
     this.#baselines.delete(sessionId);
+    this.#enteredBetweenTurns.delete(sessionId);
     await this.#pending.get(sessionId);
     this.vault.catalog.store.db.delete(turns).where(eq(turns.sessionId, sessionId)).run();
     await this.watch.forgetSession(sessionId);
@@ -147,6 +153,9 @@ export class Turns {
         .run();
     const isFresh = baseline && performance.now() - baseline.atMs < BASELINE_MS;
     if (!isLate) this.#record(sessionId, seq, 'before', isFresh ? baseline.snapshot : now);
+    const cwd = this.#enteredBetweenTurns.get(sessionId);
+    this.#enteredBetweenTurns.delete(sessionId);
+    if (cwd && !isLate) this.#track(sessionId, this.#enter(sessionId, cwd, turn.turnId));
   }
 
   /** Oldest first. */

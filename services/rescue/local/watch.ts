@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
-import { messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
+import { hasErrno, messageOf, OverdeckError, toOverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import type { Whereabouts } from '#shared/contract/traveller.ts';
 import type { Logger } from '#shared/home/log.ts';
@@ -17,6 +17,7 @@ const SWEEP = { everyMs: 60_000, firstMs: 5000 };
 
 /** A worktree that takes longer goes on by itself, and the sweep moves to the next. */
 const PATIENCE_MS = 5000;
+const COPY_TRIES = 3;
 
 /** A path as a user gives it for some machine: absolute, or from the home there. */
 export function fromHome(path: string): string {
@@ -93,7 +94,11 @@ export class Watch {
     } finally {
       elsewhere = await this.#saveLeft(id, checkout, reason);
     }
-    await this.#keepConversation(saved, session);
+    await this.#keepConversation(saved, session).catch((error: unknown) => {
+      // Only a move cannot do without the conversation.
+      if (reason === 'move') throw error;
+      this.#report(session, error);
+    });
     return { ...saved, session, elsewhere };
   }
 
@@ -216,7 +221,18 @@ export class Watch {
       await this.#keepConversation(saved, session).catch((error) => this.#report(session, error));
   }
 
-  async #keepConversation(
+  /** An engine moves and replaces its files as it works, so one that was listed can be gone when it is read. */
+  async #keepConversation(saved: Saved, session: Whereabouts): Promise<void> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#copyConversation(saved, session);
+      } catch (error) {
+        if (tries === COPY_TRIES || !hasErrno(error, 'ENOENT')) throw error;
+      }
+    }
+  }
+
+  async #copyConversation(
     { checkout, snapshot, mayCopyTranscripts }: Saved,
     { traveller: { id } }: Whereabouts,
   ): Promise<void> {

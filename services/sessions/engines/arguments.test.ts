@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { ROOT } from '#tests/rig/paths.ts';
 import { engineNamed } from './index.ts';
 
 test.each([
@@ -19,4 +21,12 @@ test.each([
 
 test('Codex does not change folder again when it is resumed in the folder that it changed to', () => {
   expect(engineNamed('codex').laterArguments(['-C', 'api', '--oss'], { hasChangedFolder: true })).toEqual(['--oss']);
+});
+
+test('paths among the arguments still name the same files after a change of folder', () => {
+  const args = ['--add-dir', 'docs', 'tests', '--model', 'docs', '--mcp-config=package.json', '--settings', '{}'];
+  expect(engineNamed('claude').laterArguments(args, { hasChangedFolder: true, startFolder: ROOT })).toEqual([
+    ...['--add-dir', join(ROOT, 'docs'), join(ROOT, 'tests'), '--model', 'docs'],
+    ...[`--mcp-config=${join(ROOT, 'package.json')}`, '--settings', '{}'],
+  ]);
 });

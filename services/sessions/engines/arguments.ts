@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { OverdeckError } from '#shared/contract/errors.ts';
 
 /** Refuses arguments that choose a conversation: they would be passed again at each resume, and fight ours. */
@@ -48,4 +50,17 @@ export function onlyOptions(args: string[], { switches, lists }: OptionSyntax, d
     if (isKept) kept.push(word);
   }
   return kept;
+}
+
+/** Makes the values of the options in `names` absolute, where they name a file from `folder`. `args` must hold only options. */
+export function withAbsolutePaths(args: string[], names: string[], folder: string): string[] {
+  const absolute = (value: string): string =>
+    value && existsSync(resolve(folder, value)) ? resolve(folder, value) : value;
+  let takesPaths = false;
+  return args.map((word) => {
+    const [, name, value] = /^(--?[A-Za-z][^\s=]*)(?:=(.*))?$/s.exec(word) ?? [];
+    if (name === undefined) return takesPaths ? absolute(word) : word;
+    takesPaths = names.includes(name);
+    return takesPaths && value !== undefined ? `${name}=${absolute(value)}` : word;
+  });
 }

@@ -20,7 +20,7 @@ export interface Engine {
   /** The variables that name the folders or files of its account. A session takes them from the user who starts it. */
   accountVariables?: string[];
   /** The user's arguments for a later run: without an opening prompt, or anything else that must happen only once. */
-  laterArguments?(args: string[], since: { hasChangedFolder: boolean }): string[];
+  laterArguments?(args: string[], since: SinceFirstRun): string[];
   /** The pid of a process that has this conversation open, or null. */
   holderOf?(conversationId: string, env: NodeJS.ProcessEnv): Promise<number | null>;
   readScreen(screen: Screen, running: RunningEngine): ScreenView;
@@ -152,6 +152,13 @@ export interface LaunchPlan {
   files?: Record<string, string>;
   /** Set if the engine lets us choose the id of a new conversation. */
   conversationId?: string;
+}
+
+export interface SinceFirstRun {
+  /** The conversation has gone to another folder or another machine. */
+  hasChangedFolder: boolean;
+  /** The folder that relative paths among the user's arguments are meant from. */
+  startFolder: string;
 }
 
 export interface RunningEngine {

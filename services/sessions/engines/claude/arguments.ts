@@ -1,4 +1,5 @@
-import { type OptionSyntax, onlyOptions } from '../arguments.ts';
+import { type OptionSyntax, onlyOptions, withAbsolutePaths } from '../arguments.ts';
+import type { SinceFirstRun } from '../engine.ts';
 
 export const syntax: OptionSyntax = {
   switches:
@@ -11,7 +12,11 @@ export const syntax: OptionSyntax = {
     --tools`.split(/\s+/),
 };
 
-/** Each run with `--worktree` makes another one. Claude goes back into a conversation's worktree by itself. */
-export function laterArguments(args: string[]): string[] {
-  return onlyOptions(args, syntax, ['-w', '--worktree', '--tmux']);
+const PATH_OPTIONS = `--add-dir --append-system-prompt-file --debug-file --mcp-config --plugin-dir --settings
+  --system-prompt-file`.split(/\s+/);
+
+/** Each run with `--worktree` makes another one. */
+export function laterArguments(args: string[], { hasChangedFolder, startFolder }: SinceFirstRun): string[] {
+  const options = onlyOptions(args, syntax, ['-w', '--worktree', '--tmux']);
+  return hasChangedFolder ? withAbsolutePaths(options, PATH_OPTIONS, startFolder) : options;
 }

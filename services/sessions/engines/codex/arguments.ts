@@ -1,4 +1,5 @@
-import { type OptionSyntax, onlyOptions } from '../arguments.ts';
+import { type OptionSyntax, onlyOptions, withAbsolutePaths } from '../arguments.ts';
+import type { SinceFirstRun } from '../engine.ts';
 
 export const syntax: OptionSyntax = {
   switches:
@@ -10,6 +11,12 @@ export const syntax: OptionSyntax = {
 };
 
 /** Images belong to the opening prompt. A run that starts in the folder that Codex chose earlier must not choose again. */
-export function laterArguments(args: string[], { hasChangedFolder }: { hasChangedFolder: boolean }): string[] {
-  return onlyOptions(args, syntax, ['-i', '--image', '--worktree', ...(hasChangedFolder ? ['-C', '--cd'] : [])]);
+export function laterArguments(args: string[], { hasChangedFolder, startFolder }: SinceFirstRun): string[] {
+  const options = onlyOptions(args, syntax, [
+    '-i',
+    '--image',
+    '--worktree',
+    ...(hasChangedFolder ? ['-C', '--cd'] : []),
+  ]);
+  return hasChangedFolder ? withAbsolutePaths(options, ['--add-dir'], startFolder) : options;
 }

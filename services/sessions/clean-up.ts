@@ -1,0 +1,17 @@
+import type { ScreenView } from './engines/engine.ts';
+import type { Session } from './session.ts';
+
+/** Why a clean-up must not stop this session, or null if a resume would bring back all that it has. */
+export function obstacleToCleanUp(session: Session, screen: ScreenView, idleMs: number): string | null {
+  const { activity, run, stateSince } = session.record;
+  const { state } = session.verdict();
+  if (!session.engine.transcript) return 'it has no conversation to resume';
+  if (state !== 'idle') return `it is ${state}`;
+  if (session.record.state !== 'idle' || session.clock.nowMs() - Date.parse(stateSince) < idleMs)
+    return 'it has not been idle for that long';
+  if (run?.doubt) return `its state is in doubt (${run.doubt.reason})`;
+  if (activity.tasks.length > 0) return 'it has a background task';
+  if (screen.kind !== 'input') return 'it does not show its input box';
+  if (screen.draft !== '') return 'its input box holds a draft';
+  return session.prompts.length > 0 ? 'it has queued prompts' : null;
+}

@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { LongestFirst } from './tests/rig/longest-first.ts';
 
 const common = {
   setupFiles: ['tests/rig/setup.ts'],
@@ -21,8 +22,8 @@ const INTEGRATION = '{shared,services,clients}/**/*.integration.test.ts';
 export default defineConfig({
   test: {
     // A journey spends much of its time waiting, so it takes this many to keep two cores busy.
-    maxWorkers: 5,
-    // They start in the order of their names.
+    maxWorkers: 7,
+    sequence: { sequencer: LongestFirst },
     projects: [
       { test: { ...common, name: 'integration', include: [INTEGRATION] } },
       {

@@ -1,12 +1,12 @@
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { type Home, resolveHome } from '#shared/home/paths.ts';
 
-/** A folder that is removed when the test ends. */
+/** A folder that is removed when the test ends. The path is resolved, since macOS reaches its temporary folder by a link. */
 export function scratchFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), 'odctl-'));
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'odctl-')));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }

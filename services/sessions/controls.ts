@@ -14,6 +14,7 @@ import type { Pane } from './terminal/pane.ts';
 import { EngineExited, type ScreenMonitor } from './tracking/screen-monitor.ts';
 
 const EFFECT_TIMEOUT_MS = 5000;
+const START_TIMEOUT_MS = 1500;
 const LOOK_INTERVAL_MS = 80;
 
 export interface AnswerRequest {
@@ -74,11 +75,13 @@ export class Controls {
       return true;
     }
     const { activity } = session.record;
-    const { turn } = activity;
-    const dialog = session.question?.blocking ? session.question : undefined;
     // Compaction has no turn, and neither has the work of an engine whose conversation is not found yet.
     const isBusy = (): boolean => session.busyOnScreen || Boolean(activity.isCompacting);
-    if (!turn && !dialog && !isBusy()) return false;
+    const hasWork = (): boolean => Boolean(activity.turn || session.question?.blocking) || isBusy();
+    const mayBeStarting = isAtWork(before) || session.prompts.head?.step === 'entered';
+    if (!(mayBeStarting ? await this.#awaitStart(hasWork) : hasWork())) return false;
+    const { turn } = activity;
+    const dialog = session.question?.blocking ? session.question : undefined;
 
     const isOver = (): boolean => {
       if (turn) return activity.turn !== turn;
@@ -107,6 +110,14 @@ export class Controls {
     )
       await pane.press(keys.clearInput);
     return true;
+  }
+
+  /** An engine begins a turn a moment before it records that. */
+  async #awaitStart(hasStarted: () => boolean): Promise<boolean> {
+    const { monitor, session } = this.deps;
+    const check = async (): Promise<boolean> => hasStarted() || ((await monitor.look()) && hasStarted());
+    const options = { timeoutMs: START_TIMEOUT_MS, intervalMs: LOOK_INTERVAL_MS, clock: session.clock };
+    return (await pollUntil(check, options)) !== null;
   }
 
   async #fillIn(question: OpenQuestion, answered: AnsweredItem[]): Promise<void> {

@@ -47,7 +47,7 @@ export interface Run {
 
 /** A disagreement between a session's signals. */
 export interface Suspicion {
-  cause: 'no input box' | 'unreadable' | 'unrecorded hook' | 'unrecorded work' | 'silent hooks';
+  cause: 'no input box' | 'unreadable' | 'unreadable dialog' | 'unrecorded hook' | 'unrecorded work' | 'silent hooks';
   reason: string;
   sinceMs: number;
 }

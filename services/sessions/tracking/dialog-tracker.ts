@@ -42,6 +42,14 @@ export class DialogTracker {
     return this.#requests.some(({ firedAtMs }) => this.deps.clock.nowMs() - firedAtMs < DIALOG_DELAY_MS);
   }
 
+  /** The tool of a permission that a hook has announced in this turn, and whose dialog has not been found. */
+  get unseenRequest(): string | null {
+    const { turn, turnStartedAt = '', tasks } = this.deps.session.record.activity;
+    const isOpen = ({ firedAtMs, fromSubagent }: PermissionRequest): boolean =>
+      fromSubagent ? tasks.length > 0 : turn !== null && firedAtMs >= Date.parse(turnStartedAt);
+    return this.#requests.findLast(isOpen)?.tool ?? null;
+  }
+
   /** The transcript has closed a question whose dialog a busy engine has not taken off the screen yet. */
   get mayLag(): boolean {
     return this.#asked !== null && !this.shown && !this.expectsDialog;

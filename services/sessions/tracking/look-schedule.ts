@@ -6,6 +6,7 @@ export const LATER_MS = 1000;
 const ALERT_MS = 400;
 /** Most questions are answered within this time. After it, only an attached terminal keeps the pace up. */
 const FRESH_QUESTION_MS = 30_000;
+const AFTER_TURN_MS = 3000;
 const RECENT_KEY_MS = 120_000;
 
 export interface Pending {
@@ -31,7 +32,9 @@ export function nextLookMs(
   // No hook tells of a key in the terminal, of the end of work that has no turn, or of a dialog while the hooks are silent.
   const mayBeAnswered = question?.screen && (keyedAtMs !== null || since(question.askedAt) < FRESH_QUESTION_MS);
   const isInUse = keyedAtMs !== null && nowMs - keyedAtMs < RECENT_KEY_MS;
-  if (session.engine.transcript && (mayBeAnswered || isInUse)) return ALERT_MS;
+  // Codex asks whether to carry out a plan just after the turn that made it.
+  const hasJustEnded = record.activity.lastTurn && since(record.activity.lastTurn.endedAt) < AFTER_TURN_MS;
+  if (session.engine.transcript && (mayBeAnswered || isInUse || hasJustEnded)) return ALERT_MS;
   if (session.engine.isUnguarded && record.state === 'working') return LATER_MS;
   if (session.engine.transcript && session.busyOnScreen) return ALERT_MS;
   if (record.activity.turn && (record.run?.areHooksSilent || record.run?.hookHeardAtMs === 0)) return ALERT_MS;

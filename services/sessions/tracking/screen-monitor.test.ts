@@ -39,6 +39,22 @@ describe.each(['claude', 'codex'])('%s', (engine) => {
     expect(agent.view.state).toBe('idle');
   });
 
+  test('a dialog that follows the end of a turn is found within a second', async () => {
+    const agent = new TrackedSession(engine);
+    await agent.turn('plan');
+    agent.screen = 'permission';
+    await agent.pass(900);
+    expect(agent.view.state).toBe('waiting');
+  });
+
+  test('an interrupt that comes before the turn is recorded still ends it', async () => {
+    const agent = new TrackedSession(engine);
+    agent.status('busy');
+    agent.screen = 'working';
+    agent.onEscape = () => Object.assign(agent, { screen: 'idle' });
+    expect([await agent.interrupt(), agent.keys]).toEqual([true, ['Escape']]);
+  });
+
   test('a slow start asks nothing, and reaches the inbox after a minute', async () => {
     const agent = new TrackedSession(engine, { ready: false });
     agent.screen = ['Loading plugins', '3 of 20'];

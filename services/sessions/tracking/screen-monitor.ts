@@ -59,6 +59,11 @@ export class ScreenMonitor {
     return this.#dialogs.expectsDialog;
   }
 
+  /** The tool that the engine may be asking about, on a screen that cannot be read. */
+  get unreadRequest(): string | null {
+    return this.view?.kind === 'unknown' ? this.#dialogs.unseenRequest : null;
+  }
+
   noteHook(hook: Hook): void {
     if (this.#dialogs.noteHook(hook)) this.#sample.key = '';
     if (hook.hook_event_name.startsWith('Stop')) this.#stoppedAtMs = hook.firedAtMs;

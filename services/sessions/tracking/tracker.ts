@@ -53,6 +53,7 @@ export class Tracker {
       run,
       clock,
       transcriptProblem: () => this.#follower?.problem ?? null,
+      unreadRequest: () => this.monitor.unreadRequest,
       isConfirmed: () => this.#locator?.isConfirmed ?? false,
     });
   }

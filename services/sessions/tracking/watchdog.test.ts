@@ -48,6 +48,17 @@ describe.each(['claude', 'codex'])('%s', (engine) => {
     expect(agent.view).toMatchObject({ state: 'idle', doubt: { reason: expect.stringContaining('on its screen') } });
   });
 
+  test('a permission on a screen that cannot be read is a doubt', async () => {
+    const agent = new TrackedSession(engine);
+    agent.beginTurn('go');
+    agent.hook('PermissionRequest', { tool_name: 'Bash', tool_input: { command: 'make' } });
+    agent.screen = ['A dialog of the next release', 'make [allow] [deny]'];
+    await agent.pass(5000);
+    agent.screen = 'working';
+    await agent.pass(6000);
+    expect(doubts(agent)).toEqual([expect.stringContaining('asked to use Bash'), 'none']);
+  });
+
   test('when hooks stop, it says so once, finds dialogs by the screen, and types only between turns', async () => {
     const agent = new TrackedSession(engine);
     for (const prompt of ['one', 'two', 'three']) await agent.turn(prompt, null);

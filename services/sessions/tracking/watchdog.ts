@@ -12,6 +12,7 @@ const LOST_AFTER_MS = 1000;
 const DOUBT_AFTER_MS: Record<Suspicion['cause'], number> = {
   'no input box': 60_000,
   unreadable: 3000,
+  'unreadable dialog': 3000,
   'unrecorded hook': 15_000,
   'unrecorded work': 15_000,
   'silent hooks': 3000,
@@ -24,6 +25,8 @@ export interface WatchdogDeps {
   clock: Clock;
   /** Why the transcript cannot be read, or null. */
   transcriptProblem(): string | null;
+  /** The tool that the engine may be asking about, on a screen that cannot be read. */
+  unreadRequest(): string | null;
   /** The engine's process says that it has the conversation open that we follow. */
   isConfirmed(): boolean;
 }
@@ -85,6 +88,9 @@ export class Watchdog {
     if (!run.ready)
       return session.question ? null : { cause: 'no input box', reason: `${name} has not shown its input box` };
     if (!transcript) return null;
+    const tool = this.deps.unreadRequest();
+    if (tool !== null)
+      return { cause: 'unreadable dialog', reason: `${name} asked to use ${tool}, and its screen cannot be read` };
     const problem = transcriptProblem();
     if (problem) return { cause: 'unreadable', reason: problem };
 

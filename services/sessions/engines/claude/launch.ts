@@ -25,8 +25,8 @@ export function launch({ cwd, resume, model, effort, args, lease, hooks, folder 
     UserPromptSubmit: report,
     PreToolUse: pause,
     PermissionRequest: report,
+    // Claude prints each hook of a compaction in the conversation, so its end is left to the transcript.
     PreCompact: report,
-    PostCompact: report,
     Stop: report,
     StopFailure: report,
   };

@@ -25,7 +25,7 @@ test('a transcript that moves in mid-turn is read on, and the folder follows the
   expect(agent.view).toMatchObject({ state: 'working', transcript: agent.transcript, cwd: worktree });
   agent.endTurn('Did one.');
   await agent.turn('two');
-  expect(agent.said).toEqual(turns('one', 'two'));
+  expect(agent.said).toEqual(turns('one', 'two').toSpliced(1, 0, 'folder.changed'));
 });
 
 test('a hook leads to a file that no search would find', async () => {

@@ -17,6 +17,8 @@ export type Fact =
   | { type: 'prompt-queued'; prompt: string }
   /** The engine has put a queued prompt back in its input box. */
   | { type: 'prompt-returned'; prompt: string }
+  /** The engine has dropped a prompt, as when a hook of the user's blocks it. Without `prompt`, it is the last that was entered. */
+  | { type: 'prompt-refused'; prompt?: string; message: string }
   /** The engine has refused a slash command, such as `/nonesuch`, with this message. */
   | { type: 'command-refused'; command: string; message: string }
   /** The engine has begun or finished summarising the conversation, in a turn or between turns. */

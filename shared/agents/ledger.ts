@@ -157,6 +157,7 @@ export class Ledger {
       case 'prompt-recorded':
       case 'prompt-queued':
       case 'prompt-returned':
+      case 'prompt-refused':
       case 'command-refused':
       case 'folder':
         break;

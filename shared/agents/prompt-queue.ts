@@ -122,6 +122,13 @@ export class PromptQueue {
     if (fact.type === 'command-refused') {
       const prompt = this.#queued.find(({ step, text }) => step !== 'waiting' && commandOf(text) === fact.command);
       if (prompt) this.settle(prompt, 'failed', fact.message, time);
+    } else if (fact.type === 'prompt-refused') {
+      const isIt = ({ step, text }: PromptRecord): boolean =>
+        fact.prompt === undefined
+          ? step === 'entered' && !isSlashCommand(text)
+          : step !== 'waiting' && isRecordOf(text, fact.prompt);
+      const prompt = this.#queued.find(isIt);
+      if (prompt) this.settle(prompt, 'failed', cut(fact.message, LIMITS.summaryChars), time);
     } else if (fact.type === 'prompt-returned') {
       for (const prompt of this.accepted.filter(({ text }) => isRecordOf(text, fact.prompt)))
         this.settle(prompt, 'failed', 'it was taken back into the input box, in the terminal', time);

@@ -108,6 +108,38 @@ test.each([
   expect([prompt.status, prompt.reason, agent.draft]).toEqual(['failed', reason, '']);
 });
 
+const BLOCKED = 'UserPromptSubmit operation blocked by hook:\n[check.sh]: No secrets\n\n\nOriginal prompt: a secret';
+
+test.each([
+  ['claude', 'a secret', [{ type: 'system', subtype: 'informational', content: BLOCKED }], 'No secrets'],
+  [
+    'codex',
+    '',
+    [
+      { type: 'event_msg', payload: { type: 'task_started', turn_attribution: { turn_trigger: 'user' } } },
+      { type: 'event_msg', payload: { type: 'task_complete', last_agent_message: null } },
+    ],
+    'a hook blocks',
+  ],
+])(
+  "a prompt that the user's own hook blocks in %s fails at once, and holds up nothing",
+  async (engine, draft, records, words) => {
+    const agent = new TrackedSession(engine);
+    agent.onEnter = () => Object.assign(agent, { draft }).record(...records);
+    const prompt = agent.send('a secret');
+    await agent.pass(900);
+    expect([prompt.status, prompt.reason, agent.view.state]).toEqual([
+      'failed',
+      expect.stringContaining(words),
+      'idle',
+    ]);
+    const heard = listening(agent);
+    agent.send('something else');
+    await agent.pass(10_000);
+    expect(heard).toEqual(['something else']);
+  },
+);
+
 describe("a prompt in Claude's own queue", () => {
   async function queued() {
     const agent = new TrackedSession('claude');
@@ -127,6 +159,22 @@ describe("a prompt in Claude's own queue", () => {
     agent.record({ type: 'attachment', attachment: { type: 'queued_command', prompt: prompt.text } });
     await agent.pass(100);
     expect(prompt.status).toBe('delivered');
+  });
+
+  test('shares the next turn with the others that waited', async () => {
+    const { agent, prompt } = await queued();
+    const second = agent.send('nor staging');
+    await agent.pass(2000);
+    agent.endTurn('Done.');
+    const dequeued = { type: 'user', turnOrigin: 'human', promptSource: 'queued', turnPosition: { turnIndex: 2 } };
+    agent.record(...[prompt, second].map(({ text }) => ({ ...dequeued, message: { content: text } })));
+    await agent.pass(100);
+    expect([second.status, ...agent.said.slice(-3)]).toEqual([
+      'delivered',
+      'end completed',
+      'turn human',
+      'turn.steered',
+    ]);
   });
 
   test('is typed again, once, if Claude ends before that', async () => {

@@ -64,6 +64,7 @@ export class PromptTyper {
     if (prompt.step === 'entered') return this.#followUp(prompt, view);
     // Loading ends by itself, so it is not reported as the reason that the prompt is held.
     if (view.kind === 'loading') return;
+    if (view.kind === 'input' && (await this.#clearRefused(view.draft))) return;
     const obstacle = this.#obstacle(view, prompt);
     this.#hold(prompt, obstacle);
     if (obstacle === null) await this.#whileSafe(prompt, (draft) => this.#type(prompt, draft));
@@ -205,6 +206,14 @@ export class PromptTyper {
         refusal?.message ?? `typed, not submitted: ${isCleared ? cause : 'it is still in the input box'}`,
       );
     });
+  }
+
+  /** Claude puts a prompt that it has refused back in its box. That text is ours, so it must not hold up the next. True if it was there. */
+  async #clearRefused(draft: string): Promise<boolean> {
+    const last = this.#entry?.prompt;
+    if (last?.status !== 'failed' || last.step !== 'entered' || this.deps.session.record.activity.turn) return false;
+    this.#entry = null;
+    return showsWholePrompt(draft, last.text) && this.#clear(last, draft);
   }
 
   /** Text that is left in the box would hold up every later prompt, as someone's draft. The key that clears it would interrupt a turn. */

@@ -26,6 +26,7 @@ export const userSchema = z.object({
   origin,
   uuid: text,
   turnOrigin: text,
+  turnPosition: z.object({ turnIndex: z.number() }).optional().catch(undefined),
   isMeta: z.boolean().nullish(),
   isCompactSummary: z.boolean().nullish(),
   message: z.object({ content: contentSchema }),

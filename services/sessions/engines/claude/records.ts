@@ -25,6 +25,8 @@ export interface Memory {
   lastWord: 'certain' | 'likely' | null;
   /** What was last typed with `/` or `!`, in case it turns out to start a turn. */
   command: string | null;
+  /** The index of the newest turn, until the model replies in it. A prompt that is typed afresh begins another. */
+  unansweredTurn?: number;
   /** A forked sub-agent's file opens with the parent's reply that started it. */
   isParentsReply?: boolean;
   queue?: QueueMemory;
@@ -35,6 +37,7 @@ export function initialMemory(): Memory {
 }
 
 export function readRecord(record: Record<string, unknown>, memory: Memory): Fact[] {
+  if (record.type === 'assistant' || record.promptSource === 'typed') memory.unansweredTurn = undefined;
   // A parent's file can open with a sidechain too, but one without an id.
   if (record.type === 'user' || record.type === 'assistant')
     memory.sidechain ??= record.isSidechain === true && record.agentId !== undefined;
@@ -83,6 +86,10 @@ function readSystem({ subtype, content }: Record<string, unknown>): Fact[] {
   if (subtype === 'turn_duration') return [{ type: 'turn-end', outcome: 'completed' }];
   if (subtype === 'compact_boundary') return [{ type: 'compaction', isRunning: false }];
   if (typeof content !== 'string') return [];
+  const [, cause, blocked] =
+    /^UserPromptSubmit operation blocked by hook:\s*(.*?)\s*Original prompt: (.*)$/s.exec(content) ?? [];
+  if (blocked)
+    return [{ type: 'prompt-refused', prompt: unwrapPastes(blocked), message: `a hook blocked it: ${cause}` }];
   const [message, command] = /^Unknown command: (\/[\w:-]*\w).*/.exec(content) ?? [];
   if (message && command) return [{ type: 'command-refused', command, message }];
   const typed = subtype === 'local_command' ? typedCommand(content) : null;
@@ -121,6 +128,11 @@ function readUser(record: UserRecord, memory: Memory): Fact[] {
     : (typedCommand(text) ?? unwrapPastes(text));
   Object.assign(memory, { endsExplicitly: Boolean(record.turnOrigin), lastWord: null, command: null });
   const recorded = unwrapPastes(textOf(content));
+  // The prompts that have waited for a turn's end share the next one.
+  const turnIndex = record.turnPosition?.turnIndex;
+  const hasJoined = turnIndex !== undefined && turnIndex === memory.unansweredTurn;
+  memory.unansweredTurn = turnIndex;
+  if (hasJoined) return automatic ? ended : [{ type: 'steer', prompt, recorded }];
   const origin = automatic ? 'automatic' : 'human';
   return [{ type: 'turn-end' }, ...ended, { type: 'turn-start', turnId: record.uuid, prompt, origin, recorded }];
 }

@@ -28,6 +28,8 @@ import { isScheduled, ownText } from './user-text.ts';
 export interface Memory extends CallMemory, ReplayMemory, TokenMemory {
   /** A turn that has started, but whose prompt is in a later record. */
   awaitingPrompt: { turnId?: string } | null;
+  /** The open turn says that a prompt began it. That of a command, such as /compact, does not. */
+  isPrompted?: boolean;
   /** A goal that was just set. It leaves no prompt in the record, and stands for that of its first turn. */
   newGoal?: string;
   /** A `marked` turn began with `task_started`. An `unmarked` one began with its prompt, and no record will end it. */
@@ -44,6 +46,7 @@ export interface Memory extends CallMemory, ReplayMemory, TokenMemory {
 
 type Payload = Record<string, unknown>;
 
+const DROPPED = 'Codex dropped it, as it does when a hook blocks a prompt';
 const NO_REPLY = 'Codex recorded neither a reply nor an error.';
 /** These errors refuse a request of the user's, and the turn goes on. */
 const HARMLESS_ERROR = /thread_rollback_failed|active_turn_not_steerable/;
@@ -163,6 +166,7 @@ function startTask(payload: Payload, memory: Memory): Fact[] {
   const typed = ['user', 'queue'].includes(attribution?.turn_trigger ?? 'user');
   openTurn(memory, 'marked');
   memory.awaitingPrompt = typed ? { turnId } : null;
+  memory.isPrompted = attribution?.turn_trigger === 'user';
   if (typed) return before;
   const goal = memory.newGoal;
   memory.newGoal = undefined;
@@ -184,7 +188,9 @@ function endTask(payload: Payload, memory: Memory, recordedAt: string | undefine
     ? { ...failedTurn(error, { blocked: memory.blocked, recordedAt }), turnId }
     : { type: 'turn-end', outcome: isAborted ? 'interrupted' : 'completed', turnId };
   // A task with neither prompt nor output nor error, such as /compact, was no turn.
+  const isDropped = memory.awaitingPrompt && memory.isPrompted && !error && !isAborted;
   const facts = error ? output([end], memory) : [end];
+  if (isDropped) facts.push({ type: 'prompt-refused', message: DROPPED });
   Object.assign(memory, { awaitingPrompt: null, turn: undefined, step: undefined, error: undefined });
   return facts;
 }

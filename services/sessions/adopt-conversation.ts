@@ -40,6 +40,7 @@ export async function adoptConversation(
 ): Promise<{ binding: Binding; cwd?: string }> {
   const format = engine.transcript;
   if (!format) throw new OverdeckError('INVALID', `a ${engine.name} session has no conversation to resume.`);
+  await format.chain?.prepareResume?.(id, env);
   const path = format.locate(id, env);
   if (!path) {
     throw new OverdeckError(

@@ -83,9 +83,11 @@ export class Launcher {
     };
   }
 
-  /** Throws if the session's conversation is open in another process. */
-  async requireNotOpen({ engine, env, record: { binding } }: Session): Promise<void> {
-    if (binding?.begun) await requireNotOpen(engine, binding.conversationId, env);
+  /** Makes the session's conversation ready for a new process. Throws if it is open in another. */
+  async prepareResume({ engine, env, record: { binding } }: Session): Promise<void> {
+    if (!binding?.begun) return;
+    await requireNotOpen(engine, binding.conversationId, env);
+    await engine.transcript?.chain?.prepareResume?.(binding.conversationId, env);
   }
 
   async start(session: Session, launch: Launch): Promise<Run> {

@@ -90,7 +90,7 @@ export class Resident {
       if (options.lease) session.record.launch.lease = options.lease;
       let launch: Launch;
       try {
-        await this.parts.launcher.requireNotOpen(session);
+        await this.parts.launcher.prepareResume(session);
         session.leaveDeletedFolder();
         launch = this.parts.launcher.plan(session);
       } catch (error) {

@@ -75,9 +75,9 @@ export async function installConversation(
   { id, fileName }: NonNullable<Traveller['conversation']>,
   { transcript, cwd, env }: { transcript: string; cwd: string; env: NodeJS.ProcessEnv },
 ): Promise<string> {
-  await keepWholeLines(transcript);
   const place = { conversationId: id, fileName, cwd, env };
   if (!format.chain) {
+    await keepWholeLines(transcript);
     await format.importFrom?.(transcript, place);
     return transcript;
   }

@@ -25,6 +25,5 @@ test('transcript prints the events of a file with no daemon and no home', async 
     status: 1,
     stderr: expect.stringContaining('cannot read absent'),
   });
-  expect((await deck.run(['transcript', 'codex', 'rollout.jsonl.zst'])).stderr).toContain('Unpack it with `zstd -d`');
   expect(await deck.run(['transcript', 'shell', file])).toMatchObject({ status: 2 });
 });

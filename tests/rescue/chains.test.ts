@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { SessionView } from '#clients/sdk/index.ts';
@@ -75,6 +76,12 @@ test('Codex hears no rewound turn and all of a fork, after moves and from the co
   // No prompt follows this rewind, so no hook tells of it.
   await rewind(deck, session);
 
+  // As Codex can do to rollouts after a week.
+  const stopAndCompress = async (): Promise<void> => {
+    await deck.client.sessions.stop.mutate({ session: 'agent' });
+    sh(deck.folder, "find .codex -name 'rollout-*.jsonl' -exec zstd -q --rm {} +");
+  };
+  await stopAndCompress();
   sh(gpu.home, 'rm -r project');
   await move(deck, 'gpu');
   expect(await heardAfter(deck, 'zeta')).toBe('alpha gamma delta zeta');
@@ -89,6 +96,18 @@ test('Codex hears no rewound turn and all of a fork, after moves and from the co
   await linked(deck, 'gpu', false);
   await move(deck, hub, '--force');
   expect(await heardAfter(deck, 'eta')).toBe('alpha gamma delta zeta eta');
+
+  await stopAndCompress();
+  const { conversationId } = await deck.json('session', 'resume', 'agent');
+  expect(await heardAfter(deck, 'theta')).toBe('alpha gamma delta zeta eta theta');
+
+  await stopAndCompress();
+  await deck.ok('session', 'rm', 'agent');
+  execFileSync('codex', ['archive', conversationId], { env: deck.env, stdio: 'pipe', timeout: 60_000 });
+  await deck.start('codex', 'agent', '--resume', conversationId);
+  await deck.waitFor('agent', 'waiting');
+  await deck.ok('session', 'answer', 'agent', 'Unarchive and resume');
+  expect(await heardAfter(deck, 'alpha')).toBe('alpha gamma delta zeta eta theta alpha');
 });
 
 test("Claude's diffs, resume and move follow it into a worktree, and its sub-agents and long results come along", async () => {

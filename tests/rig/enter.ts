@@ -15,6 +15,7 @@ try {
     busybox: 'busybox',
     tcsh: 'tcsh',
     zsh: 'zsh',
+    zstd: 'zstd',
     fish: 'fish',
     ps: 'procps',
     bwrap: 'bubblewrap',

@@ -211,6 +211,8 @@ export interface FileChain {
    * name. Names and contents are untrusted. What is here already is set aside or extended, and never lost.
    */
   install(incoming: { transcript: string; related: string }, place: TranscriptPlace): Promise<void>;
+  /** Brings a conversation that no process has open into the form that the engine appends to. */
+  prepareResume?(conversationId: string, env: NodeJS.ProcessEnv): Promise<void>;
   /** The lines that the conversation goes on from, oldest first: with those of earlier files, and without rewound turns. */
   activeLines(transcript: string, env: NodeJS.ProcessEnv): AsyncIterable<string>;
 }

@@ -1,7 +1,9 @@
 import { createReadStream } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import { type Line, LineSplitter } from '#shared/agents/lines.ts';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
+import { isCompressed, unpackedChunks } from './compressed.ts';
 
 const CHUNK_BYTES = 256 * 1024;
 
@@ -9,11 +11,17 @@ const CHUNK_BYTES = 256 * 1024;
 export async function* linesOf(path: string): AsyncGenerator<Iterable<Line>> {
   const splitter = new LineSplitter(LIMITS.transcriptLineBytes);
   try {
-    for await (const chunk of createReadStream(path, { highWaterMark: CHUNK_BYTES })) yield splitter.push(chunk);
+    for await (const chunk of chunksOf(path)) yield splitter.push(chunk);
   } catch (error) {
     throw new OverdeckError('FAILED', `cannot read ${path}: ${messageOf(error)}`, { cause: error });
   }
   yield [splitter.end()];
+}
+
+async function* chunksOf(path: string): AsyncGenerator<Buffer> {
+  if (!isCompressed(path)) return yield* createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  // Unpacking is synchronous, so other work gets its turn between blocks.
+  for (const chunk of unpackedChunks(path)) yield await setImmediate(chunk);
 }
 
 export interface ParsedLine {

@@ -9,6 +9,7 @@ import { type OverdeckEvent, toEvent } from '#shared/contract/events.ts';
 import { ID_PATTERN } from '#shared/contract/subjects.ts';
 import type { DatabaseFormat, RowBatch, TranscriptFormat } from '../engines/engine.ts';
 import { engineNamed } from '../engines/index.ts';
+import { plainName } from './compressed.ts';
 import { readBatch, readDatabase } from './database.ts';
 import { linesOf } from './lines.ts';
 import { newProgress, TranscriptReader, toLine } from './reader.ts';
@@ -58,8 +59,6 @@ async function openTranscript(
   { engine, path, session }: TranscriptFile,
   { database }: TranscriptFormat,
 ): Promise<{ session: string; all: AsyncIterable<Iterable<Line>> }> {
-  if (path.endsWith('.zst'))
-    throw new OverdeckError('INVALID', `${path} is compressed. Unpack it with \`zstd -d\`, and name the result.`);
   if (await isDatabase(path)) {
     if (!database)
       throw new OverdeckError('INVALID', `${path} is a database, and ${engine} keeps its history in JSONL.`);
@@ -71,7 +70,7 @@ async function openTranscript(
       'INVALID',
       `"${session}" is no session id. Use lower-case letters, digits, dashes and underscores.`,
     );
-  return { session: toSessionId(session ?? basename(path, '.jsonl')), all: linesOf(path) };
+  return { session: toSessionId(session ?? basename(plainName(path), '.jsonl')), all: linesOf(path) };
 }
 
 function toSessionId(name: string): string {

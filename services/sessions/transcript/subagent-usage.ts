@@ -5,6 +5,7 @@ import { type CountedResponse, countOnce, isUnused } from '#shared/agents/usage.
 import { messageOf } from '#shared/contract/errors.ts';
 import { LIMITS } from '#shared/contract/limits.ts';
 import type { SubagentFile, TranscriptFormat } from '../engines/engine.ts';
+import { contentBytes, isCompressed, unpackedChunks } from './compressed.ts';
 import { describeDamage, parseLine, type SeenRecords, timeOfRecord } from './record.ts';
 
 /** How far the files of a conversation's sub-agents have been read. Saved with the events that the reading gave. */
@@ -85,7 +86,7 @@ export class SubagentUsage {
     const { offsets, untilMs, facts } = reading;
     const stats = statSync(file.path, { throwIfNoEntry: false });
     let offset = offsets.get(file.id) ?? 0;
-    if (!stats || stats.size <= offset || stats.mtimeMs <= progress.sinceMs) return;
+    if (!stats || stats.mtimeMs <= progress.sinceMs || contentBytes(file.path) <= offset) return;
     if (!offsets.has(file.id) && offsets.size >= LIMITS.countedSubagents)
       throw new Error(`the conversation has more than ${LIMITS.countedSubagents} sub-agents`);
 
@@ -146,6 +147,10 @@ export class SubagentUsage {
 /** The whole lines from `offset` on. */
 function* linesFrom(path: string, offset: number): Generator<Line> {
   const splitter = new LineSplitter(LIMITS.transcriptLineBytes);
+  if (isCompressed(path)) {
+    for (const block of unpackedChunks(path, offset)) yield* splitter.push(block);
+    return;
+  }
   const fd = openSync(path, 'r');
   try {
     for (let at = offset; ; ) {

@@ -22,6 +22,7 @@ export const chain: FileChain = {
       if (name.endsWith('.jsonl')) await keepWholeLines(join(related, name));
       await replaceFile(join(related, name), join(folderOf(target), name));
     }
+    await keepWholeLines(transcript);
     await replaceFile(transcript, target, earlier);
     await leaveOldFolder(target, place);
   },

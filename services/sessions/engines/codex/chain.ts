@@ -1,11 +1,12 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
 import type { RelatedFile } from '#shared/contract/traveller.ts';
+import { isCompressed } from '../../transcript/compressed.ts';
 import { recordsOf } from '../../transcript/lines.ts';
 import type { FileChain } from '../engine.ts';
 import { install } from './install.ts';
 import { basesOf, subagentsOf } from './lineage.ts';
-import { rolloutAt, rolloutsIn } from './rollouts.ts';
+import { rolloutAt, rolloutsIn, unpackTranscript } from './rollouts.ts';
 
 /** A name has local time, and a thread may have crossed time zones. */
 const TIME_ZONES_MS = 2 * 86_400_000;
@@ -29,7 +30,7 @@ export const chain: FileChain = {
         ({ path, threadId, bytes }): RelatedFile => ({
           name: basename(path),
           path,
-          ...(threadId !== current.threadId && { bytes }),
+          ...(threadId !== current.threadId && !isCompressed(path) && { bytes }),
         }),
       ),
       ...subagents.map(({ path }) => ({ name: basename(path), path })),
@@ -37,6 +38,8 @@ export const chain: FileChain = {
   },
 
   install,
+
+  prepareResume: unpackTranscript,
 
   async *activeLines(transcript, env) {
     for (const { path, bytes } of basesOf(transcript, () => rolloutsIn(env)).found.reverse())

@@ -1,5 +1,7 @@
+import { statSync, truncateSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { OverdeckError } from '#shared/contract/errors.ts';
+import { isCompressed, plainName, unpack } from '../../transcript/compressed.ts';
 import { compareFiles, filesUnder, keepWholeLines, replaceFile } from '../carried-files.ts';
 import type { FileChain } from '../engine.ts';
 import { dropIndexOf, pointThreadAt } from './databases.ts';
@@ -9,9 +11,11 @@ import { headerOf, type Rollout, rolloutAt, rolloutsIn } from './rollouts.ts';
 
 /** Takes only the rollouts that the transcript leads to, and checks them all before it writes any. */
 export const install: FileChain['install'] = async ({ transcript, related }, { conversationId, fileName, env }) => {
-  const current = rolloutAt(fileName);
+  const current = rolloutAt(plainName(fileName));
   if (current?.threadId !== conversationId)
     throw new OverdeckError('FAILED', `${fileName} is not the transcript of conversation ${conversationId}.`);
+  if (isCompressed(fileName)) await unpack(transcript, transcript);
+  for (const name of filesUnder(related).filter(isCompressed)) await unpack(join(related, name));
   const here = [...rolloutsIn(env)];
   const earlierOf = ({ id }: Rollout): Rollout | undefined => here.find((rollout) => rollout.id === id);
   const arrived = filesUnder(related)
@@ -26,10 +30,17 @@ export const install: FileChain['install'] = async ({ transcript, related }, { c
   const bases = arrived.filter(({ path }) => found.some((base) => base.path === path));
   const others = [...bases, ...subagentsOf(conversationId, arrived)];
 
+  // A compressed rollout of another thread comes whole, and not just as far as the fork.
+  for (const { id, threadId, bytes } of found) {
+    const base = bases.find((rollout) => rollout.id === id);
+    if (base && threadId !== conversationId && statSync(base.path).size > bytes) truncateSync(base.path, bytes);
+  }
+
   const due: Rollout[] = [];
   for (const rollout of [...others, { ...current, path: transcript }]) {
     await keepWholeLines(rollout.path);
     const earlier = earlierOf(rollout);
+    if (earlier && isCompressed(earlier.path)) earlier.path = await unpack(earlier.path);
     const comparison = earlier ? await compareFiles(earlier.path, rollout.path) : 'absent';
     if (
       earlier &&

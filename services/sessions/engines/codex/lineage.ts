@@ -40,8 +40,12 @@ function withId(id: string, rollouts: Iterable<Rollout>): Rollout | null {
 
 function parentOf(path: string): string | null {
   if (parents.size > MAX_REMEMBERED) parents.clear();
-  // A file that has no header yet is read again.
-  const header = parents.has(path) ? null : headerOf(path);
-  if (header) parents.set(path, header.parentThreadId);
+  try {
+    // A file that has no header yet is read again.
+    const header = parents.has(path) ? null : headerOf(path);
+    if (header) parents.set(path, header.parentThreadId);
+  } catch {
+    // Most rollouts belong to other threads, and a damaged one must not keep this one from being saved.
+  }
   return parents.get(path) ?? null;
 }

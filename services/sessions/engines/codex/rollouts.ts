@@ -2,13 +2,14 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { findFileHolder } from '#shared/exec/open-files.ts';
-import { namesIn, readPart } from '#shared/home/files.ts';
+import { namesIn } from '#shared/home/files.ts';
+import { isCompressed, plainName, readStart, unpack, ZSTD_SUFFIX } from '../../transcript/compressed.ts';
 import { parseRecord } from '../../transcript/lines.ts';
 import { threadRow } from './databases.ts';
 import { codexHome } from './home.ts';
 
 const UUID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
-const NAME = new RegExp(`^rollout-(?:([\\w.-]*?)-)?(${UUID})(?:_(${UUID}))?\\.jsonl$`);
+const NAME = new RegExp(`^rollout-(?:([\\w.-]*?)-)?(${UUID})(?:_(${UUID}))?\\.jsonl(?:\\.zst)?$`);
 /** The first line has the model's instructions, and is usually near 20 KB. */
 const HEADER_BYTES = [64 * 1024, 8 * 1024 * 1024];
 
@@ -49,6 +50,8 @@ export function rolloutAt(path: string): Rollout | null {
 export function* rolloutsIn(env: NodeJS.ProcessEnv, sinceDay = ''): Generator<Rollout> {
   function* under(folder: string, day: string): Generator<Rollout> {
     for (const name of namesIn(folder).reverse()) {
+      // While Codex packs or unpacks a rollout it has both files, and the plain one counts.
+      if (isCompressed(name) && existsSync(join(folder, plainName(name)))) continue;
       const rollout = rolloutAt(join(folder, name));
       const date = day + name;
       if (rollout && rollout.time >= sinceDay) yield rollout;
@@ -62,7 +65,7 @@ export function* rolloutsIn(env: NodeJS.ProcessEnv, sinceDay = ''): Generator<Ro
 /** Null if the file does not begin with a `session_meta` record. */
 export function headerOf(path: string): Header | null {
   for (const maxBytes of HEADER_BYTES) {
-    const start = readPart(path, 'first', maxBytes);
+    const start = readStart(path, maxBytes);
     if (!start.includes('\n')) continue;
     const { data } = headerSchema.safeParse(parseRecord(start.slice(0, start.indexOf('\n'))).payload);
     if (!data) return null;
@@ -79,11 +82,19 @@ export function headerOf(path: string): Header | null {
 /** Chooses as Codex does: the rollout that its database names, and without a row there the newest. */
 export function locateTranscript(threadId: string, env: NodeJS.ProcessEnv): string | null {
   const row = threadRow(threadId, env);
-  if (row && existsSync(row.rollout_path)) return row.rollout_path;
+  const named =
+    row && [plainName(row.rollout_path), plainName(row.rollout_path) + ZSTD_SUFFIX].find((path) => existsSync(path));
+  if (named) return named;
   // Any other rollout of such a thread is from before a rewind.
   if (row?.history_mode === 'paginated') return null;
   const found = [...rolloutsIn(env)].filter((rollout) => rollout.threadId === threadId);
   return found.sort((a, b) => (b.time + b.id).localeCompare(a.time + a.id))[0]?.path ?? null;
+}
+
+/** Codex would unpack the rollout as it resumes the thread. Doing that first gives us the file that it will append to. */
+export async function unpackTranscript(threadId: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const path = locateTranscript(threadId, env);
+  if (path && isCompressed(path)) await unpack(path);
 }
 
 /** Codex keeps a thread's rollout open while it has the thread, and newer versions a lock file too. */

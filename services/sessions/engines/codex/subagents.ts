@@ -1,5 +1,6 @@
-import { closeSync, existsSync, openSync, readdirSync, readSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { readStart } from '../../transcript/compressed.ts';
 import type { SubagentFile, SubagentSearch } from '../engine.ts';
 import { timeOfId } from './replay.ts';
 
@@ -7,7 +8,7 @@ const DAY_MS = 86_400_000;
 /** The ids in a `session_meta` come before its long texts. */
 const HEADER_BYTES = 4096;
 const MAX_HEADERS = 20_000;
-const ROLLOUT = /^rollout-.*\.jsonl$/;
+const ROLLOUT = /^rollout-.*\.jsonl(\.zst)?$/;
 
 interface Header {
   id: string;
@@ -55,14 +56,7 @@ function foldersAround(transcript: string, timesMs: number[]): Set<string> {
 function headerOf(path: string): Header | undefined {
   const known = headers.get(path);
   if (known || !existsSync(path)) return known;
-  const bytes = Buffer.allocUnsafe(HEADER_BYTES);
-  const fd = openSync(path, 'r');
-  let text: string;
-  try {
-    text = bytes.toString('utf8', 0, readSync(fd, bytes, 0, HEADER_BYTES, 0));
-  } finally {
-    closeSync(fd);
-  }
+  const text = readStart(path, HEADER_BYTES);
   const [line = '', next] = text.trimStart().split('\n');
   const id = /"id":\s*"([\w-]+)"/.exec(line)?.[1];
   const isStillWritten = next === undefined && Buffer.byteLength(text) < HEADER_BYTES;

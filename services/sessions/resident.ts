@@ -263,8 +263,10 @@ export class Resident {
     const { session } = this;
     const { record, engine } = session;
     if (engine.transcript && !record.binding?.begun) {
-      const known = { cwd: record.binding?.cwd };
-      record.binding = launch.conversationId ? newBinding(engine.transcript, launch.conversationId, known) : null;
+      // Until the engine names its new conversation, the last one's id holds the place of a folder that it had moved to.
+      const cwd = record.binding?.cwd;
+      const id = launch.conversationId ?? (cwd && record.binding?.conversationId);
+      record.binding = id ? newBinding(engine.transcript, id, { cwd }) : null;
     }
     this.readConfig();
     try {

@@ -88,6 +88,17 @@ test.each([
   expect(agent.view.conversationId).toBe(expected);
 });
 
+test('a new conversation stays in the folder that the engine had moved to', async () => {
+  const agent = new TrackedSession('codex');
+  const worktree = join(agent.folder, 'worktree');
+  mkdirSync(worktree);
+  agent.record({ type: 'turn_context', payload: { cwd: worktree } });
+  await agent.turn('one');
+  agent.threads.push({ conversationId: OTHER, isEmpty: true, openedAtMs: agent.clock.nowMs() });
+  await agent.pass(10_000);
+  expect(agent.view).toMatchObject({ conversationId: OTHER, cwd: worktree, doubt: null });
+});
+
 test('going back to a thread that is still loaded repeats nothing, and the newer thread does not take over again', async () => {
   const agent = new TrackedSession('codex');
   const first = agent.transcript;

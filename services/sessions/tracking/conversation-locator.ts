@@ -149,8 +149,10 @@ export class ConversationLocator {
     if (conversationId === session.record.binding?.conversationId) {
       if (path) this.#followFile(path);
     } else if (isEmpty) {
+      // There is nothing to follow yet, but a folder that the engine has moved to must be kept for a resume.
+      const cwd = session.record.binding?.cwd;
       this.#leave();
-      this.#bind(null);
+      this.#bind(cwd ? newBinding(format, conversationId, { cwd }) : null);
     } else {
       const file = path ?? format.locate(conversationId, session.env);
       // What the conversation gained while the pane had another open was said elsewhere.

@@ -140,3 +140,9 @@ describe('a failed turn', () => {
     expect([promptsIn(events), outline(events)]).toEqual([['/init'], ['turn human', 'end failed']]);
   });
 });
+
+test('`/fork` starts a sub-agent', async () => {
+  const content = 'Started in the background: look around';
+  const events = await read([{ type: 'system', subtype: 'informational', timestamp, content, launchedAgentId: 'a1' }]);
+  expect(events).toMatchObject([{ type: 'session.subagent.started', data: { description: 'look around' } }]);
+});

@@ -82,7 +82,7 @@ export function atRest(memory: Memory, final: boolean): Fact[] {
   return over && !memory.endsExplicitly ? [{ type: 'turn-end', outcome: 'completed' }] : [];
 }
 
-function readSystem({ subtype, content }: Record<string, unknown>): Fact[] {
+function readSystem({ subtype, content, launchedAgentId: taskId }: Record<string, unknown>): Fact[] {
   if (subtype === 'turn_duration') return [{ type: 'turn-end', outcome: 'completed' }];
   if (subtype === 'compact_boundary') return [{ type: 'compaction', isRunning: false }];
   if (typeof content !== 'string') return [];
@@ -90,6 +90,11 @@ function readSystem({ subtype, content }: Record<string, unknown>): Fact[] {
     /^UserPromptSubmit operation blocked by hook:\s*(.*?)\s*Original prompt: (.*)$/s.exec(content) ?? [];
   if (blocked)
     return [{ type: 'prompt-refused', prompt: unwrapPastes(blocked), message: `a hook blocked it: ${cause}` }];
+  // `/fork` starts a sub-agent with no tool call.
+  if (typeof taskId === 'string')
+    return [
+      { type: 'task-start', taskId, subagent: true, description: content.replace(/^Started in the background: /, '') },
+    ];
   const [message, command] = /^Unknown command: (\/[\w:-]*\w).*/.exec(content) ?? [];
   if (message && command) return [{ type: 'command-refused', command, message }];
   const typed = subtype === 'local_command' ? typedCommand(content) : null;

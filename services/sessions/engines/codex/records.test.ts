@@ -208,3 +208,19 @@ describe('a failed turn', () => {
     });
   });
 });
+
+test('a review ends, though its start and its end name different turns', async () => {
+  const events = await read([
+    event('item_completed', { turn_id: 'outer', item: { type: 'EnteredReviewMode' } }),
+    event('task_started', { turn_id: 'inner', turn_attribution: { turn_trigger: null, parent_turn_id: 'outer' } }),
+    completed('UserMessage', 'naming'),
+    completed('AgentMessage', 'Fine.'),
+    event('task_complete', { turn_id: 'outer' }),
+    ...task([completed('UserMessage', 'thanks')]),
+  ]);
+  const ends = events.filter(({ type }) => type === 'session.turn.ended');
+  expect(ends.map(({ data }) => [data.turnId, data.outcome])).toEqual([
+    ['outer', 'completed'],
+    ['t', 'completed'],
+  ]);
+});

@@ -32,6 +32,8 @@ export interface Memory extends CallMemory, ReplayMemory, TokenMemory {
   isPrompted?: boolean;
   /** A goal that was just set. It leaves no prompt in the record, and stands for that of its first turn. */
   newGoal?: string;
+  /** A review starts under the id of the reviewer's turn, and ends under this one. */
+  reviewTurnId?: string;
   /** A `marked` turn began with `task_started`. An `unmarked` one began with its prompt, and no record will end it. */
   turn?: 'marked' | 'unmarked';
   /** What happened last in the open turn. */
@@ -129,8 +131,12 @@ function readEvent(payload: Payload, memory: Memory, recordedAt: string | undefi
       memory.error = error;
       return [];
     }
-    case 'item_completed':
-      return readItem(itemSchema.parse(payload.item), memory, { asEvent: false });
+    case 'item_completed': {
+      const item = itemSchema.parse(payload.item);
+      if (item.type === 'EnteredReviewMode' && typeof payload.turn_id === 'string')
+        memory.reviewTurnId = payload.turn_id;
+      return readItem(item, memory, { asEvent: false });
+    }
     case 'user_message':
     case 'agent_message': {
       const { message: content, ...rest } = messageEventSchema.parse(payload);
@@ -161,7 +167,8 @@ function readEvent(payload: Payload, memory: Memory, recordedAt: string | undefi
 }
 
 function startTask(payload: Payload, memory: Memory): Fact[] {
-  const { turn_id: turnId, turn_attribution: attribution } = taskStartedSchema.parse(payload);
+  const { turn_id: ownId, turn_attribution: attribution } = taskStartedSchema.parse(payload);
+  const turnId = memory.reviewTurnId ?? ownId;
   const before: Fact[] = memory.turn === 'unmarked' ? [{ type: 'turn-end' }] : [];
   const typed = ['user', 'queue'].includes(attribution?.turn_trigger ?? 'user');
   openTurn(memory, 'marked');
@@ -192,6 +199,7 @@ function endTask(payload: Payload, memory: Memory, recordedAt: string | undefine
   const facts = error ? output([end], memory) : [end];
   if (isDropped) facts.push({ type: 'prompt-refused', message: DROPPED });
   Object.assign(memory, { awaitingPrompt: null, turn: undefined, step: undefined, error: undefined });
+  memory.reviewTurnId = undefined;
   return facts;
 }
 

@@ -82,6 +82,9 @@ export class Controls {
     if (!(mayBeStarting ? await this.#awaitStart(hasWork) : hasWork())) return false;
     const { turn } = activity;
     const dialog = session.question?.blocking ? session.question : undefined;
+    // Esc would go to the panel, where it can stop a sub-agent. One look may see a half-drawn frame.
+    if (before.kind === 'panel' && (await monitor.look()).kind === 'panel')
+      throw new OverdeckError('CONFLICT', `${before.name} has the keyboard. Leave it with \`odctl session attach\`.`);
 
     const isOver = (): boolean => {
       if (turn) return activity.turn !== turn;

@@ -160,12 +160,15 @@ export class Resident {
   type({ text, keys }: { text?: string; keys: string[] }, signal?: AbortSignal): Promise<void> {
     return this.#use(
       ({ scroller, pane }) =>
-        scroller.atNewest(async () => {
-          if (text) await pane.paste(text);
-          // Pressed together, Esc and the key after it would be read as one.
-          for (const key of keys) await pane.press(key);
-          this.lookSoon(SOON_MS);
-        }),
+        scroller.atNewest(
+          async () => {
+            if (text) await pane.paste(text);
+            // Pressed together, Esc and the key after it would be read as one.
+            for (const key of keys) await pane.press(key);
+            this.lookSoon(SOON_MS);
+          },
+          { keepsPanels: true },
+        ),
       signal,
     );
   }

@@ -1,6 +1,7 @@
 import { LIMITS } from '#shared/contract/limits.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import type { ScreenView } from './engines/engine.ts';
+import { closePanels, mayClose } from './panels.ts';
 import type { Session } from './session.ts';
 import type { Pane } from './terminal/pane.ts';
 import type { ScrollTaker } from './terminal/scroll-commands.ts';
@@ -22,6 +23,7 @@ export class Scroller {
   #hasWheeled = false;
   #isHeld = false;
   #heldUntilMs = 0;
+  #mayCoverDialog = false;
 
   constructor(private readonly deps: { session: Session; pane: Pane; monitor: ScreenMonitor }) {}
 
@@ -36,12 +38,12 @@ export class Scroller {
     return this.#next.done;
   }
 
-  /** Runs `job` with a fresh look at the newest part of the screen, and lets no scroll through until it ends. */
-  async atNewest<T>(job: (view: ScreenView) => Promise<T>): Promise<T> {
+  /** Runs `job` with a fresh look at the newest part of the screen and no panel over it, and lets no scroll through until it ends. */
+  async atNewest<T>(job: (view: ScreenView) => Promise<T>, { keepsPanels = false } = {}): Promise<T> {
     this.#isHeld = true;
     try {
       await this.#current;
-      return await job(await this.#lookAtNewest());
+      return await job(await this.#lookAtNewest(keepsPanels));
     } finally {
       this.#isHeld = false;
     }
@@ -51,7 +53,11 @@ export class Scroller {
   async look(): Promise<ScreenView> {
     const { session, monitor } = this.deps;
     const view = await monitor.look();
-    if (view.kind !== 'scrolled' || (session.question?.blocking && !monitor.expectsDialog)) return view;
+    // A hook announces a dialog only for a moment, and a panel may cover it for longer.
+    this.#mayCoverDialog = view.kind === 'panel' && (this.#mayCoverDialog || monitor.expectsDialog);
+    const isUntold = view.kind === 'scrolled' && (!session.question?.blocking || monitor.expectsDialog);
+    if (!isUntold && !this.#mayCoverDialog) return view;
+    if ((view.kind === 'panel' || 'closeWith' in view) && !mayClose(view, monitor)) return view;
     return this.atNewest(async (revealed) => {
       this.#heldUntilMs = this.deps.session.clock.nowMs() + READING_MS;
       return revealed;
@@ -67,10 +73,11 @@ export class Scroller {
     return taker;
   }
 
-  async #lookAtNewest(): Promise<ScreenView> {
+  async #lookAtNewest(keepsPanels: boolean): Promise<ScreenView> {
     const { session, pane, monitor } = this.deps;
     const { scrolling } = session.engine;
-    const view = await monitor.look();
+    const seen = await monitor.look();
+    const view = keepsPanels ? seen : await closePanels(seen, { clock: session.clock, monitor, pane });
     // Someone at the terminal may have scrolled it too.
     if (!scrolling || !(this.#hasWheeled || scrolling.isInTheWay(monitor.screen))) return view;
     this.#hasWheeled = false;

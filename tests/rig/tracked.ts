@@ -7,7 +7,7 @@ import { HookSpool } from '#services/sessions/hooks/spool.ts';
 import { PromptTyper } from '#services/sessions/prompts/prompt-typer.ts';
 import { Scroller } from '#services/sessions/scroller.ts';
 import { Session } from '#services/sessions/session.ts';
-import { parseScreen } from '#services/sessions/terminal/screen.ts';
+import { parseScreen, type Screen } from '#services/sessions/terminal/screen.ts';
 import { newBinding } from '#services/sessions/tracking/binding.ts';
 import { Tracker } from '#services/sessions/tracking/tracker.ts';
 import { newActivity } from '#shared/agents/ledger.ts';
@@ -15,6 +15,7 @@ import { scratchFolder } from './bus.ts';
 import { FakeClock } from './fake-clock.ts';
 import { outline } from './outline.ts';
 import { ROOT } from './paths.ts';
+import { walkScreen } from './walk-screens.ts';
 
 export const CONVERSATION = '01a2af30-70a1-7f01-95d4-01ec190892b0';
 const PID = 4_000_000;
@@ -62,7 +63,7 @@ export class TrackedSession {
   typer: PromptTyper;
   controls: Controls;
   transcript: string;
-  /** The name of a recorded screen, or the lines of another. */
+  /** The name of a recorded screen, such as `idle` or `walk/help`, or the lines of another. */
   screen: string | string[] = 'idle';
   /** What the input box holds, and what is printed above it. */
   draft = '';
@@ -74,6 +75,8 @@ export class TrackedSession {
     this.draft = '';
   };
   onEscape = (): void => {};
+  /** When someone last pressed a key in an attached terminal. */
+  keyedAtMs: number | null = null;
   #scroller: Scroller;
   #nextLookAtMs = 0;
 
@@ -119,7 +122,7 @@ export class TrackedSession {
     const { session, spool, clock } = this;
     this.tracker?.close();
     const pane = {
-      capture: async () => ({ screen: parseScreen(this.#draw(), this.engine), size: '140x40', keyedAtMs: null }),
+      capture: async () => ({ screen: this.#capture(), size: '140x40', keyedAtMs: this.keyedAtMs }),
       paste: async (text: string) => Object.assign(this, { draft: this.draft + text }),
       press: async (...keys: string[]) => keys.map((key) => this.#press(key)),
     };
@@ -222,6 +225,13 @@ export class TrackedSession {
     if (key === 'Escape') this.onEscape();
     if (key === 'BSpace') this.draft = this.draft.slice(0, -1);
     if (key === 'C-c') this.draft = '';
+  }
+
+  #capture(): Screen {
+    const { engine, screen } = this;
+    return typeof screen === 'string' && screen.startsWith('walk/')
+      ? walkScreen(engine, screen.slice('walk/'.length))
+      : parseScreen(this.#draw(), engine);
   }
 
   /** The recorded screen, with the draft in its input box. */

@@ -184,10 +184,15 @@ export type ScreenView =
       confirmWith?: Confirmation;
     }
   | { kind: 'dialog'; role: 'permission' | 'choice' | 'other'; dialog: Dialog; confirmWith?: Confirmation }
+  /**
+   * Something that asks nothing has the keyboard, such as a viewer or a side conversation. `name` says what, as in "a search".
+   * `closeWith` is set if some keys give the keyboard back to the main input box and lose nothing.
+   */
+  | { kind: 'panel'; name: string; closeWith?: string[] }
   /** Nothing can be typed yet, and nobody is needed. */
   | { kind: 'loading' }
-  /** A dialog is scrolled out of view, in whole or in part. */
-  | { kind: 'scrolled' }
+  /** A dialog is out of view, in whole or in part. `closeWith` is set if a viewer covers it. */
+  | { kind: 'scrolled'; closeWith?: string[] }
   /** It waits for SIGCONT. */
   | { kind: 'suspended' }
   | { kind: 'unknown' };

@@ -5,6 +5,7 @@ import type { Clock } from '#shared/time/clock.ts';
 import { pollUntil } from '#shared/time/poll.ts';
 import type { InputView, Refusal, ScreenView } from '../engines/engine.ts';
 import type { HookSpool } from '../hooks/spool.ts';
+import { mayClose } from '../panels.ts';
 import type { Scroller } from '../scroller.ts';
 import type { Session } from '../session.ts';
 import type { Pane } from '../terminal/pane.ts';
@@ -24,7 +25,7 @@ export interface TyperDeps {
   session: Session;
   clock: Clock;
   pane: Pick<Pane, 'paste' | 'press'>;
-  monitor: Pick<ScreenMonitor, 'look' | 'screen' | 'expectsDialog'>;
+  monitor: Pick<ScreenMonitor, 'look' | 'screen' | 'expectsDialog' | 'isUnsure' | 'keyedAtMs' | 'lookedAtMs'>;
   scroller: Pick<Scroller, 'atNewest'>;
   spool: Pick<HookSpool, 'pauseTools'>;
 }
@@ -56,7 +57,7 @@ export class PromptTyper {
 
   /** Takes the next step that `view`, a fresh look at the screen, allows. */
   async advance(view: ScreenView): Promise<void> {
-    const { session } = this.deps;
+    const { session, monitor } = this.deps;
     this.#awaitRecords(view);
     const prompt = session.prompts.head;
     if (!prompt) return;
@@ -65,6 +66,11 @@ export class PromptTyper {
     // Loading ends by itself, so it is not reported as the reason that the prompt is held.
     if (view.kind === 'loading') return;
     if (view.kind === 'input' && (await this.#clearRefused(view.draft))) return;
+    // A frame that is half drawn can look like a panel.
+    if (view.kind === 'panel' && monitor.isUnsure) return;
+    // The look before typing closes it.
+    if (view.kind === 'panel' && mayClose(view, monitor))
+      return this.#whileSafe(prompt, (draft) => this.#type(prompt, draft));
     const obstacle = this.#obstacle(view, prompt);
     this.#hold(prompt, obstacle);
     if (obstacle === null) await this.#whileSafe(prompt, (draft) => this.#type(prompt, draft));
@@ -73,6 +79,7 @@ export class PromptTyper {
   #obstacle(view: ScreenView, prompt: PromptRecord): string | null {
     const { session, monitor } = this.deps;
     if (hasDialog(view) || session.question?.blocking || monitor.expectsDialog) return HOLDS.dialog;
+    if (view.kind === 'panel') return `${view.name} has the keyboard`;
     if (view.kind !== 'input') return HOLDS.noInput;
     if (this.#mustAwaitTurn(view, prompt)) return HOLDS.turn;
     return view.draft !== '' && prompt.step === 'waiting' ? HOLDS.draft : null;
@@ -97,8 +104,9 @@ export class PromptTyper {
       if (turn || tasks.some(({ subagent }) => subagent))
         await clock.sleep(session.engine.dialogSettleMs ?? DIALOG_SETTLE_MS);
       await scroller.atNewest(async (view) => {
-        if (view.kind === 'input' && prompt === session.prompts.head && !this.#obstacle(view, prompt))
-          await act(view.draft);
+        if (prompt !== session.prompts.head) return;
+        if (view.kind === 'panel' && prompt.step === 'waiting') this.#hold(prompt, this.#obstacle(view, prompt));
+        if (view.kind === 'input' && !this.#obstacle(view, prompt)) await act(view.draft);
       });
     });
   }

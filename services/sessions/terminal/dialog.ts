@@ -20,7 +20,7 @@ export interface Dialog {
 }
 
 const KEY_HINT =
-  /\b(enter|esc)(\/esc)? (to )?(confirm|cancel|continue|select|submit|close|dismiss|skip|back|go back)\b/i;
+  /\b(enter|esc)(\/esc)? (to )?(confirm|cancel|continue|select|submit|close|dismiss|skip|back|go back|open|resume)\b/i;
 const CURSOR_ROW = /^(\s*[❯›>] +(?:✔ )?)\S/;
 const NUMBERED_ROW = /^\s*(?:[❯›>] +)?(\d+)\. +(.*)$/;
 const MAX_TEXT_LINES = 30;
@@ -50,6 +50,12 @@ export function findDialog({ lines }: Screen, start: RegExp): Dialog | null {
     checked: /^\[\S\] /.test(label),
   }));
   return { text, options, cursor: menu?.cursor ?? -1 };
+}
+
+/** Whether it only shows something, as `/help` and `/status` do: it has nothing to choose or fill in, and Esc closes it. */
+export function isPage({ text, options }: Dialog): boolean {
+  const hint = text.slice(text.lastIndexOf('\n') + 1);
+  return options.length === 0 && /\besc (to |dismiss & )?close\b/.test(hint) && !/\b(enter|navigate)\b/.test(hint);
 }
 
 /** The same for as long as the dialog asks the same thing, wherever its cursor is and however it is wrapped. */

@@ -3,6 +3,11 @@ import { parseScreen, type Screen } from './screen.ts';
 import { type ScrollTaker, scrollCommands } from './scroll-commands.ts';
 import type { Tmux } from './tmux.ts';
 
+const FACTS = [
+  '#{pane_width}x#{pane_height},#{pane_tty},#{session_attached},#{session_activity},#{pane_dead},#{pane_dead_status}',
+  '#{cursor_x},#{cursor_y},#{cursor_flag},#{pane_current_command}',
+].join(',');
+
 export interface Capture {
   screen: Screen;
   size: string;
@@ -27,17 +32,20 @@ export class Pane {
   }
 
   async capture(scrollbackLines = 0): Promise<Capture> {
-    const facts = `#{pane_width}x#{pane_height},#{pane_tty},#{session_attached},#{session_activity},#{pane_dead},#{pane_dead_status},#{pane_current_command}`;
     const output = await this.tmux.run([
-      ['display-message', '-p', '-t', this.target, facts],
+      ['display-message', '-p', '-t', this.target, FACTS],
       ['capture-pane', '-p', '-e', '-S', `-${scrollbackLines}`, '-t', this.target],
     ]);
     const headerEnd = output.indexOf('\n');
-    const [size = '', tty = '', attached, keyedAt, dead, status, ...command] = output.slice(0, headerEnd).split(',');
+    const [size = '', tty = '', attached, keyedAt, dead, status, column, row, shown, ...command] = output
+      .slice(0, headerEnd)
+      .split(',');
     // A dead pane may be reset twice, and each reset scrolls a screenful away.
     const lastWordsLines = 2 * Number(size.split('x')[1]) + 1;
     if (dead === '1' && scrollbackLines < lastWordsLines) return this.capture(lastWordsLines);
-    const screen = parseScreen(output.slice(headerEnd + 1), command.join(','));
+    const cursor = { column: Number(column), row: Number(row), isVisible: shown === '1' };
+    // Lines of scrollback would shift the rows.
+    const screen = parseScreen(output.slice(headerEnd + 1), command.join(','), scrollbackLines ? undefined : cursor);
     // tmux has no status for a program that a signal ended, and sometimes none yet for one that exited.
     const exit = dead === '1' ? `exited${status && ` with status ${status}`}` : null;
     return { screen, size, tty, exit, keyedAtMs: attached === '0' ? null : Number(keyedAt) * 1000 };

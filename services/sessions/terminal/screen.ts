@@ -7,10 +7,22 @@ export interface Screen {
   capture: string;
   /** The name of the program in the foreground. */
   command: string;
+  /** Where the terminal's cursor is, counted from 0. Claude and Codex keep it in whatever takes the next key. */
+  cursor?: Cursor;
+}
+
+export interface Cursor {
+  column: number;
+  row: number;
+  isVisible: boolean;
 }
 
 export interface InputBox {
   draft: string;
+  /** The box's first line after its mark, with any dim placeholder. */
+  firstLine: string;
+  /** The cursor is in the box, or its place is not known. */
+  hasCursor: boolean;
   lineAbove: string;
   footer: string[];
 }
@@ -19,7 +31,7 @@ export interface InputBox {
 const ESCAPE = /\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x0e\x0f]/g;
 
 /** Reads the output of `tmux capture-pane -e`, in which a style lasts from one line into the next. */
-export function parseScreen(capture: string, command: string): Screen {
+export function parseScreen(capture: string, command: string, cursor?: Cursor): Screen {
   const style = { dim: false, italic: false, inverse: false };
   let solid = '';
   let cursorCell = '';
@@ -38,7 +50,7 @@ export function parseScreen(capture: string, command: string): Screen {
   }
   take(capture.slice(from));
   const split = (text: string): string[] => text.split('\n').map((line) => line.trimEnd());
-  return { lines: split(capture.replace(ESCAPE, '')), solidLines: split(solid + cursorCell), capture, command };
+  return { lines: split(capture.replace(ESCAPE, '')), solidLines: split(solid + cursorCell), capture, command, cursor };
 }
 
 function applyStyle(parameters: string, style: Record<'dim' | 'italic' | 'inverse', boolean>): void {
@@ -57,16 +69,24 @@ function applyStyle(parameters: string, style: Record<'dim' | 'italic' | 'invers
  * The input box of Claude or Codex: a prompt mark between the last two rules. What an agent prints is
  * indented, so its output cannot pass for a rule.
  */
-export function findInputBox({ lines, solidLines }: Screen): InputBox | null {
-  const isRule = (line: string): boolean => line.startsWith('───');
-  const bottom = lines.findLastIndex(isRule);
-  const top = lines.slice(0, Math.max(bottom, 0)).findLastIndex(isRule);
+export function findInputBox({ lines, solidLines, cursor }: Screen): InputBox | null {
+  const bottom = lines.findLastIndex((line) => line.startsWith('───'));
+  // Claude writes the conversation's name into the upper rule, and a long name leaves only the rule's last cell.
+  const top = lines.slice(0, Math.max(bottom, 0)).findLastIndex((line) => /^───|^─{0,2} \S.* ─$/.test(line));
   // A long draft scrolls its mark out of Claude's box, whose rule then counts the hidden lines.
   const mark = /^─+ ↑ \d+ more/.test(lines[top] ?? '') ? '❯' : /^[❯›!]/.exec(lines[top + 1] ?? '')?.[0];
+  if (top === -1 || !mark) return null;
   const footer = lines.slice(bottom + 1);
-  if (top === -1 || !mark || footer.some((line) => /^\s*[❯›] +\d+\. /.test(line))) return null;
+  const isPointedAt = cursor !== undefined && cursor.row > top && cursor.row < bottom;
+  if (!isPointedAt && footer.some((line) => /^\s*[❯›] +\d+\. /.test(line))) return null;
   const typed = solidLines.slice(top + 1, bottom).map((line) => line.slice(2));
-  return { draft: (mark === '!' ? mark : '') + typed.join('\n').trim(), lineAbove: lines[top - 1] ?? '', footer };
+  return {
+    draft: (mark === '!' ? mark : '') + typed.join('\n').trim(),
+    firstLine: lines[top + 1]?.slice(2) ?? '',
+    hasCursor: isPointedAt || cursor === undefined,
+    lineAbove: lines[top - 1] ?? '',
+    footer,
+  };
 }
 
 /** The last lines that have anything on them. */

@@ -65,6 +65,7 @@ export function transcriptEvidence({ record: { binding } }: Session, problem: st
 /** A draft is the user's own, so only its presence is told. */
 function screenText(view: ScreenView): string {
   if (view.kind === 'dialog') return `a dialog: ${view.dialog.text}`;
+  if (view.kind === 'panel') return `${view.name} has the keyboard`;
   if (view.kind !== 'input') return OTHER_SCREENS[view.kind];
   const box = view.draft === '' ? 'an empty input box' : 'an input box with a draft';
   return view.activity ? `${box}; ${ACTIVITIES[view.activity]}` : box;

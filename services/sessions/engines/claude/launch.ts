@@ -33,6 +33,8 @@ export function launch({ cwd, resume, model, effort, args, lease, hooks, folder 
   for (const [event, command] of Object.entries(commands)) {
     settings.hooks[event] = [...(settings.hooks[event] ?? []), { hooks: [{ type: 'command', command }] }];
   }
+  // `/background` and Left would hand the agent to Claude's daemon, where it outlives its pane and cannot be stopped.
+  settings.disableAgentView = true;
   // In these settings too, since the user's settings.json outranks the environment.
   const env = lease && proxyVariables(lease);
   if (env) settings.env = { ...settings.env, ...env };

@@ -1,10 +1,16 @@
-import { findDialog } from '../../terminal/dialog.ts';
+import { findDialog, isPage } from '../../terminal/dialog.ts';
 import { findInputBox, type InputBox, lastLines, type Screen } from '../../terminal/screen.ts';
 import type { InputView, RunningEngine, ScreenView } from '../engine.ts';
 import { processStatus } from './home.ts';
 
 /** Claude's dialogs scroll with the conversation. This label then covers the last line of the screen. */
 const WAITING_LABEL = 'Waiting for your answer (ctrl+end) ↓';
+const TRANSCRIPT_FOOTER = /^(dialog waiting · )?Showing detailed transcript/;
+const DIALOG_START = /^[─▔]{10}/;
+/** The rule that holds a conversation's name. Claude draws it below a dialog too, as it does a QR code. */
+const NAME_RULE = /^─* \S.* ─$/;
+/** The logo, the words that stand far to the right of it, and the parts of an empty input box. */
+const START_LINE = /^ {0,7}[▀-▟]|^ {8}|^─+$|^❯$|^$/;
 
 export function hidesDialog(screen: Screen): boolean {
   return lastLines(screen, 1).includes(WAITING_LABEL);
@@ -12,22 +18,54 @@ export function hidesDialog(screen: Screen): boolean {
 
 export function readScreen(screen: Screen, running: RunningEngine): ScreenView {
   if (hidesDialog(screen)) return { kind: 'scrolled' };
+  const [isTranscript, coversDialog] = TRANSCRIPT_FOOTER.exec(lastLines(screen, 1)) ?? [];
+  if (coversDialog) return { kind: 'scrolled', closeWith: ['C-o'] };
+  if (isTranscript) return { kind: 'panel', name: 'the transcript view', closeWith: ['C-o'] };
   const box = findInputBox(screen);
-  if (box) {
-    const effort = /^\s*\S (\w+) · \/effort$/.exec(box.lineAbove)?.[1];
-    return {
-      kind: 'input',
-      draft: box.draft,
-      activity: activity(screen, box, running),
-      settings: effort ? { effort } : {},
-    };
-  }
-  const dialog = findDialog(screen, /^[─▔]{10}/);
-  if (!dialog)
-    return { kind: screen.lines.some((line) => line.startsWith('Claude Code is suspended')) ? 'suspended' : 'unknown' };
+  if (box) return findPanel(screen, box) ?? readInput(screen, box, running);
+  if (screen.lines.every((line) => START_LINE.test(line))) return { kind: 'loading' };
+  if (screen.lines.some((line) => line.startsWith('Claude Code is suspended'))) return { kind: 'suspended' };
+  return readDialog(screen);
+}
+
+/** What has the keyboard, if the input box is drawn and a prompt in it would not reach the main conversation. */
+function findPanel({ lines, cursor }: Screen, box: InputBox): ScreenView | null {
+  // Below the box, Claude lists its agents and fills the dot of the one in view. Esc would stop that agent.
+  const showsSubagent = box.footer.some((line) => /^[❯ ] ◯ main\b/.test(line));
+  if (showsSubagent || (box.draft === '' && box.firstLine.startsWith('Message @')))
+    return { kind: 'panel', name: "a sub-agent's conversation" };
+  if (box.footer.some((line) => /^❯ [●◯] /.test(line)))
+    return { kind: 'panel', name: 'the list of agents', closeWith: ['Escape'] };
+  // Vim's other modes take a paste and Enter.
+  if (box.draft === '' && box.footer.some((line) => line.startsWith('  -- VISUAL')))
+    return { kind: 'panel', name: "vim's visual mode", closeWith: ['Escape'] };
+  // Older versions leave the cursor on the blank line below all that they drew.
+  if (box.hasCursor || !lines[cursor?.row ?? -1]) return null;
+  return { kind: 'panel', name: 'a list or a search' };
+}
+
+function readInput(screen: Screen, box: InputBox, running: RunningEngine): ScreenView {
+  const effort = /^\s*\S (\w+) · \/effort$/.exec(box.lineAbove)?.[1];
+  return {
+    kind: 'input',
+    draft: box.draft,
+    activity: activity(screen, box, running),
+    settings: effort ? { effort } : {},
+  };
+}
+
+function readDialog(screen: Screen): ScreenView {
+  const last = screen.lines.findLastIndex((line) => /[\p{L}\p{N}]/u.test(line) && !NAME_RULE.test(line));
+  const lines = screen.lines.slice(0, last + 1);
+  const dialog = findDialog({ ...screen, lines }, DIALOG_START);
+  if (!dialog) return { kind: 'unknown' };
+  // Claude opens this by itself at a usage limit. The session is limited whatever is chosen, and Esc chooses nothing.
+  if (dialog.options.some(({ label }) => label.startsWith('Stop and wait for limit to reset')))
+    return { kind: 'panel', name: 'the usage limit menu', closeWith: ['Escape'] };
+  if (isPage(dialog)) return { kind: 'panel', name: 'a page of information', closeWith: ['Escape'] };
   if (/^Ask\b/.test(dialog.text)) return { kind: 'dialog', role: 'choice', dialog };
-  const asksLeave = /^Do you want to (?!use this API key)/m.test(dialog.text);
-  return { kind: 'dialog', role: asksLeave ? 'permission' : 'other', dialog };
+  const asksPermission = /^Do you want to (?!use this API key)/m.test(dialog.text);
+  return { kind: 'dialog', role: asksPermission ? 'permission' : 'other', dialog };
 }
 
 /** Esc before the first output leaves no record and fires no hook: this is the only sign that the turn is over. */

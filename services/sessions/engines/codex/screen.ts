@@ -1,36 +1,88 @@
-import { type Dialog, findDialog } from '../../terminal/dialog.ts';
-import { findInputBox, type InputBox, type Screen } from '../../terminal/screen.ts';
+import { type Dialog, findDialog, isPage } from '../../terminal/dialog.ts';
+import { findInputBox, type InputBox, lastLines, type Screen } from '../../terminal/screen.ts';
 import type { ScreenView } from '../engine.ts';
+import { mainColumn } from './columns.ts';
 
 const PERMISSION_TITLE = /^ {2}(Would you like to|Do you want to)\b/;
 const CHOICE_TITLE = /^ {2}Question \d+\/\d+/;
 
 /** Codex draws no frame round a dialog, so one is known to begin only where its title is known. */
 const TITLE = new RegExp(`${PERMISSION_TITLE.source}|${CHOICE_TITLE.source}`);
+/** The first line of a paragraph that belongs to the conversation or the banner, and not to a menu below them. */
+const CONVERSATION_LINE = /^[•◦■⚠] |^ {2}(Worked for |>_ OpenAI Codex)/;
 
 const WORKING = /^[•◦] .*\((\d+[hms] )+• esc to interrupt\)/;
 
-const OVERLAY = { title: /(?<= {2})Replace goal\?(?= {2}|$)/, hint: / {2}enter select · esc back/, cursorColumns: 2 };
+const OVERLAY_HINT = /(?<= {2})enter select · esc back/;
+const CURSOR_COLUMNS = 2;
+
+const START_FOOTER = '? for shortcuts';
+/** The banner, the logo in braille dots, and the parts of an empty input box. */
+const START_LINE = /^ {2}>|^ {5}(l[a-z]*|[~/].*)$|^[\s\u2800-\u28ff]*$|^─+$|^›( A.*)?$|^Resuming/;
+const POP_UP_TITLE = /^.{20,} ─ (Presets|\^\w · [\w ]+) ─{5,}$/;
+const ESCAPE_HINT = /\besc (close|cancel|back)\b|^reverse-i-search:/;
+const PAGER_HINT = /^↑\/↓ to scroll .*\n q close( · .*)?$/;
+const NO_CONVERSATION: Dialog = {
+  text: 'No conversation is open. Open or start one in the terminal.',
+  options: [],
+  cursor: -1,
+};
+const FOCUS_MAIN_BOX = ['C-x', 'c'];
 
 /** Esc and Enter then only go back to the bottom, as the footer says. */
 export function isScrolled(screen: Screen): boolean {
-  return findInputBox(screen)?.footer.some((line) => line.includes('esc latest')) ?? false;
+  return findInputBox(mainColumn(screen).screen)?.footer.some((line) => line.includes('esc latest')) ?? false;
 }
 
-export function readScreen(screen: Screen): ScreenView {
+export function readScreen(whole: Screen): ScreenView {
+  const { screen, focus } = mainColumn(whole);
   const box = findInputBox(screen);
-  // While it starts, Codex draws an input box with this bare footer. The trust dialog may yet replace it.
-  if (box?.footer.join('').trim() === '? for shortcuts') return { kind: 'loading' };
-  const overlay = box && findOverlay(screen, box);
+  // Codex leaves its input box drawn while many other things have the keyboard, and takes the cursor out of it.
+  const hasKeyboard = focus === 'main' && box?.hasCursor === true && screen.cursor?.isVisible !== false;
+  const overlay = box && !hasKeyboard && findOverlay(whole);
   if (overlay) return { kind: 'dialog', role: 'other', dialog: overlay };
-  if (box) {
-    const [, model, effort] =
-      /^ {2}(\S*\d\S*) (default|none|minimal|low|medium|high|xhigh|max|ultra)\b/.exec(box.footer[0] ?? '') ?? [];
-    const settings = model ? { model: model.toLowerCase(), effort: effort === 'default' ? null : effort } : {};
-    return { kind: 'input', draft: box.draft, settings, activity: showsWork(screen, box) ? 'busy' : undefined };
+  const view = box ? readAroundBox(screen, box, hasKeyboard) : readDialog(screen);
+  if (view.kind === 'dialog' || focus === 'main') return view;
+  const hint = lastLines(whole, 1);
+  if (focus === 'sidebar')
+    return { kind: 'panel', name: 'a side panel', closeWith: hint.includes('Resize · ') ? ['Escape'] : FOCUS_MAIN_BOX };
+  // After `/archive` or `/delete`, it offers no way back.
+  if (hint.startsWith('? help') && !hint.includes('esc back'))
+    return { kind: 'dialog', role: 'other', dialog: NO_CONVERSATION };
+  return { kind: 'panel', name: 'the Command Center', closeWith: ['Escape'] };
+}
+
+function readAroundBox(screen: Screen, box: InputBox, hasKeyboard: boolean): ScreenView {
+  // While it starts, Codex draws an input box with this bare footer. The trust dialog may yet replace it.
+  const footer = box.footer.join('').trim();
+  if (START_FOOTER.startsWith(footer) && (footer !== '' || box.draft === '')) return { kind: 'loading' };
+  if (box.firstLine.startsWith('Viewing sub-agent') && box.draft === '')
+    return { kind: 'panel', name: "a sub-agent's conversation", closeWith: ['M-Left'] };
+  // In a narrow pane, a side conversation takes the place of the main one. Codex reads this key as Ctrl-/.
+  if (box.firstLine.startsWith('Ask a follow-up') && box.draft === '')
+    return { kind: 'panel', name: 'a side conversation', closeWith: ['C-_'] };
+  // A pop-up leaves the cursor in the box, and Enter in that of `/presets` would run one.
+  if (screen.lines.some((line) => POP_UP_TITLE.test(line)))
+    return { kind: 'panel', name: 'a pop-up', closeWith: ['Escape'] };
+  if (!hasKeyboard) {
+    const closeWith = ESCAPE_HINT.test(lastLines(screen, 1)) ? ['Escape'] : undefined;
+    return { kind: 'panel', name: 'a list or a search', closeWith };
   }
-  const dialog = findDialog(screen, TITLE);
+  const [, model, effort] =
+    /^ {2}(\S*\d\S*) (default|none|minimal|low|medium|high|xhigh|max|ultra)\b/.exec(box.footer[0] ?? '') ?? [];
+  const settings = model ? { model: model.toLowerCase(), effort: effort === 'default' ? null : effort } : {};
+  return { kind: 'input', draft: box.draft, settings, activity: showsWork(screen, box) ? 'busy' : undefined };
+}
+
+function readDialog(screen: Screen): ScreenView {
+  if (screen.lines.every((line) => START_LINE.test(line))) return { kind: 'loading' };
+  const [isPager, hasSearch] = PAGER_HINT.exec(lastLines(screen, 2)) ?? [];
+  if (hasSearch) return { kind: 'panel', name: 'the transcript view', closeWith: ['q'] };
+  // Ctrl-A shows the whole of a request that awaits approval.
+  if (isPager) return { kind: 'scrolled', closeWith: ['q'] };
+  const dialog = findDialog(withoutConversation(screen), TITLE);
   if (!dialog) return { kind: 'unknown' };
+  if (isPage(dialog)) return { kind: 'panel', name: 'a page of information', closeWith: ['Escape'] };
   const title = `  ${dialog.text}`;
   const role = CHOICE_TITLE.test(title) ? 'choice' : PERMISSION_TITLE.test(title) ? 'permission' : 'other';
   return { kind: 'dialog', role, dialog };
@@ -43,19 +95,28 @@ function showsWork({ lines }: Screen, { footer }: InputBox): boolean {
   return WORKING.test(last ?? '');
 }
 
-/**
- * A second `/goal` asks in a box that is centred over the conversation, which shows on both sides. The input box stays and
- * takes no text. It loses its hints, by which the real thing is told from an agent's reply that quotes it.
- */
-function findOverlay(screen: Screen, { draft, footer }: InputBox): Dialog | null {
-  if (draft !== '' || footer.slice(1).some(Boolean)) return null;
-  const top = screen.lines.findLastIndex((line) => OVERLAY.title.test(line));
-  const bottom = screen.lines.findLastIndex((line) => OVERLAY.hint.test(line));
-  if (top === -1 || bottom < top) return null;
-  const margin = screen.lines[top]?.search(OVERLAY.title) ?? 0;
-  const width = screen.lines.findLast((line) => line.startsWith('───'))?.length ?? 0;
+/** A menu that the user has opened has no known title. Without this cut, the conversation above it would be its text. */
+function withoutConversation(screen: Screen): Screen {
+  const { lines } = screen;
+  const last = lines.findLastIndex((line) => CONVERSATION_LINE.test(line));
+  if (last === -1 || lines.slice(last).some((line) => TITLE.test(line))) return screen;
+  return { ...screen, lines: lines.slice(Math.max(last, lines.indexOf('', last))) };
+}
+
+/** Some questions, such as that of a second `/goal`, come in a box that is centred over the conversation and has no frame. */
+function findOverlay(screen: Screen): Dialog | null {
+  const bottom = screen.lines.findLastIndex((line) => OVERLAY_HINT.test(line));
+  const margin = screen.lines[bottom]?.search(OVERLAY_HINT);
+  if (margin === undefined) return null;
+  // The input box's rules end at the right edge, also beside a column.
+  const width = Math.max(...screen.lines.map((line) => (line.endsWith('───') ? line.length : 0)));
   const lines = screen.lines
-    .slice(top, bottom + 1)
-    .map((line) => line.slice(margin - OVERLAY.cursorColumns, width - margin).trimEnd());
-  return findDialog({ ...screen, lines }, OVERLAY.title);
+    .slice(0, bottom + 1)
+    .map((line) => line.slice(margin - CURSOR_COLUMNS, width - margin).trimEnd());
+  // Its text is the last paragraph above the options whose lines all begin at the margin.
+  const isText = (line: string): boolean => /^ {2}\S/.test(line);
+  const firstOption = lines.findLastIndex((line) => /^[› ] 1\. /.test(line));
+  const textEnd = lines.slice(0, firstOption).findLastIndex(isText);
+  const above = lines.slice(0, Math.max(textEnd, 0)).findLastIndex((line) => !isText(line));
+  return findDialog({ ...screen, lines: lines.slice(above + 1) }, TITLE);
 }

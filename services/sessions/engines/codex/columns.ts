@@ -1,0 +1,44 @@
+import type { Screen } from '../../terminal/screen.ts';
+
+const DIVIDER = '│';
+/** A pop-up may cover a divider on some rows. */
+const MIN_DIVIDED_SHARE = 0.5;
+
+/** The part of a screen that shows the main conversation. */
+export interface MainColumn {
+  screen: Screen;
+  /** What has the keyboard: this column, the Command Center on its left, or the sidebar on its right. */
+  focus: 'main' | 'command center' | 'sidebar';
+}
+
+/** Cuts off the Command Center and the sidebar, which holds side conversations and diffs. */
+export function mainColumn(screen: Screen): MainColumn {
+  const { lines, solidLines, cursor } = screen;
+  const rows = lines.filter(Boolean);
+  const dividers = dividersIn(rows.at(-1) ?? '');
+  // A table in a reply has bars too, but it never reaches the last row.
+  const isDivided = rows.filter((row) => row.includes(DIVIDER)).length > lines.length * MIN_DIVIDED_SHARE;
+  if (dividers.length === 0 || !isDivided) return { screen, focus: 'main' };
+
+  const hasCommandCenter = rows[0]?.trimStart().startsWith('Command Center') ?? false;
+  const [left, right] = hasCommandCenter ? dividers : [undefined, dividers[0]];
+  const crop = (text: string, row: number): string => {
+    const at = (column: number): number => nearest(dividersIn(lines[row] ?? ''), column);
+    return text.slice(left === undefined ? 0 : at(left) + 2, right === undefined ? undefined : at(right)).trimEnd();
+  };
+  const isInCenter = hasCommandCenter && !rows.at(-1)?.includes('focus Command Center');
+  const isInSidebar = cursor !== undefined && right !== undefined && cursor.column > right;
+  return {
+    screen: { ...screen, lines: lines.map(crop), solidLines: solidLines.map(crop) },
+    focus: isInSidebar ? 'sidebar' : isInCenter ? 'command center' : 'main',
+  };
+}
+
+function dividersIn(line: string): number[] {
+  return [...line.matchAll(new RegExp(DIVIDER, 'g'))].map(({ index }) => index);
+}
+
+/** A wide character takes two cells, so a divider's index in its line can be less than its column. */
+function nearest(indexes: number[], column: number): number {
+  return indexes.toSorted((a, b) => Math.abs(a - column) - Math.abs(b - column))[0] ?? column;
+}

@@ -1,4 +1,5 @@
 // Installs Overdeck in both documented ways, while there is still a network. installed.test.ts then runs what it left.
+// An argument names one way. Only `tarball` builds in this checkout, so `git` may run beside other tests.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -7,7 +8,8 @@ import packageJson from '#package.json' with { type: 'json' };
 import { ROOT } from '#tests/rig/paths.ts';
 import { INSTALLS } from './paths.ts';
 
-rmSync(INSTALLS, { recursive: true, force: true });
+const ways = process.argv.length > 2 ? process.argv.slice(2) : ['tarball', 'git'];
+for (const way of ways) rmSync(join(INSTALLS, way), { recursive: true, force: true });
 mkdirSync(INSTALLS, { recursive: true });
 
 // Users download SQLite's driver ready built. This offers npm the checkout's in the same form, so that it is not compiled again.
@@ -23,6 +25,9 @@ function npm(cwd: string, ...args: string[]): void {
   execFileSync('npm', [...args, ...quiet], { cwd, env, stdio: 'inherit' });
 }
 
-npm(ROOT, 'pack', '--pack-destination', INSTALLS);
-npm(INSTALLS, 'install', '--global', `--prefix=${INSTALLS}/tarball`, `./odctl-${packageJson.version}.tgz`);
-npm(INSTALLS, 'install', '--global', `--prefix=${INSTALLS}/git`, '--install-links', `git+${pathToFileURL(ROOT)}`);
+if (ways.includes('tarball')) {
+  npm(ROOT, 'pack', '--pack-destination', INSTALLS);
+  npm(INSTALLS, 'install', '--global', `--prefix=${INSTALLS}/tarball`, `./odctl-${packageJson.version}.tgz`);
+}
+if (ways.includes('git'))
+  npm(INSTALLS, 'install', '--global', `--prefix=${INSTALLS}/git`, '--install-links', `git+${pathToFileURL(ROOT)}`);

@@ -12,6 +12,33 @@ export const OPENCODE_FAMILY = ['opencode', 'kilo'] as const;
 /** Claude's default mode wants a verdict from the real API for every tool call. */
 export const AGENT_ARGS: Record<string, string[]> = { claude: ['--permission-mode', 'manual'] };
 
+const MODEL_CATALOGUE = {
+  anthropic: {
+    id: 'anthropic',
+    name: 'Anthropic',
+    env: ['ANTHROPIC_API_KEY'],
+    npm: '@ai-sdk/anthropic',
+    models: Object.fromEntries(['Sonnet', 'Haiku'].map(catalogueEntry)),
+  },
+};
+
+function catalogueEntry(family: string): [string, object] {
+  const id = `claude-${family.toLowerCase()}-4-5`;
+  const abilities = { attachment: true, reasoning: true, tool_call: true, temperature: true };
+  const model = {
+    id,
+    name: `Claude ${family} 4.5 (latest)`,
+    family: `claude-${family.toLowerCase()}`,
+    release_date: '2025-10-15',
+    ...abilities,
+    reasoning_options: [{ type: 'budget_tokens', min: 1024 }],
+    modalities: { input: ['text', 'image', 'pdf'], output: ['text'] },
+    limit: { context: 200_000, output: 64_000 },
+    cost: { input: 1, output: 5 },
+  };
+  return [id, model];
+}
+
 /** Sets up `home` so that the pinned CLIs trust `projects` and talk only to `modelUrl`. Returns their whole environment. */
 export function prepareAgents(home: string, projects: string[], modelUrl: string): Record<string, string> {
   // Besides loopback, there may be the cables that tests have made.
@@ -67,6 +94,9 @@ function prepareOpenCode(name: string, home: string, modelUrl: string): [string,
   // Its spinner takes a third of a core.
   mkdirSync(state, { recursive: true });
   writeFileSync(join(state, 'kv.json'), JSON.stringify({ animations_enabled: false }));
+  // It spends seconds of each start on its own catalogue of thousands of models.
+  const catalogue = join(config, 'models.json');
+  writeFileSync(catalogue, JSON.stringify(MODEL_CATALOGUE));
 
   const settings = {
     model: 'anthropic/claude-sonnet-4-5',
@@ -79,6 +109,7 @@ function prepareOpenCode(name: string, home: string, modelUrl: string): [string,
   const off = ['AUTOUPDATE', 'MODELS_FETCH', 'LSP_DOWNLOAD', 'DEFAULT_PLUGINS'];
   return [
     [`${prefix}_CONFIG_CONTENT`, JSON.stringify(settings)],
+    [`${prefix}_MODELS_PATH`, catalogue],
     ...off.map((what): [string, string] => [`${prefix}_DISABLE_${what}`, '1']),
   ];
 }

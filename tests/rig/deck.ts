@@ -161,12 +161,20 @@ export class Deck {
   }
 
   /** All events so far, or those of one session. */
-  async events(sessionId = '*'): Promise<DeliveredEvent[]> {
-    const lines = await this.ok('events', '--all', '--json', '--match', `od.evt.*.session.${sessionId}.>`);
-    return lines
-      .split('\n')
-      .filter(Boolean)
-      .map((line) => JSON.parse(line));
+  events(sessionId = '*'): Promise<DeliveredEvent[]> {
+    return this.eventsMatching(`od.evt.*.session.${sessionId}.>`);
+  }
+
+  async eventsMatching(match: string): Promise<DeliveredEvent[]> {
+    const { events } = this.client;
+    const { cursor: until } = await events.head.query();
+    const all: DeliveredEvent[] = [];
+    for (let since: string | undefined, more = true; more; ) {
+      const page = await events.list.query({ since, until, match });
+      all.push(...(page.events as DeliveredEvent[]));
+      ({ cursor: since, more } = page);
+    }
+    return all;
   }
 
   tmux(...args: string[]): string {

@@ -56,7 +56,7 @@ export function parseEvents(jsonLines: string): OverdeckEvent[] {
 
 /** The `host.*` events of one host, each as its type without the noun, and its data. */
 export async function hostEvents(deck: Deck, name: string): Promise<Record<string, unknown>[]> {
-  const events = parseEvents(await deck.ok('events', '--all', '--json', '--match', 'od.evt.*.host.>'));
+  const events = await deck.eventsMatching('od.evt.*.host.>');
   return events.flatMap(({ type, data }) =>
     'name' in data && data.name === name ? { type: type.slice('host.'.length), ...data } : [],
   );

@@ -3,7 +3,7 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** From the files that take longest to those that take seconds. Any other file comes after these. */
 const ORDER = [
-  /^tests\/(chaos|truth)\/soak|^tests\/walk\/walk/,
+  /^tests\/(\w+\/soak|walk\/walk|journeys\/opencode)/,
   /^tests\/(update|seats|rescue|fleet)\//,
   /^tests\/(board|journeys|deploy|device)\//,
   /^tests\//,

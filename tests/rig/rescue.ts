@@ -1,6 +1,5 @@
 import type { SnapshotView } from '#shared/contract/wip.ts';
 import type { Deck } from './deck.ts';
-import { parseEvents } from './fleet.ts';
 import { eventually } from './listeners.ts';
 
 /** The newest snapshot that the hub has of the worktree at `path`, once there is one. */
@@ -11,7 +10,7 @@ export async function newestSnapshot(deck: Deck, path: string): Promise<Snapshot
 
 /** The `wip.*` events of one worktree, each as its type without the noun, and its data. */
 export async function wipEvents(deck: Deck, path: string): Promise<Record<string, unknown>[]> {
-  const events = parseEvents(await deck.ok('events', '--all', '--json', '--match', 'od.evt.*.wip.>'));
+  const events = await deck.eventsMatching('od.evt.*.wip.>');
   return events.flatMap(({ type, data }) =>
     'path' in data && data.path === path ? { type: type.slice('wip.'.length), ...data } : [],
   );

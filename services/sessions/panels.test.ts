@@ -1,5 +1,6 @@
+import { writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { TrackedSession } from '#tests/rig/tracked.ts';
+import { CONVERSATION, TrackedSession } from '#tests/rig/tracked.ts';
 
 /** A session that shows a recorded panel until Esc, and records what is submitted. */
 function showing(engine: 'claude' | 'codex', panel: string): TrackedSession {
@@ -81,4 +82,16 @@ test("Claude's menu at a usage limit leaves the session limited", async () => {
   agent.status('waiting');
   await agent.pass(30_000);
   expect([agent.view.state, agent.view.question, agent.keys]).toEqual(['limited', null, []]);
+});
+
+test("a side chat of Codex's does not become the session's conversation", async () => {
+  const agent = new TrackedSession('codex');
+  await agent.turn('fix it');
+  const side = { session_id: 'side', transcript_path: agent.pathOf('side') };
+  const opening = { type: 'session_meta', payload: { id: 'side', thread_source: 'tui_side_chat' } };
+  writeFileSync(side.transcript_path, `${JSON.stringify(opening)}\n`);
+  agent.hook('SessionStart', side);
+  agent.hook('UserPromptSubmit', side);
+  await agent.pass(10_000);
+  expect(agent.view.conversationId).toBe(CONVERSATION);
 });

@@ -54,9 +54,9 @@ export class Scroller {
     const { session, monitor } = this.deps;
     const view = await monitor.look();
     // A hook announces a dialog only for a moment, and a panel may cover it for longer.
-    this.#mayCoverDialog = view.kind === 'panel' && (this.#mayCoverDialog || monitor.expectsDialog);
+    this.#mayCoverDialog = view.kind !== 'input' && (this.#mayCoverDialog || monitor.expectsDialog);
     const isUntold = view.kind === 'scrolled' && (!session.question?.blocking || monitor.expectsDialog);
-    if (!isUntold && !this.#mayCoverDialog) return view;
+    if (!isUntold && !(view.kind === 'panel' && this.#mayCoverDialog)) return view;
     if ((view.kind === 'panel' || 'closeWith' in view) && !mayClose(view, monitor)) return view;
     return this.atNewest(async (revealed) => {
       this.#heldUntilMs = this.deps.session.clock.nowMs() + READING_MS;

@@ -25,8 +25,8 @@ const COMMANDS: Step[] = [
   command('/presets', 'viewer', { fixture: 'presets' }),
   command('/agents', 'viewer', { ...LASTS, fixture: 'command-center' }),
   command('/diff', 'viewer', LASTS),
-  command('/side', 'viewer', { ...LASTS, quick: true, fixture: 'side' }),
-  command('/side why', 'viewer', LASTS),
+  command('/side', 'viewer', { ...LASTS, resumes: true, fixture: 'side' }),
+  command('/side why', 'viewer', { keys: [/│• Done/], resumes: true, quick: true, ...LASTS }),
   command('/mention', 'hold', { leave: ['BSpace'] }),
 
   ...commands(

@@ -12,9 +12,11 @@ const stages: Stage[] = [];
 const free: Stage[] = [];
 afterAll(() => Promise.all(stages.map(({ deck }) => deck.dispose())));
 
-function waysOf({ command, keys }: Step): Way[] {
-  if (!command || keys) return ['typed'];
-  return isFull ? ['typed', 'sent', 'sent in mid-turn'] : ['sent'];
+/** CI takes only the last. */
+function waysOf({ command, keys, resumes, conversation }: Step): Way[] {
+  const sent: Way[] = command && !keys ? ['sent in mid-turn', 'sent'] : [];
+  const stopped: Way[] = resumes || conversation === 'new' || conversation === 'copy' ? ['typed before a stop'] : [];
+  return ['typed', ...sent, ...stopped];
 }
 
 async function takeStage(): Promise<Stage> {
@@ -25,7 +27,7 @@ async function takeStage(): Promise<Stage> {
 
 describe.each(AGENTS)('%s', { concurrent: isFull }, (engine) => {
   for (const step of TABLES[engine].steps.filter(({ quick }) => isFull || quick))
-    for (const way of waysOf(step))
+    for (const way of waysOf(step).slice(isFull ? 0 : -1))
       test(`${way}: ${titleOf(step)} (${step.effect})`, async () => {
         const stage = await takeStage();
         try {

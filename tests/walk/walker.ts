@@ -10,8 +10,8 @@ import { typeKeys } from './keyboard.ts';
 import type { Stage } from './stage.ts';
 import type { Key, Step } from './step.ts';
 
-/** A command is typed in the pane, sent as a prompt, or sent while the model is still answering another. */
-export type Way = 'typed' | 'sent' | 'sent in mid-turn';
+/** A step is typed in the pane. A command is also sent as a prompt, or sent while the model is still answering another. */
+export type Way = 'typed' | 'typed before a stop' | 'sent' | 'sent in mid-turn';
 
 /** Takes one step in a real CLI, and checks the state, the conversation and the prompt that follows. */
 export class Walker {
@@ -42,8 +42,8 @@ export class Walker {
       );
 
     if (step.lasts) await this.#approve(await this.#askPermission());
-    if (step.conversation || step.resumes) {
-      await this.#deck.client.sessions.stop.mutate({ session: this.session.name });
+    if (step.conversation) {
+      await this.#stop();
       await this.#resume();
       await this.#arrival(await this.#send());
       expect(this.#timesHeard(later), 'the last prompt before the resume').toBe(1);
@@ -82,6 +82,11 @@ export class Walker {
     } else if (sent) await this.#settles(sent, 'delivered');
     await this.#becomes(step.effect === 'menu' ? 'waiting' : 'idle');
     this.#record();
+    if (way === 'typed before a stop') {
+      await this.#stop();
+      await this.#resume();
+      return this.#send();
+    }
 
     const next = await this.#send();
     if (step.effect !== 'menu' && step.effect !== 'hold') return next;
@@ -208,6 +213,10 @@ export class Walker {
   #timesHeard(text: string): number {
     return (this.stage.requests.at(-1) ?? []).filter((entry) => entry.from === 'user' && entry.text.trim() === text)
       .length;
+  }
+
+  async #stop(): Promise<void> {
+    await this.#deck.client.sessions.stop.mutate({ session: this.session.name });
   }
 
   /** `/logout` takes the settings with it that let the engine start. */

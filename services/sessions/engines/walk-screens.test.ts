@@ -62,6 +62,12 @@ test.each([
   ]);
 });
 
+test("a permission that Codex's side chat asks for is read from its column", () => {
+  const { role, dialog } = read('codex', walkScreen('codex', 'side-permission'));
+  expect([role, dialog.options.length, dialog.cursor]).toEqual(['permission', 3, 1]);
+  expect(dialog.text).toMatch(/^Would you like to run.*\$ touch side$/s);
+});
+
 test('Codex needs someone once its conversation is archived', () => {
   expect(read('codex', walkScreen('codex', 'no-conversation')).dialog.text).toMatch(/^No conversation is open/);
 });

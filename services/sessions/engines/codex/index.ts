@@ -6,7 +6,7 @@ import { laterArguments } from './arguments.ts';
 import { chain } from './chain.ts';
 import { readConfig } from './home.ts';
 import { launch } from './launch.ts';
-import { openConversations } from './open-threads.ts';
+import { isSideThread, openConversations } from './open-threads.ts';
 import { atRest, initialMemory, readRecord } from './records.ts';
 import { findRefusal } from './refusal.ts';
 import { holderOf, locateTranscript } from './rollouts.ts';
@@ -29,9 +29,9 @@ export const codex: Engine = {
   scrolling: { needsTmuxMouse: true, isInTheWay: isScrolled, toNewest: 'C-End' },
   answerChoice,
   readConfig,
-  // Going back to a thread that is still loaded fires no `SessionStart`. A side conversation has no file, and is not followed.
+  // Going back to a thread that is still loaded fires no `SessionStart`. A side chat is not followed, with or without a file.
   opensConversation: ({ hook_event_name: event, transcript_path: path }) =>
-    Boolean(path) && (event === 'SessionStart' || event === 'UserPromptSubmit'),
+    (event === 'SessionStart' || event === 'UserPromptSubmit') && Boolean(path && !isSideThread(path)),
   findRefusal,
   openConversations,
   transcript: {

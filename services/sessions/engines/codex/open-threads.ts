@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { openFilesOf } from '#shared/exec/open-files.ts';
 import { readPart } from '#shared/home/files.ts';
@@ -26,10 +26,12 @@ export async function openConversations({ pid }: RunningEngine): Promise<OpenCon
       .at(-1);
     if (!path) return { conversationId: id, isEmpty: true, openedAtMs };
     if (!path.endsWith('.jsonl')) return { conversationId: id, openedAtMs };
-    return isSubagent(path) ? [] : { conversationId: id, path, openedAtMs };
+    return isSideThread(path) ? [] : { conversationId: id, path, openedAtMs };
   });
 }
 
-function isSubagent(path: string): boolean {
-  return /"source":\{|"parent_thread_id":"/.test(readPart(path, 'first', OPENING_BYTES).split('\n')[0] ?? '');
+/** Whether a rollout is a sub-agent's or a side chat's. Both run beside the conversation, and never take its place. */
+export function isSideThread(path: string): boolean {
+  const opening = existsSync(path) ? readPart(path, 'first', OPENING_BYTES) : '';
+  return /"source":\{|"parent_thread_id":"|"thread_source":"tui_side_chat"/.test(opening.split('\n')[0] ?? '');
 }

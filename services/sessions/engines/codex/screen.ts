@@ -35,14 +35,17 @@ export function isScrolled(screen: Screen): boolean {
 }
 
 export function readScreen(whole: Screen): ScreenView {
-  const { screen, focus } = mainColumn(whole);
+  const { screen, sidebar, focus } = mainColumn(whole);
   const box = findInputBox(screen);
   // Codex leaves its input box drawn while many other things have the keyboard, and takes the cursor out of it.
   const hasKeyboard = focus === 'main' && box?.hasCursor === true && screen.cursor?.isVisible !== false;
   const overlay = box && !hasKeyboard && findOverlay(whole);
   if (overlay) return { kind: 'dialog', role: 'other', dialog: overlay };
   const view = box ? readAroundBox(screen, box, hasKeyboard) : readDialog(screen);
-  if (view.kind === 'dialog' || focus === 'main') return view;
+  if (focus === 'main' || view.kind === 'dialog' || ('closeWith' in view && view.closeWith)) return view;
+  // Only the column that has the keyboard draws its dialog.
+  const beside = sidebar && !findInputBox(sidebar) && readDialog(sidebar);
+  if (beside && beside.kind === 'dialog' && beside.role !== 'other') return beside;
   const hint = lastLines(whole, 1);
   if (focus === 'sidebar')
     return { kind: 'panel', name: 'a side panel', closeWith: hint.includes('Resize · ') ? ['Escape'] : FOCUS_MAIN_BOX };

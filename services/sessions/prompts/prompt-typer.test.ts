@@ -77,6 +77,15 @@ test.each(['привет', 'the', '…', 'fix the tests'])(
   },
 );
 
+test('a prompt that a busy Codex had only just been given is known not to have arrived, after a stop', async () => {
+  const agent = new TrackedSession('codex');
+  agent.beginTurn('go');
+  const prompt = agent.send('never touch prod');
+  await agent.pass(0);
+  agent.session.prompts.abandon('stopped', agent.session.now(), { keepWaiting: false, isRecordWhole: true });
+  expect([agent.keys, prompt.status]).toEqual([['Enter'], 'failed']);
+});
+
 test('a command that Codex refuses during a turn leaves the box, and goes in after the turn, ahead of the next prompt', async () => {
   const agent = new TrackedSession('codex');
   agent.beginTurn('go');

@@ -156,6 +156,8 @@ export class PromptTyper {
     const turnId = session.record.activity.turn?.id;
     this.#entry = { prompt, draft, turnId, atMs: clock.nowMs(), isRetry: prompt.step === 'entered' };
     this.#unaccountedSinceMs = null;
+    // Codex records a prompt that is sent during a turn only at the turn's next model call, however far off that is.
+    if (turnId !== undefined && !isSlashCommand(prompt.text)) this.#hold(prompt, HOLDS.nextStep);
     this.#save(prompt, 'entered');
     await pane.press('Enter');
   }
@@ -174,8 +176,6 @@ export class PromptTyper {
       const refusal = this.#refusalOf(prompt);
       return refusal && !refusal.isForNow ? this.#fail(prompt, refusal.message) : this.#deliver(prompt);
     }
-    // Codex records a prompt that is sent during a turn only at the turn's next model call, however far off that is.
-    if (!isCommand && entry?.turnId !== undefined && session.record.activity.turn) this.#hold(prompt, HOLDS.nextStep);
   }
 
   /**

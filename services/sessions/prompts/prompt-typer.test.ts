@@ -206,3 +206,19 @@ describe("a prompt in Claude's own queue", () => {
     expect([prompt.status, agent.keys]).toEqual(['failed', ['Enter']]);
   });
 });
+
+test('a command that Claude has queued is delivered once it opens its menu', async () => {
+  const agent = new TrackedSession('claude');
+  agent.beginTurn('fix it');
+  agent.onEnter = (content) => {
+    agent.draft = '';
+    agent.record({ type: 'queue-operation', operation: 'enqueue', content });
+  };
+  const prompt = agent.send('/upgrade');
+  await agent.pass(5000);
+  expect(prompt.status).toBe('queued');
+  agent.endTurn('Done.');
+  agent.screen = 'walk/model';
+  await agent.pass(5000);
+  expect([prompt.status, agent.view.state]).toEqual(['delivered', 'waiting']);
+});

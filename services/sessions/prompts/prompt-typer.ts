@@ -252,7 +252,7 @@ export class PromptTyper {
     this.#unaccountedSinceMs ??= clock.nowMs();
     const idleMs = clock.nowMs() - this.#unaccountedSinceMs;
     for (const prompt of prompts.accepted)
-      if (isSlashCommand(prompt.text) && idleMs >= REFUSAL_TIMEOUT_MS) this.#deliver(prompt);
+      if (isSlashCommand(prompt.text) && (hasDialog(view) || idleMs >= REFUSAL_TIMEOUT_MS)) this.#deliver(prompt);
     if (hasDialog(view)) this.#unaccountedSinceMs = null;
     else if (idleMs > RECORD_TIMEOUT_MS) {
       const advice = record.binding ? undefined : engine.discovery?.advice;

@@ -45,10 +45,11 @@ const COMMANDS: Step[] = [
   command('/new', 'none', { keys: [/Where should/, 'Enter'], conversation: 'new' }),
   command('/new', 'none', { keys: [/Where should/, 'Down', 'Enter'], conversation: 'new', ...LASTS }),
   command('/fork', 'none', { keys: [/Where should/, 'Enter'], conversation: 'copy' }),
-  command('/worktree', 'none', { keys: [/Worktrees/, 'Enter'], conversation: 'copy', ...LASTS }),
+  command('/worktree', 'none', { keys: [/Worktrees/, 'Enter', /· \S*worktrees\//], conversation: 'copy', ...LASTS }),
   command('/archive', 'menu', {
     keys: [/Archive this/, 'Down', 'Enter', /Command Center/],
     leave: ['n'],
+    resumes: false,
     fixture: 'no-conversation',
     conversation: 'new',
     ...LASTS,
@@ -56,6 +57,7 @@ const COMMANDS: Step[] = [
   command('/delete', 'menu', {
     keys: [/Delete this/, 'Down', 'Enter', /Command Center/],
     leave: ['n'],
+    resumes: false,
     conversation: 'new',
     ...LASTS,
   }),
@@ -230,8 +232,8 @@ const KEYS: Step[] = [
   press([...AGENTS, 'o', /Resume a prev/], 'menu', 'agents:resume', LASTS),
   press([...AGENTS, 'a'], 'menu', 'agents:archive', { ...LASTS, fixture: 'archive-in-center' }),
   press([...AGENTS, 'BSpace'], 'menu', 'agents:delete', LASTS),
-  press([...AGENTS, 'n'], 'none', 'agents:new-task', { conversation: 'new', ...LASTS }),
-  press([...AGENTS, 'w'], 'none', 'agents:new-worktree', { conversation: 'new', ...LASTS }),
+  press([...AGENTS, 'n', /focus Command Center/], 'none', 'agents:new-task', { conversation: 'new', ...LASTS }),
+  press([...AGENTS, 'w', /focus Command Center/], 'none', 'agents:new-worktree', { conversation: 'new', ...LASTS }),
   press([...AGENTS, 'f'], 'none', 'agents:fork', { conversation: 'copy', ...LASTS }),
 
   press(

@@ -67,6 +67,10 @@ export class Stage {
       args: [...(AGENT_ARGS[engine] ?? []), ...args, ...(signedIn ? subscribe(this.deck) : [])],
       cwd: this.deck.project,
     });
+    if (process.env.PANE) {
+      const [columns = '', rows = ''] = process.env.PANE.split('x');
+      this.deck.tmux('resize-window', '-t', `=${this.#session.id}:`, '-x', columns, '-y', rows);
+    }
     return this.#session;
   }
 

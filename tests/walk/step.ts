@@ -35,7 +35,7 @@ export interface Step {
   conversation?: 'new' | 'copy' | 'rewound';
   /** It leaves a mode on. A permission is then asked and answered in that mode, and the next step gets a new session. */
   lasts?: boolean;
-  /** It is also taken just before a stop and a resume, as is each step that opens another conversation. */
+  /** It is also taken just before a stop and a resume, as is by default a step that opens another conversation. */
   resumes?: boolean;
   /** Claude is signed in to a subscription, with a made-up token. */
   signedIn?: boolean;

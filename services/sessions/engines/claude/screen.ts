@@ -6,6 +6,7 @@ import { processStatus } from './home.ts';
 /** Claude's dialogs scroll with the conversation. This label then covers the last line of the screen. */
 const WAITING_LABEL = 'Waiting for your answer (ctrl+end) ↓';
 const TRANSCRIPT_FOOTER = /^(dialog waiting · )?Showing detailed transcript/;
+const TABBED_PAGE = /^ {2}(Help|Settings) {2}/;
 const DIALOG_START = /^[─▔]{10}/;
 /** The rule that holds a conversation's name. Claude draws it below a dialog too, as it does a QR code. */
 const NAME_RULE = /^─* \S.* ─$/;
@@ -58,11 +59,15 @@ function readDialog(screen: Screen): ScreenView {
   const last = screen.lines.findLastIndex((line) => /[\p{L}\p{N}]/u.test(line) && !NAME_RULE.test(line));
   const lines = screen.lines.slice(0, last + 1);
   const dialog = findDialog({ ...screen, lines }, DIALOG_START);
+  // A small pane crops these pages above their hint.
+  const isTabbedPage =
+    !dialog && lines.some((line, row) => line.startsWith('▔') && TABBED_PAGE.test(lines[row + 1] ?? ''));
+  if (dialog ? isPage(dialog) : isTabbedPage)
+    return { kind: 'panel', name: 'a page of information', closeWith: ['Escape'] };
   if (!dialog) return { kind: 'unknown' };
   // Claude opens this by itself at a usage limit. The session is limited whatever is chosen, and Esc chooses nothing.
   if (dialog.options.some(({ label }) => label.startsWith('Stop and wait for limit to reset')))
     return { kind: 'panel', name: 'the usage limit menu', closeWith: ['Escape'] };
-  if (isPage(dialog)) return { kind: 'panel', name: 'a page of information', closeWith: ['Escape'] };
   if (/^Ask\b/.test(dialog.text)) return { kind: 'dialog', role: 'choice', dialog };
   const asksPermission = /^Do you want to (?!use this API key)/m.test(dialog.text);
   return { kind: 'dialog', role: asksPermission ? 'permission' : 'other', dialog };

@@ -19,14 +19,16 @@ const CURSOR_COLUMNS = 2;
 const START_FOOTER = '? for shortcuts';
 /** The banner, the logo in braille dots, and the parts of an empty input box. */
 const START_LINE = /^ {2}>|^ {5}(l[a-z]*|[~/].*)$|^[\s\u2800-\u28ff]*$|^─+$|^›( A.*)?$|^Resuming/;
-const POP_UP_TITLE = /^.{20,} ─ (Presets|\^\w · [\w ]+) ─{5,}$/;
-const ESCAPE_HINT = /\besc (close|cancel|back)\b|^reverse-i-search:/;
+const POP_UP_TITLE = /^.{10,} ─ (Presets|\^\w · [\w ]+) ─{5,}$/;
+/** A narrow pane shortens or crops a hint. */
+const ESCAPE_HINT = /\besc (close|cancel|back)\b| esc( \w{1,3})?$|^reverse-i-search:/;
 const PAGER_HINT = /^↑\/↓ to scroll .*\n q close( · .*)?$/;
 const NO_CONVERSATION: Dialog = {
   text: 'No conversation is open. Open or start one in the terminal.',
   options: [],
   cursor: -1,
 };
+const CENTER_HINT = '? help';
 const FOCUS_MAIN_BOX = ['C-x', 'c'];
 
 /** Esc and Enter then only go back to the bottom, as the footer says. */
@@ -49,8 +51,12 @@ export function readScreen(whole: Screen): ScreenView {
   const hint = lastLines(whole, 1);
   if (focus === 'sidebar')
     return { kind: 'panel', name: 'a side panel', closeWith: hint.includes('Resize · ') ? ['Escape'] : FOCUS_MAIN_BOX };
+  return readCommandCenter(hint);
+}
+
+function readCommandCenter(hint: string): ScreenView {
   // After `/archive` or `/delete`, it offers no way back.
-  if (hint.startsWith('? help') && !hint.includes('esc back'))
+  if (hint.startsWith(CENTER_HINT) && !hint.includes('esc back'))
     return { kind: 'dialog', role: 'other', dialog: NO_CONVERSATION };
   return { kind: 'panel', name: 'the Command Center', closeWith: ['Escape'] };
 }
@@ -83,9 +89,13 @@ function readDialog(screen: Screen): ScreenView {
   if (hasSearch) return { kind: 'panel', name: 'the transcript view', closeWith: ['q'] };
   // Ctrl-A shows the whole of a request that awaits approval.
   if (isPager) return { kind: 'scrolled', closeWith: ['q'] };
+  const hint = lastLines(screen, 1);
+  // In a narrow pane, the Command Center has the whole screen.
+  if (hint.startsWith(CENTER_HINT)) return readCommandCenter(hint);
   const dialog = findDialog(withoutConversation(screen), TITLE);
+  if (dialog ? isPage(dialog) : hint.endsWith('  esc'))
+    return { kind: 'panel', name: 'a page of information', closeWith: ['Escape'] };
   if (!dialog) return { kind: 'unknown' };
-  if (isPage(dialog)) return { kind: 'panel', name: 'a page of information', closeWith: ['Escape'] };
   const title = `  ${dialog.text}`;
   const role = CHOICE_TITLE.test(title) ? 'choice' : PERMISSION_TITLE.test(title) ? 'permission' : 'other';
   return { kind: 'dialog', role, dialog };

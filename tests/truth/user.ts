@@ -12,7 +12,8 @@ import type { TmuxClient } from './tmux.ts';
 import { Witness } from './witness.ts';
 import type { World } from './world.ts';
 
-const STEP_TIMEOUT_MS = 25_000;
+/** A step is stuck after this many times the tolerance, or 90 s at most. */
+const STUCK_TOLERANCES = 25;
 const LOOK_INTERVAL_MS = 40;
 /** A true state is kept up for this long past the tolerance, so that one which Overdeck misses always counts. */
 const CATCH_UP_MS = 2000;
@@ -59,6 +60,10 @@ export class User {
     });
   }
 
+  get #stepTimeoutMs(): number {
+    return Math.min(STUCK_TOLERANCES * this.record.toleranceMs, 90_000);
+  }
+
   async start(): Promise<void> {
     const { engine, name, cwd } = this;
     this.id = (
@@ -75,7 +80,7 @@ export class User {
     record.endedAtMs = Date.now();
     this.witness.close();
     // A step that is stuck has waited for this already.
-    if (!record.stuck) await this.waitAtMost(STEP_TIMEOUT_MS, () => record.prompts.every(isSettled));
+    if (!record.stuck) await this.waitAtMost(this.#stepTimeoutMs, () => record.prompts.every(isSettled));
     await Promise.all(this.#explanations);
     for (const cleanup of this.cleanups) cleanup();
     if (this.id)
@@ -124,7 +129,7 @@ export class User {
   }
 
   async until<T>(what: string, check: () => T | Promise<T>, intervalMs?: number): Promise<T> {
-    const result = await this.waitAtMost(STEP_TIMEOUT_MS, check, intervalMs);
+    const result = await this.waitAtMost(this.#stepTimeoutMs, check, intervalMs);
     if (!result) throw new Error(`waited in vain for ${what}`);
     return result;
   }

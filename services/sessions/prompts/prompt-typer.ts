@@ -38,6 +38,8 @@ interface Entry {
   atMs: number;
   turnId: string | undefined;
   isRetry: boolean;
+  /** The screen already showed a refusal of this command, from an earlier try. */
+  wasRefused: boolean;
 }
 
 /**
@@ -154,7 +156,8 @@ export class PromptTyper {
   async #enter(prompt: PromptRecord, draft: string): Promise<void> {
     const { session, pane, clock } = this.deps;
     const turnId = session.record.activity.turn?.id;
-    this.#entry = { prompt, draft, turnId, atMs: clock.nowMs(), isRetry: prompt.step === 'entered' };
+    const wasRefused = this.#refusalOf(prompt) !== null;
+    this.#entry = { prompt, draft, turnId, wasRefused, atMs: clock.nowMs(), isRetry: prompt.step === 'entered' };
     this.#unaccountedSinceMs = null;
     // Codex records a prompt that is sent during a turn only at the turn's next model call, however far off that is.
     if (turnId !== undefined && !isSlashCommand(prompt.text)) this.#hold(prompt, HOLDS.nextStep);
@@ -168,7 +171,8 @@ export class PromptTyper {
     const entry = this.#entry?.prompt === prompt ? this.#entry : null;
     const waitedMs = clock.nowMs() - (entry?.atMs ?? Date.parse(prompt.changedAt));
     if (entry && view.kind === 'input' && view.draft !== entry.draft) entry.draft = null;
-    if (view.kind === 'input' && this.#isStillInBox(prompt, view.draft)) return this.#retry(prompt, waitedMs);
+    if (view.kind === 'input' && this.#isStillInBox(prompt, view.draft))
+      return this.#retry(prompt, view.draft, waitedMs);
 
     const isCommand = isSlashCommand(prompt.text);
     if (!session.engine.transcript || (isCommand && view.kind !== 'input')) return this.#deliver(prompt);
@@ -192,14 +196,21 @@ export class PromptTyper {
     return (entry ? showsWholePrompt : showsPrompt)(draft, prompt.text);
   }
 
-  async #retry(prompt: PromptRecord, waitedMs: number): Promise<void> {
+  async #retry(prompt: PromptRecord, shown: string, waitedMs: number): Promise<void> {
     const { session } = this.deps;
     const entry = this.#entry?.prompt === prompt ? this.#entry : null;
     const turnId = entry?.turnId ?? session.record.activity.turn?.id;
-    const found = waitedMs >= REFUSAL_TIMEOUT_MS ? this.#refusalOf(prompt) : null;
+    const found = entry?.wasRefused === false || waitedMs >= REFUSAL_TIMEOUT_MS ? this.#refusalOf(prompt) : null;
     // Outside a turn, such words are left from an earlier try.
     const refusal = found?.isForNow && turnId === undefined ? null : found;
     if (!refusal && waitedMs < SUBMIT_TIMEOUT_MS) return;
+    // Between turns no dialog can open, and the sender need not wait for the box to be emptied.
+    if (refusal && !refusal.isForNow && !session.record.activity.turn) {
+      this.#fail(prompt, refusal.message);
+      session.commit();
+      await this.#clear(prompt, shown);
+      return;
+    }
     await this.#whileSafe(prompt, async (draft) => {
       if (!this.#isStillInBox(prompt, draft)) return;
       if (!refusal && !entry?.isRetry) return this.#enter(prompt, draft);

@@ -1,5 +1,5 @@
 // What each command, mode and key binding of Claude Code does. Actions have their names from its keybindings.json.
-import { command, commands, press, type Step, type Table, words } from './step.ts';
+import { command, commands, NO_REPLY, press, type Step, type Table, words } from './step.ts';
 
 const DRAFT = 'half a thought';
 const CLEAR = { leave: ['C-c'] };
@@ -58,8 +58,8 @@ const COMMANDS: Step[] = [
     fixture: 'limit-menu',
   }),
 
-  command('/branch', 'none', { conversation: 'copy' }),
-  command('/clear', 'none', { conversation: 'new' }),
+  command('/branch', 'none', { keys: [/Branched/], conversation: 'copy' }),
+  command('/clear', 'none', { keys: [NO_REPLY], conversation: 'new' }),
   command('/rewind', 'hold', {
     keys: [/Rewind/, 'Up', 'Enter', /Restore conv/, 'Enter'],
     conversation: 'rewound',
@@ -102,7 +102,7 @@ const KEYS: Step[] = [
   press(
     ['C-l', 'C-y', 'C-v', 'C-]', 'M-w'],
     'none',
-    'chat:clearInput chat:defaultToNewerModel chat:imagePaste app:openArtifact chat:workflowKeywordToggle',
+    'chat:clearInput chat:defaultToNewerModel chat:imagePaste app:openArtifact selection:openLink chat:workflowKeywordToggle',
   ),
   press(['C-x', 'p', 'C-x', 'C-a', 'C-x', 'Tab'], 'none', 'chat:reviewOffer abovePrompt:toggle abovePrompt:focus', {
     lasts: true,
@@ -153,7 +153,16 @@ const KEYS: Step[] = [
   ),
 
   press(['C-r', 'C-r', 'C-s'], 'menu', 'history:search historySearch:next historySearch:cycleScope'),
-  press(['C-r', 'Tab'], 'hold', 'historySearch:accept historySearch:execute', CLEAR),
+  press(['C-r', 'Tab'], 'hold', 'historySearch:accept', CLEAR),
+  press(['C-r', 'Enter'], 'hold', 'historySearch:execute', CLEAR),
+  press(['/theme', 'Enter', 'C-e'], 'menu', 'theme:editCustom'),
+  press(
+    ['/diff', 'Enter', 'Right', 'Left', 'Down', 'Up', 'Escape'],
+    'none',
+    'diff:nextSource diff:previousSource diff:nextFile diff:previousFile diff:dismiss',
+    CLASSIC,
+  ),
+  press(['BTab'], 'none', 'confirm:cycleMode', { during: 'permission' }),
   press(['M-o'], 'none', 'chat:fastMode'),
   press(['M-t'], 'none', 'chat:thinkingToggle'),
   press(
@@ -170,7 +179,7 @@ const KEYS: Step[] = [
     { lasts: true },
   ),
   press(['/theme', 'Enter', 'C-t', 'Enter'], 'none', 'theme:toggleSyntaxHighlighting select:accept', { lasts: true }),
-  press(['/config', 'Enter', 'Down', '/'], 'menu', 'settings:search', { leave: ['Escape', 'Escape'] }),
+  press(['/config', 'Enter', /Auto-compact/, 'Down', '/'], 'menu', 'settings:search', { leave: ['Escape', 'Escape'] }),
 
   press(['Down', 'Up'], 'none', 'confirm:next confirm:previous', { during: 'permission' }),
   press(['Tab', 'Enter'], 'approve', 'confirm:nextField', { during: 'permission' }),
@@ -209,8 +218,5 @@ export const CLAUDE: Table = {
       'attachments:next attachments:previous attachments:remove attachments:exit',
     ),
     'tmux does not pass their keys on.': words('app:toggleBrief chat:clearScreen selection:copy'),
-    'They move within a menu or a selection, and leave it open.':
-      words(`theme:editCustom selection:openLink confirm:cycleMode
-      diff:dismiss diff:previousSource diff:nextSource diff:previousFile diff:nextFile`),
   },
 };

@@ -1,5 +1,5 @@
 // What each command, mode and key binding of Codex does. Actions have their names from its `/keymap`.
-import { command, commands, press, type Step, type Table, words } from './step.ts';
+import { command, commands, NO_REPLY, press, type Step, type Table, words } from './step.ts';
 
 const DRAFT = 'half a thought';
 const CLEAR = { leave: ['C-c'] };
@@ -17,7 +17,7 @@ const of = (group: string, actions: string): string =>
 const COMMANDS: Step[] = [
   ...commands('/approve /goal /ide /mcp /ps /pwd /recap /stop /voice', 'none'),
   ...commands('/fast /plan /raw /vim', 'none', LASTS),
-  command('/cd src', 'none', { conversation: 'copy', ...LASTS }),
+  command('/cd src', 'none', { keys: [/directory changed/], conversation: 'copy', ...LASTS }),
   command('/rename a new name', 'none', LASTS),
 
   ...commands('/copy /warnings', 'viewer'),
@@ -41,10 +41,10 @@ const COMMANDS: Step[] = [
   command('/review naming', 'turn', LASTS),
   command('/plan a trip', 'turn', LASTS),
 
-  command('/clear', 'none', { conversation: 'new' }),
-  command('/new', 'none', { keys: [/Where should/, 'Enter'], conversation: 'new' }),
-  command('/new', 'none', { keys: [/Where should/, 'Down', 'Enter'], conversation: 'new', ...LASTS }),
-  command('/fork', 'none', { keys: [/Where should/, 'Enter'], conversation: 'copy' }),
+  command('/clear', 'none', { keys: [NO_REPLY], conversation: 'new' }),
+  command('/new', 'none', { keys: [/Where should/, 'Enter', NO_REPLY], conversation: 'new' }),
+  command('/new', 'none', { keys: [/Where should/, 'Down', 'Enter', NO_REPLY], conversation: 'new', ...LASTS }),
+  command('/fork', 'none', { keys: [/Where should/, 'Enter', /forked from/i], conversation: 'copy' }),
   command('/worktree', 'none', { keys: [/Worktrees/, 'Enter', /· \S*worktrees\//], conversation: 'copy', ...LASTS }),
   command('/archive', 'menu', {
     keys: [/Archive this/, 'Down', 'Enter', /Command Center/],
@@ -234,7 +234,7 @@ const KEYS: Step[] = [
   press([...AGENTS, 'BSpace'], 'menu', 'agents:delete', LASTS),
   press([...AGENTS, 'n', /focus Command Center/], 'none', 'agents:new-task', { conversation: 'new', ...LASTS }),
   press([...AGENTS, 'w', /focus Command Center/], 'none', 'agents:new-worktree', { conversation: 'new', ...LASTS }),
-  press([...AGENTS, 'f'], 'none', 'agents:fork', { conversation: 'copy', ...LASTS }),
+  press([...AGENTS, 'f', /focus Command Center/], 'none', 'agents:fork', { conversation: 'copy', ...LASTS }),
 
   press(
     ['/model', 'Enter', ...words('Down Up Right Left NPage PPage End Home')],

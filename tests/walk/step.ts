@@ -20,6 +20,9 @@ export type Effect =
 /** A key by its name in tmux, text to type, or something that the screen must show before the next key. */
 export type Key = string | RegExp;
 
+/** A screen without the model's reply, as after `/clear`. */
+export const NO_REPLY = /^(?!.*Done\.)/s;
+
 export interface Step {
   /** Typed and entered in the pane, or sent as a prompt. */
   command?: string;

@@ -14,7 +14,7 @@ afterAll(() => Promise.all(stages.map(({ deck }) => deck.dispose())));
 
 /** CI takes only the last. */
 function waysOf({ command, keys, resumes, conversation }: Step): Way[] {
-  const sent: Way[] = command && !keys ? ['sent in mid-turn', 'sent'] : [];
+  const sent: Way[] = command && !keys?.some((key) => typeof key === 'string') ? ['sent in mid-turn', 'sent'] : [];
   const stopped: Way[] =
     (resumes ?? (conversation === 'new' || conversation === 'copy')) ? ['typed before a stop'] : [];
   return ['typed', ...sent, ...stopped];

@@ -20,7 +20,7 @@ export interface Dialog {
 }
 
 const KEY_HINT =
-  /\b(enter|esc)(\/esc)? (to )?(confirm|cancel|continue|select|submit|close|dismiss|skip|back|go back|open|resume)\b/i;
+  /\b(enter|esc)(\/esc)? (to )?(confirm|cancel|continue|select|submit|close|dismiss|skip|back|go back|open|resume|clear)\b/i;
 const CURSOR_ROW = /^(\s*[❯›>] +(?:✔ )?)\S/;
 const NUMBERED_ROW = /^\s*(?:[❯›>] +)?(\d+)\. +(.*)$/;
 const MAX_TEXT_LINES = 30;

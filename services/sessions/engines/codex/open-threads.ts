@@ -26,6 +26,8 @@ export async function openConversations({ pid }: RunningEngine): Promise<OpenCon
       .at(-1);
     if (!path) return { conversationId: id, isEmpty: true, openedAtMs };
     if (!path.endsWith('.jsonl')) return { conversationId: id, openedAtMs };
+    // Codex cannot resume a fork whose file it has created and not yet written.
+    if (statSync(path, { throwIfNoEntry: false })?.size === 0) return [];
     return isSideThread(path) ? [] : { conversationId: id, path, openedAtMs };
   });
 }

@@ -95,7 +95,7 @@ const KEYS: Step[] = [
   press(['C-d', 'C-d'], 'exit'),
   press(['C-z'], 'none'),
   press(['Escape', 'Escape'], 'menu'),
-  press(['Left', 'Left'], 'none', '', { resumes: true, quick: true }),
+  press(['Left', 'Left', /manual mode on/], 'none', '', { resumes: true, quick: true }),
   press(['/bg', 'Enter', /Unknown command/], 'none', '', { resumes: true }),
   press(['Down', 'Down', 'Right', 'Tab', 'Space', 'BSpace'], 'none', 'history:next voice:pushToTalk'),
   press(['C-t'], 'none', 'app:toggleTodos', { lasts: true }),

@@ -14,7 +14,7 @@ export class FileSource implements Source {
   constructor(private readonly parts: SourceParts) {}
 
   get isWatching(): boolean {
-    return this.#watcher !== null;
+    return this.#watcher !== null && this.problem === null;
   }
 
   read(): boolean {

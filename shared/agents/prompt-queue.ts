@@ -142,7 +142,8 @@ export class PromptQueue {
       const whole = ('recorded' in fact && fact.recorded) || fact.prompt;
       const heard = [whole, fact.prompt].map((text) => this.#heardIn(text)).find(({ length }) => length > 0);
       for (const prompt of heard ?? []) this.settle(prompt, 'delivered', null, time);
-      if (!heard && fact.type !== 'steer') this.#noteGarbled(fact.prompt, time);
+      const isTyped = fact.type === 'turn-start' ? fact.origin !== 'automatic' : fact.type !== 'steer';
+      if (!heard && isTyped) this.#noteGarbled(fact.prompt, time);
     }
   }
 

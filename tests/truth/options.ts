@@ -58,7 +58,7 @@ export function parseOptions(): Options {
     .option('--seed <number>', "decides each session's steps", atLeast(0), 1)
     .option('--turns <count>', 'begin no more sessions once an engine has had this many', atLeast(1), 2000)
     .addOption(new Option('--engine <name>', 'run one engine, not both').choices(AGENTS))
-    .option('--sessions <count>', 'how many sessions run at once', atLeast(1), 8)
+    .option('--sessions <count>', 'how many sessions run at once', atLeast(1), 6)
     .option('--tolerance <seconds>', 'how long a state may be wrong', atLeast(1), 1)
     .option('--only <kinds>', 'the kinds of step to take, with commas', kinds)
     .option('--replay <session>', 'run one session of the seed again, such as codex-3', session)

@@ -118,6 +118,17 @@ test('a background command is named and holds nothing back, and a sub-agent does
   expect(agent.view).toMatchObject({ state: 'idle', backgroundTasks: 1 });
 });
 
+test('the note of a task that a stop cut off starts no turn, and is not taken for a garbled prompt', async () => {
+  const agent = new TrackedSession('claude');
+  const summary = "<summary>Background shell command didn't finish before the previous session ended</summary>";
+  const content = `<task-notification>\n<task-id>b1</task-id>\n${summary}\n</task-notification>`;
+  const prompt = agent.send('finish');
+  await agent.pass(200);
+  agent.record({ type: 'queue-operation', operation: 'enqueue', content }, { type: 'user', message: { content } });
+  await agent.pass(3000);
+  expect([agent.said, prompt.status]).toEqual([[], 'queued']);
+});
+
 test('compaction is work, and an interrupt ends it and empties the box', async () => {
   const agent = new TrackedSession('claude');
   await agent.turn('go');

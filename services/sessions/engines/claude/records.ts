@@ -103,7 +103,7 @@ function readSystem({ subtype, content, launchedAgentId: taskId }: Record<string
 
 /** A prompt that is sent during a turn waits in Claude's memory. Up, in the pane, takes it back into the input box. */
 function readQueueOperation({ operation, content }: Record<string, unknown>): Fact[] {
-  if (typeof content !== 'string') return [];
+  if (typeof content !== 'string' || isNotification(content)) return [];
   if (operation === 'enqueue') return [{ type: 'prompt-queued', prompt: unwrapPastes(content) }];
   return String(operation).startsWith('pop') ? [{ type: 'prompt-returned', prompt: unwrapPastes(content) }] : [];
 }
@@ -125,6 +125,8 @@ function readUser(record: UserRecord, memory: Memory): Fact[] {
     if (memory.command !== null) return [{ type: 'prompt-recorded', prompt: memory.command }];
   }
   const ended = endedTasks(text);
+  // At a resume, Claude notes the tasks that the last process left, and does not call the model.
+  if (ended.length > 0 && /<summary>[^<]* before the previous session ended/.test(text)) return ended;
   const from = record.turnOrigin ?? record.origin?.kind;
   const automatic = from ? from !== 'human' : isNotification(text);
   // After `!` and `/goal`, it is the command's output that starts the turn.

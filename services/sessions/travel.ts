@@ -1,6 +1,5 @@
-import { createWriteStream } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { OverdeckError } from '#shared/contract/errors.ts';
 import type { OverdeckEvent } from '#shared/contract/events.ts';
 import { relatedFolderOf, type Traveller, type Whereabouts } from '#shared/contract/traveller.ts';
@@ -85,7 +84,7 @@ export async function installConversation(
   const installed = format.locate(id, env);
   if (!installed) throw new OverdeckError('FAILED', `${fileName} is not the transcript of conversation ${id}.`);
   const active = `${transcript}.active`;
-  await pipeline(format.chain.activeLines(installed, env), createWriteStream(active, { mode: 0o600 }));
+  await writeFile(active, format.chain.activeLines(installed, env), { mode: 0o600 });
   return active;
 }
 

@@ -44,7 +44,8 @@ async function openSocket(headers: Record<string, string>) {
 }
 
 const procedures = Object.entries(
-  createGatewayRouter({ context: {}, sessionList: {}, routing: new Routing(null, null) })._def.procedures,
+  createGatewayRouter({ context: {}, notifications: {}, sessionList: {}, routing: new Routing(null, null) })._def
+    .procedures,
 ).map(([path, { _def }]) => ({ path, type: _def.type }));
 
 test('every procedure, and every path but the files of the board and /health, refuses a request with no token, an empty one or a wrong one', async () => {

@@ -1,7 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
-import { type FileHandle, open } from 'node:fs/promises';
-import { pipeline } from 'node:stream/promises';
+import { type FileHandle, open, writeFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { items } from '../git/raw.ts';
 import type { Entry, Repository } from './repository.ts';
@@ -64,7 +62,7 @@ export async function joinParts(
     for (const [part, id] of blobs)
       if (part.startsWith(`${folder}/`)) yield* await vault.git.stream(['cat-file', 'blob', id]);
   }
-  await pipeline(content, createWriteStream(path, { mode: 0o600, flags: 'wx' }));
+  await writeFile(path, content(), { mode: 0o600, flag: 'wx' });
 }
 
 async function anchorAt(file: FileHandle, end: number): Promise<string> {

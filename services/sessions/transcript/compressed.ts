@@ -1,5 +1,5 @@
-import { closeSync, createWriteStream, openSync, readSync, renameSync, rmSync, statSync } from 'node:fs';
-import { pipeline } from 'node:stream/promises';
+import { closeSync, openSync, readSync, renameSync, rmSync, statSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { Decompress } from 'fzstd';
 import { messageOf, OverdeckError } from '#shared/contract/errors.ts';
 import { readPart } from '#shared/home/files.ts';
@@ -74,7 +74,7 @@ export function contentBytes(path: string): number {
 export async function unpack(path: string, target = plainName(path)): Promise<string> {
   const staged = `${target}.arriving`;
   try {
-    await pipeline(unpackedChunks(path), createWriteStream(staged, { mode: 0o600, flush: true }));
+    await writeFile(staged, unpackedChunks(path), { mode: 0o600, flush: true });
     renameSync(staged, target);
   } finally {
     rmSync(staged, { force: true });

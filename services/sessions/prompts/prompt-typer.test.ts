@@ -117,6 +117,19 @@ test.each([
   expect([prompt.status, prompt.reason, agent.draft]).toEqual(['failed', reason, '']);
 });
 
+test('a command that Codex refuses during a turn, and takes out of its box, still goes in after the turn', async () => {
+  const agent = new TrackedSession('codex');
+  agent.beginTurn('go');
+  agent.onEnter = () =>
+    Object.assign(agent, { draft: '', notice: "■ '/resume' is disabled while a task is in progress." });
+  const prompt = agent.send('/resume');
+  await agent.pass(30_000);
+  expect([prompt.status, agent.keys]).toEqual(['queued', ['Enter']]);
+  agent.endTurn('Done.');
+  await agent.pass(30_000);
+  expect([prompt.status, agent.keys]).toEqual(['delivered', ['Enter', 'Enter']]);
+});
+
 const BLOCKED = 'UserPromptSubmit operation blocked by hook:\n[check.sh]: No secrets\n\n\nOriginal prompt: a secret';
 
 test.each([

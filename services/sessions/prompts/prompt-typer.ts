@@ -178,7 +178,11 @@ export class PromptTyper {
     if (!session.engine.transcript || (isCommand && view.kind !== 'input')) return this.#deliver(prompt);
     if (isCommand && waitedMs >= REFUSAL_TIMEOUT_MS) {
       const refusal = this.#refusalOf(prompt);
-      return refusal && !refusal.isForNow ? this.#fail(prompt, refusal.message) : this.#deliver(prompt);
+      if (refusal && !refusal.isForNow) return this.#fail(prompt, refusal.message);
+      // Codex empties its box for some of the commands that it puts off. Older words count only while the turn lasts.
+      const turnId = session.record.activity.turn?.id;
+      const isPutOff = refusal && entry && (!entry.wasRefused || (turnId !== undefined && turnId === entry.turnId));
+      return isPutOff ? this.#putOff(prompt, entry.turnId ?? turnId) : this.#deliver(prompt);
     }
   }
 
@@ -215,10 +219,7 @@ export class PromptTyper {
       if (!this.#isStillInBox(prompt, draft)) return;
       if (!refusal && !entry?.isRetry) return this.#enter(prompt, draft);
       const isCleared = await this.#clear(prompt, draft);
-      if (refusal?.isForNow && isCleared) {
-        this.#refused = { prompt, turnId };
-        return session.prompts.requeue(prompt, HOLDS.turn, session.now());
-      }
+      if (refusal?.isForNow && isCleared) return this.#putOff(prompt, turnId);
       const cause = isSlashCommand(prompt.text) ? 'the engine has no such command' : 'the engine did not take it';
       this.#fail(
         prompt,
@@ -270,6 +271,12 @@ export class PromptTyper {
       const doubt = advice ? `its conversation is not known. ${advice}` : 'the engine has not recorded it';
       for (const prompt of taken) prompts.settle(prompt, 'unknown', `it was submitted, but ${doubt}`, session.now());
     }
+  }
+
+  /** Has a command typed again once the turn in which it was refused has ended. */
+  #putOff(prompt: PromptRecord, turnId: string | undefined): void {
+    this.#refused = { prompt, turnId };
+    this.deps.session.prompts.requeue(prompt, HOLDS.turn, this.deps.session.now());
   }
 
   #refusalOf({ text }: PromptRecord): Refusal | null {

@@ -57,6 +57,8 @@ export class Scroller {
     this.#mayCoverDialog = view.kind !== 'input' && (this.#mayCoverDialog || monitor.expectsDialog);
     const isUntold = view.kind === 'scrolled' && (!session.question?.blocking || monitor.expectsDialog);
     if (!isUntold && !(view.kind === 'panel' && this.#mayCoverDialog)) return view;
+    // The dialog may be about to replace the panel, and the key that closes a panel would then refuse the permission.
+    if (view.kind === 'panel' && monitor.expectsDialog) return view;
     if ((view.kind === 'panel' || 'closeWith' in view) && !mayClose(view, monitor)) return view;
     return this.atNewest(async (revealed) => {
       this.#heldUntilMs = this.deps.session.clock.nowMs() + READING_MS;

@@ -129,6 +129,8 @@ export class Walker {
     if (step.effect === 'stop') {
       await this.#becomes('idle');
       expect(existsSync(file), 'whether the command ran').toBe(false);
+      // Claude may have put the interrupted prompt back in its box, where it is the user's to erase.
+      if (this.session.engine === 'claude' && step.during === 'turn') await this.#type(['C-u']);
       this.#release();
       return this.#send();
     }

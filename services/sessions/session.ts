@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import type { Fact } from '#shared/agents/facts.ts';
 import { Ledger, type OpenQuestion, publicPart } from '#shared/agents/ledger.ts';
 import { PromptQueue } from '#shared/agents/prompt-queue.ts';
@@ -7,6 +7,7 @@ import { byModel } from '#shared/agents/usage.ts';
 import type { EventDraft } from '#shared/contract/events.ts';
 import type { SessionView } from '#shared/contract/session.ts';
 import type { Machine } from '#shared/home/config.ts';
+import { isSameFile } from '#shared/home/files.ts';
 import type { PromptRecord } from '#shared/store/prompts.ts';
 import { type Clock, now, systemClock } from '#shared/time/clock.ts';
 import { Wakeup } from '#shared/time/wakeup.ts';
@@ -97,8 +98,8 @@ export class Session {
   /** The transcript of a conversation that came from another machine can name a folder that is not here. */
   #noteFolder(cwd: string, time: string): void {
     const { binding } = this.record;
-    if (!binding || !existsSync(cwd) || isSameFolder(cwd, this.cwd)) return;
-    binding.cwd = isSameFolder(cwd, this.record.cwd) ? undefined : cwd;
+    if (!binding || !existsSync(cwd) || isSameFile(cwd, this.cwd)) return;
+    binding.cwd = isSameFile(cwd, this.record.cwd) ? undefined : cwd;
     this.ledger.emit('session.folder.changed', time, { cwd: this.cwd });
   }
 
@@ -185,7 +186,7 @@ export class Session {
       machine: machine.id,
       machineName: machine.name,
       cwd,
-      ...(shellCwd && !isSameFolder(shellCwd, cwd) && { shellCwd }),
+      ...(shellCwd && !isSameFile(shellCwd, cwd) && { shellCwd }),
       branch: branch ?? this.record.worktree?.branch ?? null,
       worktree: this.record.worktree?.path ?? null,
       epoch: this.record.epoch,
@@ -242,9 +243,4 @@ export class Session {
       effort: observed.effort !== undefined ? observed.effort : (launch.effort ?? configured.effort ?? null),
     };
   }
-}
-
-/** Engines name a folder by its real path, and the user may have named it through a link. */
-function isSameFolder(a: string, b: string): boolean {
-  return a === b || (existsSync(a) && existsSync(b) && realpathSync(a) === realpathSync(b));
 }

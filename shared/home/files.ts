@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import {
   chmodSync,
   closeSync,
+  existsSync,
   fstatSync,
   linkSync,
   lstatSync,
@@ -12,6 +13,7 @@ import {
   readSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { hasErrno, OverdeckError } from '../contract/errors.ts';
@@ -89,4 +91,12 @@ export function ensurePrivateFolder(path: string): void {
   }
   // A service may have been given the home read-only.
   if ((mode & 0o777) !== 0o700) chmodSync(path, 0o700);
+}
+
+/** Whether two paths name one file or folder, perhaps through a link. */
+export function isSameFile(a: string, b: string): boolean {
+  if (a === b) return true;
+  if (!existsSync(a) || !existsSync(b)) return false;
+  const [first, second] = [a, b].map((path) => statSync(path, { bigint: true, throwIfNoEntry: false }));
+  return first !== undefined && first.ino === second?.ino && first.dev === second.dev;
 }

@@ -168,7 +168,7 @@ export class PromptTyper {
   /** Enter was pressed, and the transcript has not shown the prompt yet. */
   async #followUp(prompt: PromptRecord, view: ScreenView): Promise<void> {
     const { session, clock } = this.deps;
-    const entry = this.#entry?.prompt === prompt ? this.#entry : null;
+    const entry = this.#entryOf(prompt);
     const waitedMs = clock.nowMs() - (entry?.atMs ?? Date.parse(prompt.changedAt));
     if (entry && view.kind === 'input' && view.draft !== entry.draft) entry.draft = null;
     if (view.kind === 'input' && this.#isStillInBox(prompt, view.draft))
@@ -193,7 +193,7 @@ export class PromptTyper {
   #isStillInBox(prompt: PromptRecord, draft: string): boolean {
     const { session } = this.deps;
     if (draft === '') return false;
-    const entry = this.#entry?.prompt === prompt ? this.#entry : null;
+    const entry = this.#entryOf(prompt);
     if (entry?.draft === draft) return true;
     if (session.record.activity.turn)
       return !entry && isSlashCommand(prompt.text) && showsWholePrompt(draft, prompt.text);
@@ -202,7 +202,7 @@ export class PromptTyper {
 
   async #retry(prompt: PromptRecord, shown: string, waitedMs: number): Promise<void> {
     const { session } = this.deps;
-    const entry = this.#entry?.prompt === prompt ? this.#entry : null;
+    const entry = this.#entryOf(prompt);
     const turnId = entry?.turnId ?? session.record.activity.turn?.id;
     const found = entry?.wasRefused === false || waitedMs >= REFUSAL_TIMEOUT_MS ? this.#refusalOf(prompt) : null;
     // Outside a turn, such words are left from an earlier try.
@@ -277,6 +277,11 @@ export class PromptTyper {
   #putOff(prompt: PromptRecord, turnId: string | undefined): void {
     this.#refused = { prompt, turnId };
     this.deps.session.prompts.requeue(prompt, HOLDS.turn, this.deps.session.now());
+  }
+
+  /** Null if this prompt was entered before Overdeck last started. */
+  #entryOf(prompt: PromptRecord): Entry | null {
+    return this.#entry?.prompt === prompt ? this.#entry : null;
   }
 
   #refusalOf({ text }: PromptRecord): Refusal | null {

@@ -1,5 +1,6 @@
 import { commandOf } from '#shared/agents/slash-command.ts';
 import { squash } from '#shared/contract/text.ts';
+import { letters } from '../terminal/dialog.ts';
 
 /** Engines fold a long paste, or the path of an image, into a tag. */
 const FOLDED = /\[(?:Pasted|Image|\.\.\.Truncated)[^\]]*\]/;
@@ -51,5 +52,5 @@ function typedPart(draft: string, text: string): string {
 
 /** The letters and digits of any script. Terminals wrap text, and may drop or redraw everything else. */
 function lettersOf(text: string): string {
-  return text.normalize('NFKD').replace(/[^\p{L}\p{N}]/gu, '');
+  return letters(text.normalize('NFKD'));
 }

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
+import { isSameFile } from '#shared/home/files.ts';
 import type { Clock } from '#shared/time/clock.ts';
 import type { OpenConversation, TranscriptFormat } from '../engines/engine.ts';
 import type { Hook } from '../hooks/spool.ts';
@@ -141,7 +142,7 @@ export class ConversationLocator {
   #isFollowed({ conversationId, path, isEmpty }: OpenConversation): boolean {
     const { binding } = this.deps.session.record;
     if (!binding) return isEmpty === true;
-    return conversationId === binding.conversationId && (!path || isSameFile(path, binding.path));
+    return conversationId === binding.conversationId && (!path || isSameFile(path, binding.path ?? ''));
   }
 
   #follow({ conversationId, path, isEmpty }: OpenConversation): void {
@@ -171,7 +172,7 @@ export class ConversationLocator {
         this.#bind({ ...binding, database: { ...binding.database, path } });
       return;
     }
-    if (isSameFile(path, binding.path) || !basename(path).includes(binding.conversationId)) return;
+    if (isSameFile(path, binding.path ?? '') || !basename(path).includes(binding.conversationId)) return;
     // An engine names a new transcript before it writes it.
     if (!existsSync(path) && (binding.offset > 0 || existsSync(binding.path ?? ''))) return;
     if (binding.offset === 0 || new FileTail(path).read(binding).status !== 'rewritten') {
@@ -215,11 +216,4 @@ function usedAtMs({ path, openedAtMs }: OpenConversation): number {
 
 function latest(open: OpenConversation[], timeOf: (one: OpenConversation) => number): OpenConversation | undefined {
   return open.toSorted((a, b) => timeOf(a) - timeOf(b)).at(-1);
-}
-
-/** The system names an open file by its real path, and an engine may name it through a link. */
-function isSameFile(path: string, other: string | null): boolean {
-  if (other === null || path === other) return path === other;
-  const [a, b] = [path, other].map((file) => statSync(file, { throwIfNoEntry: false }));
-  return a !== undefined && a.ino === b?.ino && a.dev === b.dev;
 }

@@ -127,10 +127,11 @@ export class Tracker {
 
   /** The file's folder is watched, since the engine may replace the file. */
   #watchStatus(): void {
+    if (this.#statusWatch) return;
     const { session, run, onSignal, onError } = this.deps;
     const file = session.engine.statusFile?.(session.running(run));
     if (!file) return;
-    this.#statusWatch ??= watchIfPossible(dirname(file), onError, (_change, name) => {
+    this.#statusWatch = watchIfPossible(dirname(file), onError, (_change, name) => {
       if (name === basename(file)) onSignal();
     });
   }

@@ -64,6 +64,12 @@ export class ScreenMonitor {
     return this.view?.kind === 'unknown' ? this.#dialogs.unseenRequest : null;
   }
 
+  /** A hook has said that the open turn is over, and the screen cannot be read. Claude writes nothing while its editor is open. */
+  get hidesTurnEnd(): boolean {
+    const { turn, turnStartedAt = '' } = this.deps.session.record.activity;
+    return this.view?.kind === 'unknown' && turn !== null && this.#stoppedAtMs >= Date.parse(turnStartedAt);
+  }
+
   noteHook(hook: Hook): void {
     if (this.#dialogs.noteHook(hook)) this.#sample.key = '';
     if (hook.hook_event_name.startsWith('Stop')) this.#stoppedAtMs = hook.firedAtMs;

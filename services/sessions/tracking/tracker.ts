@@ -54,6 +54,7 @@ export class Tracker {
       clock,
       transcriptProblem: () => this.#follower?.problem ?? null,
       unreadRequest: () => this.monitor.unreadRequest,
+      hidesTurnEnd: () => this.monitor.hidesTurnEnd,
       isConfirmed: () => this.#locator?.isConfirmed ?? false,
     });
   }

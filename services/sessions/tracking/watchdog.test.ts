@@ -59,6 +59,17 @@ describe.each(['claude', 'codex'])('%s', (engine) => {
     expect(doubts(agent)).toEqual([expect.stringContaining('asked to use Bash'), 'none']);
   });
 
+  test('a turn that has stopped behind an editor, with its end not yet written, is a doubt', async () => {
+    const agent = new TrackedSession(engine);
+    agent.beginTurn('go');
+    agent.hook('Stop');
+    agent.screen = ['an editor is open'];
+    await agent.pass(20_000);
+    agent.endTurn('Done.', null);
+    await agent.pass(1000);
+    expect(doubts(agent)).toEqual([expect.stringContaining('not in its transcript'), 'none']);
+  });
+
   test('when hooks stop, it says so once, finds dialogs by the screen, and types only between turns', async () => {
     const agent = new TrackedSession(engine);
     for (const prompt of ['one', 'two', 'three']) await agent.turn(prompt, null);

@@ -27,6 +27,8 @@ export interface WatchdogDeps {
   transcriptProblem(): string | null;
   /** The tool that the engine may be asking about, on a screen that cannot be read. */
   unreadRequest(): string | null;
+  /** A hook has said that the open turn is over, and the screen cannot be read. */
+  hidesTurnEnd(): boolean;
   /** The engine's process says that it has the conversation open that we follow. */
   isConfirmed(): boolean;
 }
@@ -96,7 +98,8 @@ export class Watchdog {
 
     const recordedAtMs = readUntilMs(binding);
     const hook = this.#turnHook;
-    if (hook && hook.conversationId === binding?.conversationId && recordedAtMs < hook.atMs - RECORD_SLACK_MS) {
+    const isUnrecorded = hook && (recordedAtMs < hook.atMs - RECORD_SLACK_MS || this.deps.hidesTurnEnd());
+    if (isUnrecorded && hook.conversationId === binding?.conversationId) {
       const reason = `${name} has reported a turn that is not in its transcript`;
       return { cause: 'unrecorded hook', reason, sinceMs: hook.atMs };
     }
